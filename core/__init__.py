@@ -1,0 +1,1 @@
+"""Records, errors, text analysis, models and stores: what every other package builds on."""

@@ -1,0 +1,73 @@
+"""Every error that Trivium reports. A message says what is wrong and what to do.
+
+TriviumError
+├── InvalidInput
+│   ├── TooLarge
+│   └── ConfigError
+├── NotFound
+├── Unauthenticated
+├── Forbidden
+├── Starting
+├── IndexMismatch
+├── StoreError
+│   └── FolderInUse
+└── ModelError
+    ├── ModelUnavailable
+    └── ModelTimeout
+"""
+
+
+class TriviumError(Exception):
+    pass
+
+
+class InvalidInput(TriviumError):
+    pass
+
+
+class TooLarge(InvalidInput):
+    pass
+
+
+class ConfigError(InvalidInput):
+    pass
+
+
+class NotFound(TriviumError):
+    pass
+
+
+class Unauthenticated(TriviumError):
+    pass
+
+
+class Forbidden(TriviumError):
+    pass
+
+
+class Starting(TriviumError):
+    """The server is up, but not ready yet."""
+
+
+class IndexMismatch(TriviumError):
+    """A collection was built with another encoder or text analysis than the one in use."""
+
+
+class StoreError(TriviumError):
+    pass
+
+
+class FolderInUse(StoreError):
+    """Another process owns the data folder."""
+
+
+class ModelError(TriviumError):
+    pass
+
+
+class ModelUnavailable(ModelError):
+    """The model can't be downloaded or reached, or is turning requests away."""
+
+
+class ModelTimeout(ModelError):
+    pass

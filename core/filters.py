@@ -1,0 +1,150 @@
+"""Query filters, and the facets of a document that they are matched against.
+
+Every store matches the same facets, so a filter means the same in each of them.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import (
+    Discriminator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    Tag,
+    model_validator,
+)
+
+from core.documents import DocumentId, Metadata, digest
+from core.validation import Strict, Text
+
+MAX_FILTER_VALUES = 1000
+_LAST_MOMENT_OF_DAY = 86_399.999
+
+Scalar = StrictBool | StrictInt | StrictFloat | Text | None
+Bound = StrictInt | StrictFloat | Text | None
+
+
+class Facet(NamedTuple):
+    """One metadata value: a tag for equality, and a place on a scale if it can be ordered."""
+
+    tag: str
+    scale: str | None
+    magnitude: float | None
+
+
+class Span(NamedTuple):
+    scale: str
+    low: float | None
+    high: float | None
+
+
+class OneOf(Strict):
+    values: list[Scalar] = Field(alias="in", max_length=MAX_FILTER_VALUES)
+
+
+class Between(Strict):
+    """Inclusive bounds: numbers, or ISO dates (UTC unless they say otherwise)."""
+
+    gte: Bound = None
+    lte: Bound = None
+
+    @model_validator(mode="after")
+    def _check_bounds(self) -> Self:
+        bounds = [bound for bound in (self.gte, self.lte) if bound is not None]
+        places = [_place(bound) for bound in bounds]
+        if None in places or len({place[0] for place in places if place}) != 1:
+            raise ValueError("give gte, lte or both, as numbers or as ISO dates like 2026-01-31")
+        return self
+
+    def span(self, field: str) -> Span:
+        low, high = _place(self.gte), _place(self.lte)
+        kind = next(place[0] for place in (low, high) if place)
+        whole_day = isinstance(self.lte, str) and len(self.lte) == len("2026-01-31")
+        return Span(
+            _label(field, kind),
+            low[1] if low else None,
+            high[1] + _LAST_MOMENT_OF_DAY * whole_day if high else None,
+        )
+
+
+def _condition_kind(value: Any) -> str | None:
+    if isinstance(value, dict):
+        return "one_of" if "in" in value else "range"
+    kinds: dict[type, str | None] = {OneOf: "one_of", Between: "range", list: None}
+    return kinds.get(type(value), "value")
+
+
+Condition = Annotated[
+    Annotated[Scalar, Tag("value")]
+    | Annotated[OneOf, Tag("one_of")]
+    | Annotated[Between, Tag("range")],
+    Discriminator(
+        _condition_kind,
+        custom_error_type="condition",
+        custom_error_message='to match any of several values, write {"in": [...]}',
+    ),
+]
+
+
+class Filter(Strict):
+    """All conditions must hold."""
+
+    document_ids: list[DocumentId] | None = Field(None, max_length=MAX_FILTER_VALUES)
+    """An empty list matches nothing."""
+    metadata: dict[Text, Condition] = Field({}, max_length=20)
+    """A value, `{"in": [...]}` or `{"gte": ..., "lte": ...}` for each field."""
+
+    def tag_choices(self) -> list[list[str]]:
+        """A document must carry one tag from each list."""
+        return [
+            [_tag(field, value) for value in (rule.values if isinstance(rule, OneOf) else [rule])]
+            for field, rule in self.metadata.items()
+            if not isinstance(rule, Between)
+        ]
+
+    def spans(self) -> list[Span]:
+        rules = self.metadata.items()
+        return [rule.span(field) for field, rule in rules if isinstance(rule, Between)]
+
+    @property
+    def matches_nothing(self) -> bool:
+        return self.document_ids == [] or [] in self.tag_choices()
+
+
+def facets_of(metadata: Metadata) -> list[Facet]:
+    return list({facet.tag: facet for facet in _walk(metadata, prefix="")}.values())
+
+
+def _walk(metadata: Metadata, prefix: str) -> Iterator[Facet]:
+    for name, value in metadata.items():
+        field = prefix + name
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, dict):
+                yield from _walk(item, prefix=f"{field}.")
+            elif place := _place(item):
+                yield Facet(_tag(field, item), _label(field, place[0]), place[1])
+            else:
+                yield Facet(_tag(field, item), None, None)
+
+
+def _place(value: object) -> tuple[str, float] | None:
+    with suppress(ValueError, OverflowError):
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return "number", float(value)
+        if isinstance(value, str) and value[4:5] == "-":
+            moment = datetime.fromisoformat(value)
+            return "date", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None
+
+
+def _tag(field: str, value: object) -> str:
+    return _label(field, int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _label(field: str, value: object) -> str:
+    # Hashed so that no field name or value is ever read as a store's own syntax.
+    return digest(field, value)[:24]

@@ -1,0 +1,1 @@
+"""Encoders and language models. Only this package knows their runtimes."""

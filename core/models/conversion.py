@@ -1,0 +1,65 @@
+"""The cache of converted models. Converting needs torch, so it runs once, in a subprocess."""
+
+import hashlib
+import logging
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from core.documents import digest
+from core.errors import ModelUnavailable
+
+logger = logging.getLogger(__name__)
+
+Kind = Literal["encoder", "reader"]
+
+_LAYOUT = 1  # raise when convert.py writes something different
+
+
+def model_identity(model: str) -> str:
+    """A hub model's name. A folder is known by its content, so that it can move."""
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        return model
+    content = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts):
+            with path.open("rb") as file:
+                content.update(hashlib.file_digest(file, "sha256").digest())
+    return f"folder {content.hexdigest()[:16]}"
+
+
+def converted(kind: Kind, model: str, model_folder: Path) -> Path:
+    identity = model_identity(model)
+    readable = re.sub(r"\W+", "-", identity)[-60:]
+    target = model_folder / f"{kind}-{readable}-{digest(identity, _LAYOUT)[:8]}"
+    if target.is_dir():
+        return target
+    try:
+        model_folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{target}.lock"), tempfile.TemporaryDirectory(dir=model_folder) as scratch:
+            if not target.is_dir():
+                logger.info("Downloading and converting %s. This happens once.", model)
+                _convert(kind, model, Path(scratch) / "model")
+                (Path(scratch) / "model").rename(target)
+    except OSError as error:
+        raise ModelUnavailable(
+            f"The model folder {model_folder} can't be written: {error.strerror}. "
+            "Set TRIVIUM_MODEL_DIR to another one."
+        ) from error
+    return target
+
+
+def _convert(kind: Kind, model: str, output: Path) -> None:
+    # -P keeps a `core` folder in the working directory from being imported in place of ours.
+    command = [sys.executable, "-P", "-m", "core.models.convert", kind, model, str(output)]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        cause = result.stdout.strip().rpartition("\n")[2] or f"exit status {result.returncode}"
+        logger.debug("Conversion output:\n%s", result.stderr)
+        raise ModelUnavailable(f"The model {model!r} isn't available: {cause}")

@@ -1,0 +1,64 @@
+"""The encoder interface and its settings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from core.models.endpoint import EndpointSettings
+from core.passages import Vector
+
+
+class EmbeddingSettings(EndpointSettings):
+    model: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    runtime: Literal["onnx", "torch", "litellm"] | None = None
+    """Unset: `litellm` if there is an `api_base` or `api_key`, else `onnx`."""
+    max_tokens: int = Field(256, ge=32)
+    """The longest passage. A local model's own window lowers it."""
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
+
+    @property
+    def chosen_runtime(self) -> str:
+        return self.runtime or ("litellm" if self.api_base or self.api_key else "onnx")
+
+    def identity(self, model: str) -> str:
+        """Names everything that shapes a stored vector."""
+        prefix = f", prefix {self.passage_prefix!r}" if self.passage_prefix else ""
+        return f"{model} ({self.chosen_runtime}, {self.max_tokens} tokens{prefix})"
+
+
+class Encoder(Protocol):
+    """Vectors have unit length, and a text's vector doesn't depend on the texts beside it."""
+
+    identity: str
+    window: int
+    """How many of a passage's tokens are read."""
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def familiarity(self, text: str) -> float:
+        """The share of the text that the model's vocabulary covers."""
+
+    def encode_query(self, text: str) -> Vector: ...
+
+    def encode_passages(self, texts: Sequence[str]) -> list[Vector]: ...
+
+
+def unit_vector(values: ArrayLike) -> Vector:
+    vector = np.asarray(values, dtype=np.float32)
+    return vector / np.float32(np.linalg.norm(vector) or 1)
+
+
+def open_encoder(settings: EmbeddingSettings, model_folder: Path) -> Encoder:
+    # Imported here so that only the runtime in use is loaded.
+    if settings.chosen_runtime == "litellm":
+        from core.models.remote_encoder import RemoteEncoder
+
+        return RemoteEncoder(settings)
+    from core.models.local_encoder import LocalEncoder
+
+    return LocalEncoder(settings, model_folder)

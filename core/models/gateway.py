@@ -1,0 +1,104 @@
+"""LiteLLM, set up to stay off the network, with one retry policy and Trivium's errors.
+
+Importing this takes seconds, so only modules that talk to a remote model do.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import openai
+import tenacity
+
+from core.errors import ConfigError, ModelError, ModelTimeout, ModelUnavailable
+from core.models.endpoint import EndpointSettings
+
+# Read during the import. Without them LiteLLM fetches tables from GitHub and loads `.env`.
+os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
+os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
+
+import litellm
+
+__all__ = ["litellm", "provider_of", "retry_policy", "translated_errors"]
+
+litellm.disable_hf_tokenizer_download = True
+litellm.suppress_debug_info = True
+litellm.drop_params = True  # some reasoning models refuse a temperature
+
+MAX_RETRY_WAIT_S = 30
+_BUSY_STATUSES = (429, 503, 529)
+_backoff = tenacity.wait_random_exponential(multiplier=0.5, max=8)
+
+
+def provider_of(settings: EndpointSettings, section: str) -> str:
+    try:
+        return str(litellm.get_llm_provider(settings.model, api_base=settings.api_base)[1])
+    except openai.OpenAIError as error:
+        raise ConfigError(
+            f"{section}.model: {settings.model!r} names no provider that LiteLLM knows. Write it "
+            "as provider/model; for any OpenAI-compatible server that is openai/NAME."
+        ) from error
+
+
+def retry_policy(settings: EndpointSettings) -> dict[str, Any]:
+    """Arguments for tenacity's `Retrying` and `AsyncRetrying`."""
+
+    def wait(state: tenacity.RetryCallState) -> float:
+        asked = _retry_after(state.outcome.exception() if state.outcome else None)
+        return _backoff(state) if asked is None else asked
+
+    return {
+        "retry": tenacity.retry_if_exception(_is_transient),
+        "wait": wait,
+        "stop": tenacity.stop_after_attempt(settings.max_retries + 1),
+        "reraise": True,
+    }
+
+
+@contextmanager
+def translated_errors(settings: EndpointSettings, section: str) -> Iterator[None]:
+    subject = f"The model {settings.model!r}"
+    try:
+        yield
+    except (TimeoutError, openai.APITimeoutError) as error:
+        raise ModelTimeout(
+            f"{subject} didn't finish within {settings.timeout_s:g} s. "
+            f"Try again, or raise {section}.timeout_s."
+        ) from error
+    except openai.OpenAIError as error:
+        status = getattr(error, "status_code", None)
+        cause = settings.redact(str(error)).partition("\n")[0][:400]
+        if status in (401, 403):
+            raise ModelError(f"{subject} refused the key. Check {section}.api_key.") from error
+        if status == 404:
+            raise ModelError(
+                f"{subject} wasn't found. Check {section}.model and {section}.api_base. ({cause})"
+            ) from error
+        if status in _BUSY_STATUSES:
+            raise ModelUnavailable(f"{subject} is busy. Try again later. ({cause})") from error
+        raise ModelError(
+            f"{subject} failed. Check that its server is up, and the settings under [{section}]. "
+            f"({cause})"
+        ) from error
+
+
+def _is_transient(error: BaseException) -> bool:
+    # A timeout isn't retried: the provider may have billed the call, and the caller has waited.
+    status = getattr(error, "status_code", 0) or 0
+    return (status == 429 or status >= 500) and (_retry_after(error) or 0) <= MAX_RETRY_WAIT_S
+
+
+def _retry_after(error: BaseException | None) -> float | None:
+    """RFC 9110 allows a number of seconds or a date."""
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    value = headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError):
+        return max(0.0, float(parsedate_to_datetime(value).timestamp()) - time.time())
+    return None

@@ -1,0 +1,80 @@
+"""The language model interface and its settings."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from pydantic import Field, model_validator
+
+from core.models.endpoint import EndpointSettings
+
+BUILTIN = "builtin"
+
+Role = Literal["answer", "long_context", "plan", "extract", "summarize", "judge"]
+TextSink = Callable[[str], Awaitable[None]]
+
+
+class ModelSettings(EndpointSettings):
+    model: str = Field(BUILTIN, min_length=1)
+    max_concurrency: int = Field(64, ge=1)
+    input_cost_per_token: float | None = Field(None, ge=0)
+    output_cost_per_token: float | None = Field(None, ge=0)
+    context_tokens: int | None = Field(None, ge=512)
+    max_output_tokens: int = Field(1024, ge=16)
+
+    @model_validator(mode="after")
+    def _check_prices(self) -> Any:
+        if (self.input_cost_per_token is None) != (self.output_cost_per_token is None):
+            raise ValueError("set both input_cost_per_token and output_cost_per_token, or neither")
+        return self
+
+
+class LlmSettings(ModelSettings):
+    roles: dict[Role, ModelSettings] = {}
+
+    def for_role(self, role: Role) -> ModelSettings:
+        overrides = self.roles[role].model_dump(exclude_unset=True) if role in self.roles else {}
+        return ModelSettings(**self.model_dump(exclude={"roles"}) | overrides)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    instructions: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Price:
+    """US dollars a token."""
+
+    prompt: float
+    completion: float
+
+    def of(self, prompt_tokens: int, completion_tokens: int) -> float:
+        return prompt_tokens * self.prompt + completion_tokens * self.completion
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+    truncated: bool = False
+    usage_estimated: bool = False
+
+
+class Llm(Protocol):
+    name: str
+    price: Price | None
+    context_tokens: int
+    context_is_assumed: bool
+    max_output_tokens: int
+
+    def count_tokens(self, text: str) -> int:
+        """An estimate that errs high."""
+
+    async def complete(
+        self, prompt: Prompt, max_tokens: int, on_text: TextSink | None = None
+    ) -> Completion:
+        """With `on_text`, the reply is streamed to it as well as returned."""

@@ -1,0 +1,163 @@
+"""The embedded vector index: one Qdrant Edge shard for each collection."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import qdrant_edge as edge
+
+from core.errors import StoreError
+from core.filters import Filter
+from core.passages import Passage, Vector
+from core.stores.catalog import Collection
+from core.stores.database import in_batches
+from core.stores.vectors import Hit, TermWeights, payload, sparse_vector
+from core.text.bm25 import term_weights
+
+logger = logging.getLogger(__name__)
+
+_UPSERT_BATCH = 200  # Edge holds the GIL while it writes
+
+
+class EdgeIndex:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._shards: dict[int, edge.EdgeShard] = {}
+        self._cursors: dict[int, int] = {}
+        self._lock = threading.RLock()
+
+    def cursor(self, collection: Collection) -> int:
+        with self._lock:
+            if collection.id not in self._cursors:
+                self._cursors[collection.id] = self._load(collection)
+            return self._cursors[collection.id]
+
+    def apply(
+        self,
+        collection: Collection,
+        document_ids: Sequence[str],
+        passages: Sequence[Passage],
+        cursor: int,
+    ) -> None:
+        if passages and not self._shard(collection):
+            self._create(collection, dimensions=len(passages[0].vector))
+        if shard := self._shard(collection):
+            outdated = edge.Filter(
+                must=[_any_of("document", document_ids)],
+                must_not=[edge.HasIdCondition({passage.id for passage in passages})],
+            )
+            with _translated_errors():
+                # New before old, so that a replaced document is never missing from a search.
+                for batch in in_batches(map(_point, passages), _UPSERT_BATCH):
+                    shard.update(edge.UpdateOperation.upsert_points(batch))
+                shard.update(edge.UpdateOperation.delete_points_by_filter(outdated))
+                shard.flush()
+                (self._path(collection) / "cursor").write_text(str(cursor))
+        self._cursors[collection.id] = cursor
+
+    def search(
+        self,
+        collection: Collection,
+        queries: Sequence[Vector | TermWeights],
+        where: Filter,
+        limit: int,
+    ) -> list[list[Hit]]:
+        with self._lock, _translated_errors():
+            shard = self._shard(collection)
+            if shard is None or where.matches_nothing:
+                return [[] for _ in queries]
+            scope = _filter(where)
+            requests = (edge.QueryRequest(limit, query=_query(q), filter=scope) for q in queries)
+            return [[Hit(int(p.id), p.score) for p in shard.query(r)] for r in requests]
+
+    def drop(self, collection: Collection) -> None:
+        with self._lock:
+            self._cursors.pop(collection.id, None)
+            if shard := self._shards.pop(collection.id, None):
+                shard.close()
+            shutil.rmtree(self._path(collection), ignore_errors=True)
+
+    def close(self) -> None:
+        with self._lock:
+            while self._shards:
+                self._shards.popitem()[1].close()
+            self._cursors.clear()
+
+    def _path(self, collection: Collection) -> Path:
+        return self._folder / f"{collection.id:016x}"
+
+    def _shard(self, collection: Collection) -> edge.EdgeShard | None:
+        self.cursor(collection)
+        return self._shards.get(collection.id)
+
+    def _load(self, collection: Collection) -> int:
+        path = self._path(collection)
+        if not path.exists():
+            return 0
+        try:
+            cursor = int((path / "cursor").read_text())
+            shard = self._shards[collection.id] = edge.EdgeShard.load(str(path / "shard"))
+            if cursor > collection.last_change or (
+                cursor == collection.last_change
+                and shard.count(edge.CountRequest(exact=True)) != collection.passages
+            ):
+                raise ValueError("it doesn't match the catalog")
+        except Exception as error:  # Edge raises nothing narrower
+            logger.warning("Rebuilding the vector index of %r: %s", collection.name, error)
+            self.drop(collection)
+            return 0
+        return cursor
+
+    def _create(self, collection: Collection, dimensions: int) -> None:
+        path = self._path(collection) / "shard"
+        config = edge.EdgeConfig(
+            vectors={"dense": edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
+            sparse_vectors={"bm25": edge.EdgeSparseVectorParams()},
+        )
+        with self._lock, _translated_errors():
+            path.mkdir(parents=True, exist_ok=True)
+            shard = self._shards[collection.id] = edge.EdgeShard.create(str(path), config)
+            for field in ("document", "tags"):
+                keyword = edge.PayloadSchemaType.Keyword
+                shard.update(edge.UpdateOperation.create_field_index(field, keyword))
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise StoreError(f"The vector index failed: {error}") from error
+
+
+def _point(passage: Passage) -> edge.Point:
+    sparse = edge.SparseVector(*sparse_vector(term_weights(passage.analysis.term_counts)))
+    return edge.Point(
+        passage.id, {"dense": passage.vector.tolist(), "bm25": sparse}, payload(passage)
+    )
+
+
+def _query(query: Vector | TermWeights) -> edge.Query:
+    if isinstance(query, Mapping):
+        return edge.Query.Nearest(edge.SparseVector(*sparse_vector(query)), using="bm25")
+    return edge.Query.Nearest(query.tolist(), using="dense")
+
+
+def _filter(where: Filter) -> edge.Filter | None:
+    must: list[edge.ConditionType] = [_any_of("tags", tags) for tags in where.tag_choices()]
+    for span in where.spans():
+        bounds = edge.FieldCondition(
+            "magnitude", range=edge.RangeFloat(gte=span.low, lte=span.high)
+        )
+        inside = edge.Filter(must=[_any_of("scale", [span.scale]), bounds])
+        must.append(edge.NestedCondition("ranges", inside))
+    if where.document_ids is not None:
+        must.append(_any_of("document", where.document_ids))
+    return edge.Filter(must=must) if must else None
+
+
+def _any_of(field: str, values: Sequence[str]) -> edge.FieldCondition:
+    return edge.FieldCondition(field, match=edge.MatchAny(list(values)))

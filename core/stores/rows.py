@@ -1,0 +1,102 @@
+"""How passages and filters are written in the catalog's tables."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Row, Select, exists, select
+
+from core.filters import Filter
+from core.passages import Analysis, Mention, Passage, Sentence, Vector
+from core.stores.schema import documents, embeddings, facets, passages
+
+Query = Select[*tuple[Any, ...]]
+AnyRow = Row[*tuple[Any, ...]]
+
+_FLOAT = "<f4"
+
+
+def select_passages(collection_id: int) -> Query:
+    own_document = (documents.c.collection_id == collection_id) & (
+        documents.c.id == passages.c.document_id
+    )
+    return (
+        select(passages, documents.c.title, documents.c.metadata, embeddings.c.vector)
+        .select_from(passages)
+        .join(documents, own_document)
+        .join(embeddings, embeddings.c.key == passages.c.embedding_key)
+        .where(passages.c.collection_id == collection_id)
+    )
+
+
+def passage_from_row(row: AnyRow) -> Passage:
+    return Passage(
+        id=row.id,
+        document_id=row.document_id,
+        position=row.position,
+        title=row.title,
+        headings=tuple(row.headings),
+        start=row.start_offset,
+        end=row.end_offset,
+        text=row.text,
+        metadata=row.metadata,
+        analysis=analysis_from_json(row.analysis),
+        embedding_key=row.embedding_key,
+        vector=vector_from_bytes(row.vector),
+    )
+
+
+def passage_to_row(collection_id: int, passage: Passage) -> dict[str, Any]:
+    return {
+        "collection_id": collection_id,
+        "id": passage.id,
+        "document_id": passage.document_id,
+        "position": passage.position,
+        "start_offset": passage.start,
+        "end_offset": passage.end,
+        "embedding_key": passage.embedding_key,
+        "headings": passage.headings,
+        "text": passage.text,
+        "analysis": json.dumps(vars(passage.analysis), ensure_ascii=False, separators=(",", ":")),
+    }
+
+
+@lru_cache(maxsize=2048)
+def analysis_from_json(text: str) -> Analysis:
+    stored = json.loads(text)
+    return Analysis(
+        tuple(stored["heading_terms"]),
+        tuple(Sentence(a, b, header, tuple(terms)) for a, b, header, terms in stored["sentences"]),
+        tuple(Mention(*mention) for mention in stored["mentions"]),
+        stored["term_counts"],
+    )
+
+
+def vector_to_bytes(vector: Vector) -> bytes:
+    return vector.astype(_FLOAT).tobytes()
+
+
+def vector_from_bytes(data: bytes) -> Vector:
+    return np.frombuffer(data, dtype=_FLOAT)
+
+
+def filter_conditions(
+    collection_id: int, where: Filter, document_id: ColumnElement[str]
+) -> list[ColumnElement[bool]]:
+    has_facet = exists().where(
+        facets.c.collection_id == collection_id, facets.c.document_id == document_id
+    )
+    conditions: list[ColumnElement[bool]] = [
+        has_facet.where(facets.c.tag.in_(tags)) for tags in where.tag_choices()
+    ]
+    for span in where.spans():
+        inside = has_facet.where(facets.c.scale == span.scale)
+        if span.low is not None:
+            inside = inside.where(facets.c.magnitude >= span.low)
+        if span.high is not None:
+            inside = inside.where(facets.c.magnitude <= span.high)
+        conditions.append(inside)
+    if where.document_ids is not None:
+        conditions.append(document_id.in_(where.document_ids))
+    return conditions

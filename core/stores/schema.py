@@ -1,0 +1,133 @@
+"""The catalog's tables. A change here needs a migration in `migrations/versions`."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _collection_id() -> Column[int]:
+    return Column("collection_id", BigInteger, primary_key=True, autoincrement=False)
+
+
+collections = Table(
+    "collections",
+    metadata,
+    # Random, so that an index left by a deleted collection is never taken for a new one's.
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False, unique=True),
+    Column("encoder", Text, nullable=False),
+    Column("analysis_version", Integer, nullable=False),
+    Column("last_change", BigInteger, nullable=False),
+    Column("documents", BigInteger, nullable=False),
+    Column("passages", BigInteger, nullable=False),
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    _collection_id(),
+    Column("id", Text, primary_key=True),
+    Column("fingerprint", Text, nullable=False),
+    Column("passages", Integer, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Column("text", Text, nullable=False),  # last: SQLite reads a row's columns in order
+)
+
+passages = Table(
+    "passages",
+    metadata,
+    _collection_id(),
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("document_id", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("start_offset", Integer, nullable=False),
+    Column("end_offset", Integer, nullable=False),
+    Column("embedding_key", Text, nullable=False),
+    Column("headings", JSON, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("analysis", Text, nullable=False),
+    Index("passages_by_document", "collection_id", "document_id", "position"),
+)
+
+# Shared by all collections, and keyed by the encoder and the text it read.
+embeddings = Table(
+    "embeddings",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("vector", LargeBinary, nullable=False),  # little-endian float32
+)
+
+terms = Table(
+    "terms",
+    metadata,
+    _collection_id(),
+    Column("key", Text, primary_key=True),
+    Column("passages", BigInteger, nullable=False),
+    Column("in_names", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+entities = Table(
+    "entities",
+    metadata,
+    _collection_id(),
+    Column("key", Text, primary_key=True),
+    Column("passages", BigInteger, nullable=False),
+    Column("introductions", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+mentions = Table(
+    "mentions",
+    metadata,
+    _collection_id(),
+    Column("key", Text, primary_key=True),
+    Column("introduces", Boolean, primary_key=True),
+    Column("passage_id", BigInteger, primary_key=True, autoincrement=False),
+    sqlite_with_rowid=False,
+)
+
+facets = Table(
+    "facets",
+    metadata,
+    _collection_id(),
+    Column("document_id", Text, primary_key=True),
+    Column("tag", Text, primary_key=True),
+    Column("scale", Text),
+    Column("magnitude", Double),
+    sqlite_with_rowid=False,
+)
+
+# The change log. A follower needs only a document's latest change, so that is all it keeps.
+changes = Table(
+    "changes",
+    metadata,
+    _collection_id(),
+    Column("document_id", Text, primary_key=True),
+    Column("sequence", BigInteger, nullable=False),
+    Index("changes_in_order", "collection_id", "sequence", unique=True),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("collection", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("request", JSON, nullable=False),
+    Column("response", JSON, nullable=False),
+    Index("runs_in_order", "created_at"),
+)

@@ -1,0 +1,209 @@
+"""Writes to the catalog. Each commits together with its entries in the change log."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, Table, bindparam, delete, select, update
+
+from core.documents import Document
+from core.errors import NotFound
+from core.filters import facets_of
+from core.passages import Analysis, Passage
+from core.stores import schema
+from core.stores.catalog import Collection
+from core.stores.database import Database
+from core.stores.rows import analysis_from_json, passage_to_row, vector_to_bytes
+from core.text.analysis import ANALYSIS_VERSION, entity_links, name_terms
+
+_Rows = list[dict[str, Any]]
+
+
+class SplitDocument(NamedTuple):
+    document: Document
+    passages: Sequence[Passage]
+
+
+class _Counted(NamedTuple):
+    """What a passage contributes to the collection's counts and links."""
+
+    id: int
+    position: int
+    analysis: Analysis
+
+
+class CatalogWriter:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create_collection(self, name: str, encoder: str) -> None:
+        """Does nothing if it exists."""
+        collection = Collection(secrets.randbits(63), name, encoder, ANALYSIS_VERSION, 0, 0, 0)
+        with self._database.transaction() as connection:
+            self._insert(connection, schema.collections, [vars(collection)])
+
+    def delete_collection(self, collection: Collection) -> None:
+        with self._database.transaction() as connection:
+            _drop(connection, collection)
+            connection.execute(
+                delete(schema.runs).where(schema.runs.c.collection == collection.name)
+            )
+
+    def replace_collection(self, old: Collection, new: Collection) -> None:
+        """`new` takes the name of `old`, which is deleted."""
+        table = schema.collections
+        with self._database.transaction() as connection:
+            _drop(connection, old)
+            connection.execute(update(table).where(table.c.id == new.id).values(name=old.name))
+
+    def write(
+        self, collection: Collection, put: Sequence[SplitDocument] = (), remove: Sequence[str] = ()
+    ) -> None:
+        ids = [*remove, *(item.document.id for item in put)]
+        added = [passage for item in put for passage in item.passages]
+        with self._database.transaction() as connection:
+            self._log(connection, collection, ids)
+            documents_removed, removed = _remove(connection, collection.id, ids)
+            self._add(connection, collection.id, put)
+            counted = [_Counted(p.id, p.position, p.analysis) for p in added]
+            self._count(connection, collection.id, counted, removed)
+            table = schema.collections
+            totals = update(table).values(
+                documents=table.c.documents + len(put) - documents_removed,
+                passages=table.c.passages + len(added) - len(removed),
+            )
+            connection.execute(totals.where(table.c.id == collection.id))
+
+    def _log(self, connection: Connection, collection: Collection, ids: list[str]) -> None:
+        # This row's lock orders the collection's writers, so changes commit in sequence.
+        table = schema.collections
+        last = connection.scalar(
+            update(table)
+            .where(table.c.id == collection.id)
+            .values(last_change=table.c.last_change + len(ids))
+            .returning(table.c.last_change)
+        )
+        if last is None:
+            raise NotFound(f"Collection {collection.name!r} was deleted during the write.")
+        insert = self._database.insert(schema.changes)
+        connection.execute(
+            insert.on_conflict_do_update(
+                schema.changes.primary_key, set_={"sequence": insert.excluded.sequence}
+            ),
+            [
+                {"collection_id": collection.id, "document_id": id_, "sequence": sequence}
+                for sequence, id_ in enumerate(ids, start=last - len(ids) + 1)
+            ],
+        )
+
+    def _add(
+        self, connection: Connection, collection_id: int, put: Sequence[SplitDocument]
+    ) -> None:
+        owner = {"collection_id": collection_id}
+        passages = [passage for item in put for passage in item.passages]
+        rows: dict[Table, _Rows] = {
+            schema.documents: [
+                owner | dict(d) | {"fingerprint": d.fingerprint, "passages": len(parts)}
+                for d, parts in put
+            ],
+            schema.facets: [
+                owner | {"document_id": document.id} | facet._asdict()
+                for document, _ in put
+                for facet in facets_of(document.metadata)
+            ],
+            schema.embeddings: [
+                {"key": p.embedding_key, "vector": vector_to_bytes(p.vector)} for p in passages
+            ],
+            schema.passages: [passage_to_row(collection_id, passage) for passage in passages],
+        }
+        for table, values in rows.items():
+            self._insert(connection, table, values)
+
+    def _count(
+        self,
+        connection: Connection,
+        collection_id: int,
+        added: list[_Counted],
+        removed: list[_Counted],
+    ) -> None:
+        _delete_rows(connection, schema.mentions, _mention_rows(collection_id, removed))
+        self._insert(connection, schema.mentions, _mention_rows(collection_id, added))
+        terms, in_names, entities, introductions = (Counter[str]() for _ in range(4))
+        for sign, group in ((1, added), (-1, removed)):
+            for passage in group:
+                links = entity_links(passage.analysis, passage.position)
+                terms.update(dict.fromkeys(passage.analysis.term_counts, sign))
+                in_names.update(dict.fromkeys(name_terms(passage.analysis), sign))
+                entities.update(dict.fromkeys(links, sign))
+                introductions.update({key: sign for key, first in links.items() if first})
+        self._tally(connection, schema.terms, collection_id, passages=terms, in_names=in_names)
+        self._tally(
+            connection,
+            schema.entities,
+            collection_id,
+            passages=entities,
+            introductions=introductions,
+        )
+
+    def _tally(
+        self, connection: Connection, table: Table, collection_id: int, **deltas: Counter[str]
+    ) -> None:
+        rows: _Rows = [
+            {"collection_id": collection_id, "key": key} | {c: d[key] for c, d in deltas.items()}
+            for key in sorted(deltas["passages"])
+        ]
+        if not rows:
+            return
+        insert = self._database.insert(table)
+        sums = {column: table.c[column] + insert.excluded[column] for column in deltas}
+        connection.execute(insert.on_conflict_do_update(table.primary_key, set_=sums), rows)
+        fallen = [row for row in rows if row["passages"] < 0]
+        _delete_rows(connection, table, fallen, table.c.passages == 0)
+
+    def _insert(self, connection: Connection, table: Table, rows: _Rows) -> None:
+        if rows:
+            connection.execute(self._database.insert(table).on_conflict_do_nothing(), rows)
+
+
+def _remove(
+    connection: Connection, collection_id: int, ids: list[str]
+) -> tuple[int, list[_Counted]]:
+    passages, facets, documents = schema.passages, schema.facets, schema.documents
+    gone = connection.execute(
+        delete(passages)
+        .where(passages.c.collection_id == collection_id, passages.c.document_id.in_(ids))
+        .returning(passages.c.id, passages.c.position, passages.c.analysis)
+    ).all()
+    connection.execute(
+        delete(facets).where(facets.c.collection_id == collection_id, facets.c.document_id.in_(ids))
+    )
+    deleted = connection.execute(
+        delete(documents).where(documents.c.collection_id == collection_id, documents.c.id.in_(ids))
+    )
+    return deleted.rowcount, [
+        _Counted(r.id, r.position, analysis_from_json(r.analysis)) for r in gone
+    ]
+
+
+def _drop(connection: Connection, collection: Collection) -> None:
+    connection.execute(delete(schema.collections).where(schema.collections.c.id == collection.id))
+    for table in schema.metadata.tables.values():
+        if "collection_id" in table.c:
+            connection.execute(delete(table).where(table.c.collection_id == collection.id))
+    in_use = select(schema.passages.c.embedding_key)
+    connection.execute(delete(schema.embeddings).where(schema.embeddings.c.key.not_in(in_use)))
+
+
+def _mention_rows(collection_id: int, passages: Iterable[_Counted]) -> _Rows:
+    return [
+        {"collection_id": collection_id, "key": key, "introduces": first, "passage_id": passage.id}
+        for passage in passages
+        for key, first in entity_links(passage.analysis, passage.position).items()
+    ]
+
+
+def _delete_rows(connection: Connection, table: Table, rows: _Rows, *conditions: Any) -> None:
+    if rows:
+        same_key = (column == bindparam(column.name) for column in table.primary_key)
+        connection.execute(delete(table).where(*same_key, *conditions), rows)

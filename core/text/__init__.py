@@ -1,0 +1,1 @@
+"""Text analysis shared by the write path and the read path."""

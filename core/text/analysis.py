@@ -1,0 +1,58 @@
+"""A passage's terms and candidate mentions, each tied to its sentence."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from core.passages import IN_HEADING, Analysis, Mention, Sentence, caption
+from core.text.names import identifiers, name_key, names, subject_of
+from core.text.terms import terms
+
+# Raise this when a change here, or in what is imported here, alters what would be stored.
+ANALYSIS_VERSION = 1
+
+
+def analyse(
+    title: str, headings: tuple[str, ...], text: str, spans: Sequence[tuple[int, int, str]]
+) -> Analysis:
+    """`spans` holds each sentence's start, end and table header."""
+    heading_terms = terms(caption(title, headings))
+    counts = Counter(heading_terms + terms(spans[0][2]))
+    sentences, mentions = [], list(_heading_mentions(title, headings))
+    for position, (start, end, table_header) in enumerate(spans):
+        found = terms(text[start:end])
+        counts.update(found)
+        sentences.append(Sentence(start, end, table_header, tuple(found)))
+        mentions += _mentions(text[start:end], position)
+    distinct = {(mention.key, mention.sentence): mention for mention in reversed(mentions)}
+    return Analysis(
+        tuple(heading_terms),
+        tuple(sentences),
+        tuple(mention for mention in reversed(distinct.values()) if mention.key),
+        dict(counts),
+    )
+
+
+def name_terms(analysis: Analysis) -> set[str]:
+    """The terms that this passage writes as part of a name or an identifier."""
+    in_body = (mention.name for mention in analysis.mentions if mention.sentence != IN_HEADING)
+    return analysis.term_counts.keys() & terms("\n".join(in_body))
+
+
+def entity_links(analysis: Analysis, position: int) -> dict[str, bool]:
+    """The entities mentioned, and whether the passage opens a document about each."""
+    subjects = {mention.key for mention in analysis.mentions if mention.kind == "subject"}
+    return {m.key: position == 0 and m.key in subjects for m in analysis.mentions}
+
+
+def _heading_mentions(title: str, headings: tuple[str, ...]) -> Iterator[Mention]:
+    subject = subject_of(title)
+    yield Mention(name_key(subject), subject, "subject", IN_HEADING)
+    for line in (title, *headings):
+        yield from _mentions(line, IN_HEADING)
+
+
+def _mentions(sentence: str, position: int) -> Iterator[Mention]:
+    for identifier in identifiers(sentence):
+        yield Mention(name_key(identifier), identifier, "identifier", position)
+    for name in names(sentence):
+        yield Mention(name_key(name), name, "name", position)
