@@ -1,0 +1,1 @@
+"""The read path: probe, classify, retrieve, synthesize, verify."""

@@ -1,0 +1,93 @@
+"""The chance that each route is the one a question needs, from its wording and from the probe.
+
+Nothing here sees the request's filter, the size of the corpus, or whether questions name titles:
+in the suites, each would give the label away.
+"""
+
+import math
+from typing import NamedTuple
+
+from core.models.network import Matrix, Network, softmax
+from core.text.terms import words
+from router.paths.search import PathSearch
+from router.topic import topic_terms
+from router.wording import WordingModel
+
+CLASSES = ("vector", "graph", "long_context")
+_NO_PATH = -8.0
+
+
+class ProbeFeatures(NamedTuple):
+    best_covered: float
+    best_sentence_covered: float
+    second_adds: float
+    second_sentence_adds: float
+    title_covered: float
+    best_dense: float
+    fused_gap: float
+    one_document: float
+    unknown_terms: float
+    entities_missing: float
+    log_words: float
+    log_terms: float
+    request_words: float
+    best_passage: float
+    second_passage: float
+    best_pair: float
+    pair_margin: float
+    pair_adds: float
+    pair_bridge: float
+
+
+FEATURES = (*(f"wording_{route}" for route in CLASSES), *ProbeFeatures._fields)
+
+
+class Classifier:
+    def __init__(self, wording: WordingModel, network: Network) -> None:
+        self._wording, self._network = wording, network
+
+    def probabilities(self, search: PathSearch) -> dict[str, float]:
+        row = feature_row(self._wording.logits(search.probe.question.text), probe_features(search))
+        chances = softmax(self._network.logits(row)[0])
+        return {route: round(float(p), 4) for route, p in zip(CLASSES, chances, strict=True)}
+
+
+def feature_row(wording_logits: Matrix, probed: ProbeFeatures) -> list[float]:
+    return [*(wording_logits - wording_logits.mean()), *probed]
+
+
+def probe_features(search: PathSearch) -> ProbeFeatures:
+    probe, question = search.probe, search.probe.question
+    share, top = question.share, probe.ranked[:10]
+    if not top:
+        return ProbeFeatures(*[0.0] * len(ProbeFeatures._fields))
+    best = max(top, key=lambda match: share(match.mask))
+    sentence = max((match.best_mask for match in top), key=share)
+    alone, pairs = search.paths(1), search.paths(2)
+    pair = pairs[0] if pairs else None
+    first, second = pair.matches if pair else (best, best)
+    bridge = pair.hops[0].bridge if pair else None
+    pair_logit = max(pair.logit, _NO_PATH) if pair else _NO_PATH
+    rare = {key: probe.scope.rarity(count.passages) for key, count in question.named.items()}
+    distinct = len(set(question.terms))
+    return ProbeFeatures(
+        best_covered=share(best.mask),
+        best_sentence_covered=share(sentence),
+        second_adds=max(share(match.mask & ~best.mask) for match in top),
+        second_sentence_adds=max(share(match.best_mask & ~sentence) for match in top),
+        title_covered=max(share(question.mask(match.title_terms)) for match in top),
+        best_dense=probe.best_dense if question.dense_trust > 0.5 else 0.55,
+        fused_gap=probe.fused(top[0]) - probe.fused(top[:2][-1]),
+        one_document=sum(m.passage.document_id == top[0].passage.document_id for m in top[:5]) / 5,
+        unknown_terms=question.unknown_share,
+        entities_missing=min(sum(r for key, r in rare.items() if key not in best.entities), 2),
+        log_words=math.log1p(len(words(question.text))),
+        log_terms=math.log1p(distinct),
+        request_words=1 - len(topic_terms(question)) / (distinct or 1),
+        best_passage=alone[0].probability,
+        second_passage=alone[1].probability if len(alone) > 1 else 0,
+        best_pair=pair_logit,
+        pair_margin=(pair.probability if pair else 0) / (alone[0].probability + 0.01),
+        pair_adds=share(second.best_mask & ~first.best_mask),
+        pair_bridge=bridge.chance if bridge else 0,
+    )

@@ -1,0 +1,52 @@
+"""From probabilities and thresholds to the routes to try, with the reason in words."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from router.paths.search import PathSearch
+from router.request import AUTO
+from router.routes import ROUTES
+from router.settings import RoutingSettings
+
+DEFAULT_ROUTE = "vector"
+
+
+class Decision(NamedTuple):
+    routes: list[str]
+    """The first is the choice. A weak answer escalates to the rest, in turn."""
+    reason: str
+
+
+def decide(asked: str, probabilities: Mapping[str, float], settings: RoutingSettings) -> Decision:
+    if asked != AUTO:
+        return Decision([asked], f"the request named {asked}")
+    thresholds = {
+        "graph": settings.graph_threshold,
+        "long_context": settings.long_context_threshold,
+    }
+    reached = [route for route, bar in thresholds.items() if probabilities[route] >= bar]
+    choice = max(reached, key=probabilities.__getitem__, default=DEFAULT_ROUTE)
+    reason = ", ".join(
+        f"{route} {probabilities[route]:.2f} {'≥' if route in reached else '<'} {bar:g}"
+        for route, bar in thresholds.items()
+        if route in reached or not reached
+    )
+    ladder = list(ROUTES)
+    return Decision(ladder[ladder.index(choice) :], reason)
+
+
+def explain(route: str, search: PathSearch) -> str:
+    """What the probe saw that bears on the choice."""
+    question, best = search.probe.question, search.probe.ranked[:10]
+    if route == "long_context":
+        return "reading whole documents"
+    covered = max((question.share(match.best_mask) for match in best), default=0)
+    seen = f"the best sentence covers {covered * (1 - question.unknown_share):.0%} of the question"
+    if route == "graph" and (pairs := search.paths(2)) and (hop := pairs[0].hops[0]).bridge:
+        return f"{seen}, and {hop.bridge.name(hop.source)!r} links two passages"
+    return seen
+
+
+def wants_summary(probabilities: Mapping[str, float]) -> bool:
+    """Whichever route is taken. A threshold chooses a route, not the kind of answer."""
+    return max(probabilities, key=probabilities.__getitem__) == "long_context"

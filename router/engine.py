@@ -1,0 +1,146 @@
+"""One query from end to end: probe, classify, retrieve, synthesize, verify, escalate or abstain."""
+
+from asyncio import to_thread
+from collections.abc import Mapping
+from dataclasses import replace
+
+from core.errors import InvalidInput, TooLarge
+from core.filters import Filter
+from core.models.encoder import Encoder
+from core.models.llm import Role
+from core.stores.stores import Stores
+from router.budget import BudgetExhausted, Ledger
+from router.decision import decide, explain, wants_summary
+from router.evidence import Evidence, Retrieval
+from router.learned import Learned
+from router.paths.search import PathSearch
+from router.probe import Probe
+from router.request import AUTO, MAX_QUERY_CHARACTERS, QueryRequest
+from router.response import EventSink, QueryResponse
+from router.routes import ROUTES
+from router.scope import Scope
+from router.settings import Budget, RouterSettings
+from router.synthesis.draft import Assignment, Draft, Synthesizer
+from router.trace import Trace
+
+_NO_DOCUMENTS = "no_documents", "No document in the collection matches the filter, or it is empty."
+_NOTHING_RELATED = "nothing_related", "Nothing in the documents is related to the question."
+_NO_SUPPORT = "no_support", "The sources found don't support an answer."
+_NO_BUDGET = "budget_exhausted", "The budget ran out before a supported answer was written."
+
+
+class Engine:
+    def __init__(
+        self,
+        stores: Stores,
+        encoder: Encoder,
+        learned: Learned,
+        synthesizers: Mapping[Role, Synthesizer],
+        settings: RouterSettings,
+    ) -> None:
+        self._stores, self._encoder, self._learned = stores, encoder, learned
+        self._synthesizers, self._settings = synthesizers, settings
+
+    async def query(
+        self, request: QueryRequest, listener: EventSink | None = None
+    ) -> QueryResponse:
+        """`listener` gets each event before `done`, and makes an LLM's reply stream."""
+        trace = Trace(self._open_ledger(request), listener)
+        with trace.timed("route"):
+            search, trace.probabilities = await to_thread(self._classify, request)
+        routing = self._settings.routing_for(request.collection)
+        routes, reason = decide(request.route, trace.probabilities, routing)
+        trace.reasons = [reason, explain(routes[0], search)] if request.route == AUTO else [reason]
+
+        dead_end = _dead_end(request, routes[0], search.probe)
+        if dead_end and request.synthesize:
+            await trace.start_attempt(routes[0])
+            return await trace.abstained(*dead_end)
+        if not request.synthesize:
+            await trace.start_attempt(routes[0])
+            await trace.found(await self._retrieve(routes[0], request, search, trace))
+            if dead_end:
+                trace.warn(*dead_end)
+            return trace.retrieved()
+        try:
+            return await self._answer(routes, request, search, trace, routing.min_support)
+        except BudgetExhausted:
+            return await trace.abstained(*_NO_BUDGET)
+
+    def _open_ledger(self, request: QueryRequest) -> Ledger:
+        if len(request.query) > MAX_QUERY_CHARACTERS:
+            raise TooLarge(
+                f"The question has {len(request.query):,} characters, and the limit is "
+                f"{MAX_QUERY_CHARACTERS:,}. Shorten it, or add the long text as a document."
+            )
+        ceiling, asked = self._settings.budget, request.budget or Budget()
+        costs = [cost for cost in (ceiling.max_cost_usd, asked.max_cost_usd) if cost is not None]
+        for synthesizer in self._synthesizers.values() if costs and request.synthesize else ():
+            if synthesizer.price is None:
+                raise InvalidInput(
+                    f"budget.max_cost_usd can't be enforced: the price of {synthesizer.name} is "
+                    "unknown. Set llm.input_cost_per_token and llm.output_cost_per_token."
+                )
+        max_tokens = min(ceiling.max_tokens, asked.max_tokens or ceiling.max_tokens)
+        return Ledger(max_tokens, min(costs, default=None))
+
+    def _classify(self, request: QueryRequest) -> tuple[PathSearch, dict[str, float]]:
+        collection = self._stores.catch_up(request.collection)
+        collection.check_built_with(self._encoder.identity)
+        scope = Scope(self._stores, collection, request.filter or Filter())
+        probe = Probe(request.query, scope, self._encoder, request.top_k)
+        search = PathSearch(probe, self._learned.path_scorers)
+        return search, self._learned.classifier.probabilities(search)
+
+    async def _answer(
+        self, routes: list[str], request: QueryRequest, search: PathSearch, trace: Trace, bar: float
+    ) -> QueryResponse:
+        for route in routes:
+            await trace.start_attempt(route)
+            trace.evidence = await self._retrieve(route, request, search, trace)
+            synthesizer = self._synthesizers[
+                "long_context" if route == "long_context" else "answer"
+            ]
+            with trace.timed("synthesize"):
+                draft, support = await self._synthesize(synthesizer, search, trace)
+            trace.scored(support)
+            if draft and support >= bar:
+                return await trace.answered(draft, synthesizer.name)
+            verdict = f"had support {support:.2f} < {bar:g}" if draft else "found no answer"
+            trace.reasons.append(f"{route} {verdict}")
+        return await trace.abstained(*_NO_SUPPORT)
+
+    async def _retrieve(
+        self, name: str, request: QueryRequest, search: PathSearch, trace: Trace
+    ) -> Evidence:
+        route = ROUTES[name]
+        max_tokens = getattr(self._settings.routes, name).max_tokens or route.default_max_tokens
+        retrieval = Retrieval(search, request.top_k, max_tokens, wants_summary(trace.probabilities))
+        with trace.timed("retrieve"):
+            evidence = await to_thread(route.retrieve, retrieval)
+        if request.top_k and not request.synthesize:  # no model reads these
+            return evidence
+        return evidence.within(max_tokens, f"routes.{name}.max_tokens")
+
+    async def _synthesize(
+        self, synthesizer: Synthesizer, search: PathSearch, trace: Trace
+    ) -> tuple[Draft | None, float]:
+        if not trace.evidence.found:
+            return None, 0.0
+        task = Assignment(search.probe.question, trace.evidence, wants_summary(trace.probabilities))
+        task = replace(task, evidence=await to_thread(synthesizer.fit, task, trace.ledger))
+        await trace.found(task.evidence)
+        drafts = await synthesizer.write(
+            task, trace.ledger, trace.stream if trace.listener else None
+        )
+        verifier = self._learned.verifier
+        return await to_thread(verifier.best, drafts, task, search, trace.probabilities["graph"])
+
+
+def _dead_end(request: QueryRequest, route: str, probe: Probe) -> tuple[str, str] | None:
+    """An off-topic question must not be the most expensive one."""
+    if not probe.ranked:
+        return _NO_DOCUMENTS
+    if request.route == AUTO and route != "long_context" and not probe.found_related:
+        return _NOTHING_RELATED
+    return None

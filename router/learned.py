@@ -1,0 +1,45 @@
+"""The trained parts of the read path, loaded from `router/weights`."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from importlib.resources.abc import Traversable
+from typing import Self
+
+from core.models.network import Network
+from router import classifier, support
+from router.paths.search import SCORERS
+from router.verifier import Verifier
+from router.wording import WordingModel
+
+VERIFIED_KINDS = ("span", "quote", "written")
+
+
+@dataclass(frozen=True)
+class Learned:
+    path_scorers: dict[str, Network]
+    classifier: classifier.Classifier
+    verifier: Verifier
+
+    @classmethod
+    def load(cls, folder: Traversable | None = None) -> Self:
+        folder = folder or files("router") / "weights"
+        return cls(load_path_scorers(folder), load_classifier(folder), load_verifier(folder))
+
+
+def load_path_scorers(folder: Traversable) -> dict[str, Network]:
+    return {name: _network(folder, name, features) for name, features in SCORERS.items()}
+
+
+def load_classifier(folder: Traversable) -> classifier.Classifier:
+    wording = WordingModel.from_json((folder / "wording.json").read_text("utf-8"))
+    return classifier.Classifier(wording, _network(folder, "routing", classifier.FEATURES))
+
+
+def load_verifier(folder: Traversable) -> Verifier:
+    return Verifier(
+        {kind: _network(folder, f"support-{kind}", support.FEATURES) for kind in VERIFIED_KINDS}
+    )
+
+
+def _network(folder: Traversable, name: str, features: tuple[str, ...]) -> Network:
+    return Network.from_json((folder / f"{name}.json").read_text("utf-8"), features)

@@ -1,0 +1,107 @@
+"""A question's terms, and how one passage matches them.
+
+A set of the question's terms is a bit mask, so that what two sentences cover together is `a | b`.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from core.models.encoder import Encoder
+from core.passages import Passage
+from core.text import bm25
+from core.text.names import longest_keys, possible_keys
+from core.text.terms import terms
+from router.scope import Scope
+
+_NEIGHBOUR = 0.7  # prose carries a topic on to the next sentence; table rows don't
+_REPEATED_HEADING = 0.3
+
+
+class Question:
+    def __init__(self, text: str, scope: Scope, encoder: Encoder) -> None:
+        self.text = text
+        self.terms = terms(text)
+        self.term_pairs = set(pairwise(self.terms))
+        counts = scope.term_counts(self.terms)
+        idf = {term: bm25.idf(count.passages, scope.size) for term, count in counts.items()}
+        self.idf = {term: weight for term, weight in idf.items() if counts[term].passages}
+        """Of the terms that the collection holds."""
+        self.unknown_share = 1 - sum(self.idf.values()) / sum(idf.values()) if idf else 1.0
+        self.rarity = {term: scope.rarity(counts[term].passages) for term in self.idf}
+        self.vector = encoder.encode_query(text)
+        self.dense_trust = encoder.familiarity(text) ** 2
+        """Near 0 where the encoder can't read the question's script."""
+        known = scope.entity_counts(possible_keys(text, any_case=True))
+        self.entities = known
+        self.named = {key: known[key] for key in longest_keys(known)}
+        """The entities named in full, not just inside a longer name."""
+        self.bits = {term: 1 << place for place, term in enumerate(self.idf)}
+        self._shares: dict[int, float] = {0: 0.0}
+
+    def mask(self, found: Iterable[str]) -> int:
+        return sum(self.bits[term] for term in self.bits.keys() & found)
+
+    def share(self, mask: int) -> float:
+        """How much of the question these terms are, by IDF."""
+        if mask not in self._shares:
+            covered = sum(self.idf[term] for term, bit in self.bits.items() if bit & mask)
+            self._shares[mask] = covered / sum(self.idf.values())
+        return self._shares[mask]
+
+
+class Match:
+    def __init__(self, question: Question, passage: Passage) -> None:
+        self.question, self.passage = question, passage
+        analysis = passage.analysis
+        weights = bm25.term_weights(analysis.term_counts, only=question.idf)
+        self.term_scores = {term: weight * question.idf[term] for term, weight in weights.items()}
+        self.bm25 = sum(self.term_scores.values())
+        self.dense = float(question.vector @ passage.vector) * question.dense_trust
+        self.mask = question.mask(weights)
+        self.heading_mask = question.mask(analysis.heading_terms)
+
+    @cached_property
+    def sentence_masks(self) -> list[int]:
+        """A table row also covers its header's terms."""
+        sentences, mask = self.passage.analysis.sentences, self.question.mask
+        headers = {header: mask(terms(header)) for header in {s.table_header for s in sentences}}
+        return [mask(sentence.terms) | headers[sentence.table_header] for sentence in sentences]
+
+    @cached_property
+    def best_mask(self) -> int:
+        """The most that one sentence covers, with the headings over it."""
+        return max((m | self.heading_mask for m in self.sentence_masks), key=self.question.share)
+
+    @cached_property
+    def focus(self) -> list[float]:
+        """For each sentence, from 0 to 1, how far it is the one that the question is about."""
+        share, heading = self.question.share, self.heading_mask
+        own = [
+            share(m & ~heading) + _REPEATED_HEADING * share(m & heading)
+            for m in self.sentence_masks
+        ]
+        if not (best := max(own)):
+            return [_NEIGHBOUR] * len(own)
+        return with_neighbours([value / best for value in own], self.passage)
+
+    @cached_property
+    def subject(self) -> str:
+        mentions = self.passage.analysis.mentions
+        return mentions[0].key if mentions and mentions[0].kind == "subject" else ""
+
+    @cached_property
+    def entities(self) -> frozenset[str]:
+        return frozenset(mention.key for mention in self.passage.analysis.mentions)
+
+    @cached_property
+    def title_terms(self) -> frozenset[str]:
+        return frozenset(terms(self.subject))
+
+
+def with_neighbours(values: Sequence[float], passage: Passage) -> list[float]:
+    """Lets each sentence of prose share in the value of the sentences beside it."""
+    return [
+        value if row.table_header else max(value, _NEIGHBOUR * max(values[max(n - 1, 0) : n + 2]))
+        for n, (value, row) in enumerate(zip(values, passage.analysis.sentences, strict=True))
+    ]

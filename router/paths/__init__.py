@@ -1,0 +1,1 @@
+"""Beam search for chains of passages that answer a question together."""

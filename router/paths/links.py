@@ -1,0 +1,94 @@
+"""How strongly one passage leads to another: by its bridges, by titles, and by meaning."""
+
+import math
+from typing import NamedTuple
+
+from router.matching import Match
+from router.paths.anchors import Anchors
+from router.paths.bridges import Bridge
+
+_IS_NAME = 0.5
+_LEAST_CHANCE = 1e-4
+
+
+class LinkFeatures(NamedTuple):
+    """A kind of bridge counts by its rarity, then weighed by focus, then by gain too."""
+
+    entity: float
+    entity_focused: float
+    entity_gaining: float
+    name: float
+    name_focused: float
+    name_gaining: float
+    word: float
+    word_focused: float
+    word_gaining: float
+    bridge_chance: float
+    bridge_log_chance: float
+    bridge_covered: float
+    bridge_mass: float
+    asked_entity: float
+    asked_term: float
+    to_title: float
+    to_title_focused: float
+    target_title_in_source: float
+    source_title_in_target: float
+    from_title: float
+    same_document: float
+    similarity: float
+    remainder_similarity: float
+
+
+class Link(NamedTuple):
+    features: LinkFeatures
+    bridge: Bridge | None
+
+
+def link(anchors: Anchors, target: Match, bridges: list[Bridge]) -> Link:
+    source, question = anchors.source, target.question
+    same_document = source.passage.document_id == target.passage.document_id
+    asked = [
+        (anchor.rarity, is_entity)
+        for anchor, is_entity in anchors.shared_with(target)
+        if anchor.asked
+    ]
+    by_term = [bridge for bridge in bridges if not bridge.is_entity]
+    best = max(bridges, key=lambda bridge: bridge.chance, default=None)
+    title = anchors.titles.get(target.subject)
+    own = None if same_document else anchors.entities.get(source.subject)
+    similarity = float(source.passage.vector @ target.passage.vector) * question.dense_trust
+    features = LinkFeatures(
+        *_strongest([bridge for bridge in bridges if bridge.is_entity]),
+        *_strongest([bridge for bridge in by_term if bridge.anchor.name_share >= _IS_NAME]),
+        *_strongest([bridge for bridge in by_term if bridge.anchor.name_share < _IS_NAME]),
+        bridge_chance=best.chance if best else 0,
+        bridge_log_chance=math.log(_LEAST_CHANCE + (best.chance if best else 0)),
+        bridge_covered=question.share(best.covered) if best else 0,
+        bridge_mass=math.log1p(math.fsum(anchor.promise for anchor in {b.anchor for b in by_term})),
+        asked_entity=max((rarity for rarity, is_entity in asked if is_entity), default=0),
+        asked_term=max((rarity for rarity, is_entity in asked if not is_entity), default=0),
+        to_title=title.rarity if title else 0,
+        to_title_focused=title.rarity * title.focus * (not title.asked) if title else 0,
+        target_title_in_source=0 if same_document else _title_share(target, source),
+        source_title_in_target=0 if same_document else _title_share(source, target),
+        from_title=own.rarity if own and own.key in target.entities else 0,
+        same_document=same_document,
+        similarity=similarity,
+        remainder_similarity=target.dense - source.dense * similarity,
+    )
+    return Link(features, best)
+
+
+def _strongest(bridges: list[Bridge]) -> tuple[float, float, float]:
+    if not bridges:
+        return 0, 0, 0
+    return (
+        max(b.anchor.rarity for b in bridges),
+        max(b.anchor.rarity * b.anchor.focus for b in bridges),
+        max(b.anchor.rarity * b.anchor.focus * b.features.gain for b in bridges),
+    )
+
+
+def _title_share(titled: Match, other: Match) -> float:
+    found = titled.title_terms & other.passage.analysis.term_counts.keys()
+    return len(found) / (len(titled.title_terms) + 0.5)

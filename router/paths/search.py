@@ -1,0 +1,167 @@
+"""The beam search. A learned scorer gives each path its chance of being all evidence."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from core.models.network import Network, sigmoid
+from router.matching import Match
+from router.paths.anchors import Anchors, Stop, find_anchors
+from router.paths.bridges import Bridge, BridgeFeatures, scored_bridges
+from router.paths.candidates import named_in_question, neighbours
+from router.paths.features import (
+    FIRST_STEP,
+    LATER_STEP,
+    PassageFeatures,
+    PathState,
+    passage_features,
+)
+from router.paths.links import Link, link
+from router.probe import Probe
+
+MAX_LENGTH = 3
+
+# Each scorer's features. They are trained in this order, each on what those before it find.
+SCORERS = {
+    "paths-1": FIRST_STEP,
+    "bridges": BridgeFeatures._fields,
+    "paths-2": LATER_STEP,
+    "paths-3": LATER_STEP,
+}
+
+_BEAM = 6
+_LONE_VOTE = 0.5  # tuned on training suites that the scorers had not seen
+_SEEDS_ALWAYS_TRIED = 12  # the two sides of a comparison need no link between them
+_PLAUSIBLE_BRIDGE = 0.002
+
+
+class Hop(NamedTuple):
+    source: Match
+    target: Match
+    bridge: Bridge | None
+
+    @property
+    def stop(self) -> Stop:
+        if bridge := self.bridge:
+            return Stop(self.target, bridge.target_sentence, bridge.anchor.key, bridge.covered)
+        return Stop(self.target)
+
+
+class Step(NamedTuple):
+    """A path that awaits its score."""
+
+    matches: tuple[Match, ...]
+    hops: tuple[Hop, ...]
+    features: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Path:
+    matches: tuple[Match, ...]
+    hops: tuple[Hop, ...]
+    logit: float
+
+    @property
+    def probability(self) -> float:
+        return sigmoid(self.logit)
+
+    @property
+    def stops(self) -> list[Stop]:
+        return [Stop(self.matches[0]), *(hop.stop for hop in self.hops)]
+
+
+class PathSearch:
+    """Works lazily and keeps its results, so the router and the route share one search."""
+
+    def __init__(self, probe: Probe, scorers: Mapping[str, Network]) -> None:
+        self.probe, self._scorers = probe, scorers
+        self._paths: dict[int, list[Path]] = {}
+        self._features: dict[Match, PassageFeatures] = {}
+        self._outlooks: dict[Stop, tuple[Anchors, list[Match]]] = {}
+        self._links: dict[Stop, dict[Match, Link]] = defaultdict(dict)
+
+    def ranking(self, longest: int = MAX_LENGTH) -> list[tuple[Match, float]]:
+        """Each passage with a score from 0 to 1. Every path through it votes its probability."""
+        votes: dict[Match, float] = defaultdict(float)
+        for length in range(1, longest + 1):
+            for path in self.paths(length):
+                vote = path.probability * (_LONE_VOTE if length == 1 else 1)
+                for match in path.matches:
+                    votes[match] += vote
+        ranked = sorted(votes.items(), key=lambda item: -item[1])
+        return [(match, 1 - math.exp(-total)) for match, total in ranked]
+
+    def paths(self, length: int) -> list[Path]:
+        """Best first, and one for each set of passages."""
+        if length not in self._paths:
+            steps = self.steps(length)
+            logits = self._scorers[f"paths-{length}"].logits([s.features for s in steps])[:, 0]
+            best: dict[frozenset[Match], Path] = {}
+            for step, logit in sorted(
+                zip(steps, logits.round(6), strict=True), key=lambda s: -s[1]
+            ):
+                best.setdefault(
+                    frozenset(step.matches), Path(step.matches, step.hops, float(logit))
+                )
+            self._paths[length] = list(best.values())
+        return self._paths[length]
+
+    def steps(self, length: int) -> list[Step]:
+        if length == 1:
+            seeds = dict.fromkeys([*self.probe.ranked, *named_in_question(self.probe)])
+            return [Step((match,), (), self._features_of(match)) for match in seeds]
+        beam = self.paths(length - 1)[:_BEAM]
+        self.outlooks([stop for path in beam for stop in path.stops])
+        return [step for path in beam for step in self._extend(path, beam[0].logit)]
+
+    def outlooks(self, stops: Sequence[Stop]) -> list[tuple[Anchors, list[Match]]]:
+        """What each stop offers to follow, and the passages that this reaches."""
+        if new := [stop for stop in dict.fromkeys(stops) if stop not in self._outlooks]:
+            anchors = find_anchors(new, self.probe.scope)
+            found = zip(anchors, neighbours(self.probe, anchors), strict=True)
+            self._outlooks.update(zip(new, found, strict=True))
+        return [self._outlooks[stop] for stop in stops]
+
+    def logits_alone(self, matches: Sequence[Match]) -> list[float]:
+        rows = [self._features_of(match) for match in matches]
+        return [float(logit) for logit in self._scorers["paths-1"].logits(rows)[:, 0]]
+
+    def _extend(self, path: Path, best_logit: float) -> list[Step]:
+        seeds = [seed.matches[0] for seed in self.paths(1)[:_SEEDS_ALWAYS_TRIED]]
+        reached = [match for _, found in self.outlooks(path.stops) for match in found]
+        targets = [match for match in dict.fromkeys(seeds + reached) if match not in path.matches]
+        by_target = zip(*(self._links_from(stop, targets) for stop in path.stops), strict=True)
+        state = PathState(self.probe, path.matches, path.logit, best_logit)
+        steps = []
+        for target, alone, links in zip(
+            targets, self.logits_alone(targets), by_target, strict=True
+        ):
+            features = (
+                *self._features_of(target),
+                *state.step_to(target, alone, links[-1].features),
+                *map(max, zip(*(each.features for each in links), strict=True)),
+            )
+            source, best = max(
+                zip(path.matches, links, strict=True), key=lambda s: s[1].features.bridge_chance
+            )
+            hop = Hop(
+                source,
+                target,
+                best.bridge if best.features.bridge_chance >= _PLAUSIBLE_BRIDGE else None,
+            )
+            steps.append(Step((*path.matches, target), (*path.hops, hop), features))
+        return steps
+
+    def _links_from(self, stop: Stop, targets: list[Match]) -> list[Link]:
+        known, anchors = self._links[stop], self._outlooks[stop][0]
+        new = [target for target in targets if target not in known]
+        found = scored_bridges(anchors, new, self.probe.best_dense, self._scorers["bridges"])
+        known.update((t, link(anchors, t, bridges)) for t, bridges in zip(new, found, strict=True))
+        return [known[target] for target in targets]
+
+    def _features_of(self, match: Match) -> PassageFeatures:
+        if match not in self._features:
+            self._features[match] = passage_features(self.probe, match)
+        return self._features[match]

@@ -1,0 +1,49 @@
+"""The one hybrid search that every query starts with, and that its route then builds on."""
+
+from collections.abc import Iterable, Sequence
+
+from core.models.encoder import Encoder
+from core.passages import Passage
+from router.matching import Match, Question
+from router.scope import Scope
+
+_POOL = 20
+_DENSE_WEIGHT = 1.5
+_RELATED_COSINE = 0.3
+_RELATED_SHARE = 0.3
+
+
+class Probe:
+    def __init__(self, text: str, scope: Scope, encoder: Encoder, top_k: int | None = None) -> None:
+        self.scope = scope
+        self.question = Question(text, scope, encoder)
+        self._matches: dict[int, Match] = {}
+        found = scope.search([self.question.vector, self.question.idf], max(_POOL, top_k or 0))
+        pool = self.match(id_ for ids in found for id_ in ids)
+        self.best_bm25 = max((match.bm25 for match in pool), default=0) or 1.0
+        self.best_dense = max((match.dense for match in pool), default=0.0)
+        self.ranked = sorted(pool, key=self.fused, reverse=True)
+
+    def match(self, passage_ids: Iterable[int]) -> list[Match]:
+        return self.match_passages(self.scope.passages(passage_ids))
+
+    def match_passages(self, passages: Sequence[Passage]) -> list[Match]:
+        for passage in passages:
+            if passage.id not in self._matches:
+                self._matches[passage.id] = Match(self.question, passage)
+        return [self._matches[passage.id] for passage in passages]
+
+    def fused(self, match: Match) -> float:
+        return match.bm25 / self.best_bm25 + _DENSE_WEIGHT * match.dense
+
+    def score(self, match: Match) -> float:
+        """The fused score, on a scale from 0 to 1."""
+        return min(max(self.fused(match) / (1 + _DENSE_WEIGHT), 0), 1)
+
+    @property
+    def found_related(self) -> bool:
+        covered = max((self.question.share(match.mask) for match in self.ranked), default=0)
+        return (
+            self.best_dense >= _RELATED_COSINE
+            or covered * (1 - self.question.unknown_share) >= _RELATED_SHARE
+        )

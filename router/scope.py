@@ -1,0 +1,74 @@
+"""One query's view of the stores. Every lookup through it keeps to the collection and filter."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from core.documents import DocumentSummary
+from core.filters import Filter
+from core.passages import Passage, Vector
+from core.stores.catalog import Collection, TermCount
+from core.stores.graph import EntityCount, Link
+from core.stores.stores import Stores
+from core.stores.vectors import Hit, TermWeights
+
+_SPARE_HITS = 4
+_MAX_TIED_HITS = 512
+_SMALLEST_CORPUS = 50  # in fewer passages than this, a count says little about rarity
+
+
+class Scope:
+    def __init__(self, stores: Stores, collection: Collection, where: Filter) -> None:
+        self._stores, self._collection, self._where = stores, collection, where
+        self.size = collection.passages
+        self.names_documents = where.document_ids is not None or collection.documents == 1
+        """The user has said which documents the question is about."""
+        self._passages: dict[int, Passage] = {}
+        self._term_counts: dict[str, TermCount] = {}
+
+    def search(self, queries: Sequence[Vector | TermWeights], limit: int) -> list[list[int]]:
+        """Passage ids for each query. Ties go by id, not by what was indexed first."""
+        fetched = limit + _SPARE_HITS
+        while True:
+            found = self._stores.vectors.search(self._collection, queries, self._where, fetched)
+            ranked = [sorted(hits, key=lambda h: (-_score(h), h.passage_id)) for hits in found]
+            if fetched >= _MAX_TIED_HITS or not any(
+                len(hits) == fetched and _score(hits[-1]) == _score(hits[limit - 1])
+                for hits in ranked
+            ):
+                return [[hit.passage_id for hit in hits[:limit]] for hits in ranked]
+            fetched *= 4
+
+    def passages(self, ids: Iterable[int]) -> list[Passage]:
+        """From the catalog, so an id that an index still holds brings no deleted text back."""
+        wanted = sorted(set(ids))
+        if missing := [id_ for id_ in wanted if id_ not in self._passages]:
+            self._passages |= self._stores.catalog.passages(self._collection, missing)
+        return [self._passages[id_] for id_ in wanted if id_ in self._passages]
+
+    def documents(self, limit: int) -> list[DocumentSummary]:
+        return self._stores.catalog.documents(self._collection, limit, where=self._where)
+
+    def passages_of(self, document_id: str) -> list[Passage]:
+        """The document must be one that this scope returned."""
+        return self._stores.catalog.passages_of(self._collection, [document_id])
+
+    def term_counts(self, terms: Iterable[str]) -> dict[str, TermCount]:
+        wanted = list(terms)
+        if missing := [term for term in wanted if term not in self._term_counts]:
+            self._term_counts |= dict.fromkeys(missing, TermCount(0, 0))
+            self._term_counts |= self._stores.catalog.term_counts(self._collection, missing)
+        return {term: self._term_counts[term] for term in wanted}
+
+    def entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
+        return self._stores.graph.entity_counts(self._collection, keys)
+
+    def links(self, mentioned: Iterable[str], introduced: Iterable[str]) -> list[Link]:
+        return self._stores.graph.links(self._collection, self._where, mentioned, introduced)
+
+    def rarity(self, passages: int) -> float:
+        """1 for something found in one passage, falling to 0 for something found in all."""
+        return 1 - math.log(max(passages, 1)) / math.log(max(self.size, _SMALLEST_CORPUS))
+
+
+def _score(hit: Hit) -> float:
+    return round(hit.score, 5)

@@ -1,0 +1,52 @@
+"""The read path's part of the config."""
+
+from pydantic import Field
+
+from core.documents import CollectionName
+from core.validation import Strict
+
+
+class Budget(Strict):
+    """A query's ceiling, over all its attempts."""
+
+    max_tokens: int | None = Field(None, ge=1)
+    """Prompt and completion tokens together."""
+    max_cost_usd: float | None = Field(None, ge=0)
+
+
+class BudgetSettings(Strict):
+    max_tokens: int = Field(32_000, ge=1)
+    max_cost_usd: float | None = Field(None, ge=0)
+
+
+class RoutingSettings(Strict):
+    # Chosen on the suites in training/, each left out of training in turn: see docs/routing.md.
+    graph_threshold: float = Field(0.35, ge=0)
+    long_context_threshold: float = Field(0.5, ge=0)
+    min_support: float = Field(0.2, ge=0)
+
+
+class CollectionSettings(Strict):
+    routing: RoutingSettings = RoutingSettings()
+
+
+class RouteSettings(Strict):
+    max_tokens: int | None = Field(None, ge=1)
+    """The most evidence that the route hands on. Unset, the route's own default."""
+
+
+class RoutesSettings(Strict):
+    vector: RouteSettings = RouteSettings()
+    graph: RouteSettings = RouteSettings()
+    long_context: RouteSettings = RouteSettings()
+
+
+class RouterSettings(Strict):
+    budget: BudgetSettings = BudgetSettings()
+    routing: RoutingSettings = RoutingSettings()
+    routes: RoutesSettings = RoutesSettings()
+    collections: dict[CollectionName, CollectionSettings] = {}
+
+    def routing_for(self, collection: str) -> RoutingSettings:
+        own = self.collections.get(collection, CollectionSettings()).routing
+        return self.routing.model_copy(update=own.model_dump(exclude_unset=True))

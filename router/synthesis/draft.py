@@ -1,0 +1,61 @@
+"""The synthesizer's interface: an assignment in, drafts of an answer out."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+from core.models.llm import Price, TextSink
+from router.budget import Ledger
+from router.evidence import Evidence
+from router.matching import Question
+from router.paths.search import Path
+from router.response import Notice
+from router.synthesis.excerpts import Line
+
+DraftKind = Literal["span", "quote", "summary", "written"]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    question: Question
+    evidence: Evidence
+    wants_summary: bool
+
+
+class Votes(NamedTuple):
+    """How the built-in model came by an answer. The first four are its confidence by reading."""
+
+    together: float = 0
+    path_end: float = 0
+    alone: float = 0
+    lookup: float = 0
+    confidence: float = 0
+    share: float = 0
+    first: float = 0
+    has_own_row: float = 0
+    is_elsewhere: float = 0
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    """With its citation marks."""
+    kind: DraftKind
+    """A span read by the built-in model, quoted sentences, a quoted summary, or an LLM's words."""
+    warnings: tuple[Notice, ...] = ()
+    votes: Votes = field(default_factory=Votes)
+    line: Line | None = None
+    """Where the answer was read, if that is known."""
+    path: Path | None = None
+
+
+class Synthesizer(Protocol):
+    name: str
+    price: Price | None
+
+    def fit(self, assignment: Assignment, ledger: Ledger) -> Evidence:
+        """As much of the evidence as the window and the budget admit. Raises if that is none."""
+
+    async def write(
+        self, assignment: Assignment, ledger: Ledger, on_text: TextSink | None
+    ) -> list[Draft]:
+        """Candidates for the verifier to choose from. None, if the sources hold no answer."""

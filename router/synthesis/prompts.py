@@ -1,0 +1,40 @@
+"""Builds prompts in which retrieved text and the question stay delimited data."""
+
+import html
+import re
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+
+from core.models.llm import Prompt
+from router.evidence import Evidence
+from router.synthesis.citations import disarm
+
+_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:source|notes|question)\b|\|)", re.IGNORECASE)
+
+
+def source_blocks(evidence: Evidence) -> list[str]:
+    return [
+        f'<source number="{number}" title="{html.escape(disarm(match.passage.caption))}">\n'
+        f"{_inert(disarm(match.passage.standalone_text))}\n</source>"
+        for match, number in evidence.numbers.items()
+    ]
+
+
+def note_blocks(notes: Iterable[str]) -> list[str]:
+    return [f"<notes>\n{_inert(note)}\n</notes>" for note in notes]
+
+
+def build_prompt(task: str, blocks: Iterable[str], question: str) -> Prompt:
+    content = "\n\n".join([*blocks, f"<question>\n{_inert(question)}\n</question>"])
+    return Prompt(instructions(task), content)
+
+
+@cache
+def instructions(task: str) -> str:
+    return files("router").joinpath("prompts", f"{task}.txt").read_text("utf-8").strip()
+
+
+def _inert(text: str) -> str:
+    """Only our delimiters and chat control tokens are escaped, so code still reads as code."""
+    return _OUR_TAG.sub("&lt;", text)

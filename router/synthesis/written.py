@@ -1,0 +1,159 @@
+"""Answers written by an LLM: in one call, or by map-reduce past its window."""
+
+import asyncio
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from core.models.llm import Completion, Llm, Prompt, TextSink
+from router.budget import BudgetExhausted, Ledger
+from router.evidence import Evidence
+from router.response import Notice
+from router.synthesis.citations import NO_ANSWER, CitationFilter, cited_numbers, marks
+from router.synthesis.draft import Assignment, Draft
+from router.synthesis.grounding import sources_of
+from router.synthesis.prompts import build_prompt, note_blocks, source_blocks
+
+_CHAT_OVERHEAD = 16  # tokens that a chat template adds
+_NOTE_OVERHEAD = 8
+_SHORTEST_REPLY = 32
+_LONGEST_NOTE = 400
+_REPLY_SHARE = 4  # a tight budget keeps at most a quarter of itself for the reply
+
+
+class _Plan(NamedTuple):
+    parts: list[list[str]]
+    """Source blocks. With several parts, each is mapped to notes first."""
+    note_tokens: int
+    reply_tokens: int
+
+
+class LlmSynthesizer:
+    def __init__(self, llm: Llm) -> None:
+        self._llm = llm
+        self.name, self.price = llm.name, llm.price
+
+    def fit(self, assignment: Assignment, ledger: Ledger) -> Evidence:
+        evidence, question = assignment.evidence, assignment.question.text
+        count = bisect_left(
+            range(1, len(evidence.found) + 1),
+            True,
+            key=lambda n: self._plan(question, evidence.best(n), ledger) is None,
+        )
+        if not count:
+            raise BudgetExhausted
+        evidence = evidence.cut_to(count, "the budget and the model's window")
+        if self._llm.context_is_assumed:
+            return evidence.warn(
+                "context_assumed",
+                f"The window of {self.name} is unknown, so {self._llm.context_tokens} tokens "
+                "are assumed. Set llm.context_tokens.",
+            )
+        return evidence
+
+    async def write(
+        self, assignment: Assignment, ledger: Ledger, on_text: TextSink | None
+    ) -> list[Draft]:
+        question, evidence = assignment.question.text, assignment.evidence
+        plan = self._plan(question, evidence, ledger)
+        if plan is None:
+            raise BudgetExhausted
+        warnings: list[Notice] = []
+        if len(plan.parts) == 1:
+            prompt = build_prompt("answer", plan.parts[0], question)
+        elif notes := await self._map(question, plan, ledger):
+            prompt = build_prompt("reduce", note_blocks(notes), question)
+            message = f"The sources outgrew the window, and were read in {len(plan.parts)} parts."
+            warnings.append(Notice(code="map_reduce", message=message))
+        else:
+            return []
+
+        reply = CitationFilter(len(evidence.found))
+
+        async def forward(piece: str) -> None:
+            if (shown := reply.feed(piece)) and on_text:
+                await on_text(shown)
+
+        completion = await self._call(prompt, plan.reply_tokens, ledger, on_text and forward)
+        if not on_text:
+            reply.feed(completion.text)
+        reply.finish()
+        if reply.declined:
+            return []
+        warnings += _notices(reply, completion)
+        text = reply.text
+        if not cited_numbers(text):
+            text = f"{text} {marks(sources_of(text, assignment))}"
+        return [Draft(text, "written", warnings=tuple(warnings))]
+
+    async def _map(self, question: str, plan: _Plan, ledger: Ledger) -> list[str]:
+        prompts = [build_prompt("map", part, question) for part in plan.parts]
+        try:
+            async with asyncio.TaskGroup() as group:
+                calls = [
+                    group.create_task(self._call(p, plan.note_tokens, ledger)) for p in prompts
+                ]
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+        notes = (call.result().text.strip() for call in calls)
+        return [note for note in notes if note and not note.startswith(NO_ANSWER)]
+
+    async def _call(
+        self, prompt: Prompt, max_tokens: int, ledger: Ledger, on_text: TextSink | None = None
+    ) -> Completion:
+        with ledger.hold(self._size(prompt), max_tokens, self.price):
+            completion = await self._llm.complete(prompt, max_tokens, on_text)
+        ledger.record(completion)
+        return completion
+
+    def _plan(self, question: str, evidence: Evidence, ledger: Ledger) -> _Plan | None:
+        """How to read all of this evidence within the window and the budget, if there is a way."""
+        window, reply = self._llm.context_tokens, self._llm.max_output_tokens
+        while reply > _SHORTEST_REPLY and not ledger.affords(
+            reply * (_REPLY_SHARE - 1), reply, self.price
+        ):
+            reply //= 2
+        blocks = source_blocks(evidence)
+        whole = self._size(build_prompt("answer", blocks, question))
+        if whole + reply <= window:
+            return _Plan([blocks], 0, reply) if ledger.affords(whole, reply, self.price) else None
+
+        mapping, reducing = (self._size(build_prompt(t, [], question)) for t in ("map", "reduce"))
+        longest_note = min(_LONGEST_NOTE, reply)
+        parts = list(self._parts(blocks, window - mapping - longest_note))
+        # Notes are kept short enough for one reduce call. They count double there, because the
+        # model counts them in its own tokens and our estimate errs high.
+        note = min(longest_note, (window - reducing - reply) // len(parts) // 2 - _NOTE_OVERHEAD)
+        sizes = [self._size(build_prompt("map", part, question)) for part in parts]
+        read = sum(sizes) + reducing + 2 * (note + _NOTE_OVERHEAD) * len(parts)
+        feasible = len(parts) > 1 and note >= _SHORTEST_REPLY and max(sizes) + note <= window
+        if feasible and ledger.affords(read, note * len(parts) + reply, self.price):
+            return _Plan(parts, note, reply)
+        return None
+
+    def _parts(self, blocks: list[str], room: int) -> Iterator[list[str]]:
+        part: list[str] = []
+        filled = 0
+        for block in blocks:
+            size = self._llm.count_tokens(block) + 1
+            if part and filled + size > room:
+                yield part
+                part, filled = [], 0
+            part.append(block)
+            filled += size
+        yield part
+
+    def _size(self, prompt: Prompt) -> int:
+        return self._llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
+
+
+def _notices(reply: CitationFilter, completion: Completion) -> Iterator[Notice]:
+    if reply.dropped:
+        message = f"The model cited {marks(reply.dropped[:10])}, which it wasn't given."
+        yield Notice(code="citation_dropped", message=message)
+    if not cited_numbers(reply.text):
+        message = "The model cited no source it was given, so those that best match it are cited."
+        yield Notice(code="citation_added", message=message)
+    if completion.truncated:
+        message = "The answer was cut off by the budget or by llm.max_output_tokens."
+        yield Notice(code="answer_cut", message=message)

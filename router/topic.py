@@ -1,0 +1,30 @@
+"""What a request for a summary is about, apart from the words that ask for the summary."""
+
+from collections.abc import Iterable
+
+from core.text.terms import terms
+from router.matching import Match, Question
+
+_REQUEST_TERMS = frozenset(
+    terms(
+        "summarise summarize summary overview recap outline digest gist brief briefly short "
+        "quick tl dr tldr rundown run sum give tell write explain describe walk catch need want "
+        "like know main key point highlight takeaway idea topic theme content cover say said "
+        "talk discuss discussion happen whole entire overall general everything document doc "
+        "file text note page report paper article meeting transcript sentence paragraph word "
+        "bullet one two three "
+        "总结 概括 概述 摘要 简述 简要 简单 介绍 归纳 梳理 说说 讲 说 帮 帮忙 主要 内容 要点 "
+        "重点 文档 文件 文章 全文 这篇 这份 这次 会议 讨论 "
+    )
+)
+
+
+def topic_terms(question: Question) -> list[str]:
+    return [term for term in dict.fromkeys(question.terms) if term not in _REQUEST_TERMS]
+
+
+def topic_coverage(question: Question, matches: Iterable[Match]) -> float:
+    """The share of the topic's terms that the passages hold; 1 if no topic is named."""
+    topic = topic_terms(question)
+    held = {term for match in matches for term in match.term_scores}
+    return len(held.intersection(topic)) / len(topic) if topic else 1.0

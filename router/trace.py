@@ -1,0 +1,127 @@
+"""What happens to one query, noted as it happens and then turned into the response."""
+
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from router.budget import Ledger
+from router.evidence import Evidence
+from router.response import (
+    Attempt,
+    Event,
+    EventSink,
+    Latency,
+    Notice,
+    QueryResponse,
+    Routing,
+)
+from router.synthesis.citations import cited_numbers
+from router.synthesis.draft import Draft
+
+
+@dataclass
+class Trace:
+    ledger: Ledger
+    listener: EventSink | None
+    run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    probabilities: dict[str, float] = field(default_factory=dict)
+    reasons: list[str] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=lambda: Evidence(()))
+    warnings: list[Notice] = field(default_factory=list)
+    _started: float = field(default_factory=time.perf_counter)
+    _microseconds: Counter[str] = field(default_factory=Counter)
+    _streamed: str = ""
+
+    @contextmanager
+    def timed(self, stage: Literal["route", "retrieve", "synthesize"]) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._microseconds[stage] += int((time.perf_counter() - started) * 1e6)
+
+    def warn(self, code: str, message: str) -> None:
+        self.warnings.append(Notice(code=code, message=message))
+
+    async def start_attempt(self, route: str) -> None:
+        if self.attempts:
+            await self._reset(self.reasons[-1])
+        self.attempts.append(Attempt(route=route, support=None))
+        self.evidence = Evidence(())
+        routing = self._routing().model_dump(exclude={"attempts"})
+        await self._emit(Event("route", {"run_id": self.run_id, "route": route, **routing}))
+
+    async def found(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+        if self.listener:
+            sources = [source.model_dump() for source in evidence.sources()]
+            paths = [path.model_dump() for path in evidence.source_paths()]
+            await self._emit(Event("sources", {"sources": sources, "paths": paths}))
+
+    async def stream(self, text: str) -> None:
+        self._streamed += text
+        await self._emit(Event("delta", {"text": text}))
+
+    def scored(self, support: float) -> None:
+        self.attempts[-1] = Attempt(route=self.attempts[-1].route, support=round(support, 4))
+
+    async def answered(self, draft: Draft, model: str) -> QueryResponse:
+        if rest := draft.text.removeprefix(self._streamed):
+            await self.stream(rest)
+        self.warnings += draft.warnings
+        return self._response("answered", draft.text, model)
+
+    async def abstained(self, code: str, message: str) -> QueryResponse:
+        if self._streamed:
+            await self._reset(message)
+        self.warn(code, message)
+        return self._response("abstained")
+
+    def retrieved(self) -> QueryResponse:
+        return self._response("retrieved")
+
+    async def _reset(self, reason: str) -> None:
+        self._streamed = ""
+        await self._emit(Event("reset", {"reason": reason}))
+
+    async def _emit(self, event: Event) -> None:
+        if self.listener:
+            await self.listener(event)
+
+    def _routing(self) -> Routing:
+        reason = "; ".join(self.reasons)
+        return Routing(probabilities=self.probabilities, reason=reason, attempts=self.attempts)
+
+    def _response(
+        self,
+        status: Literal["answered", "abstained", "retrieved"],
+        answer: str | None = None,
+        model: str | None = None,
+    ) -> QueryResponse:
+        if self.ledger.is_estimated:
+            self.warn(
+                "usage_estimated", "The provider sent no token counts, so these are estimates."
+            )
+        stages = {
+            s: round(self._microseconds[s] / 1000, 1) for s in ("route", "retrieve", "synthesize")
+        }
+        return QueryResponse(
+            run_id=self.run_id,
+            status=status,
+            answer=answer,
+            answered_by=model,
+            route=self.attempts[-1].route,
+            routing=self._routing(),
+            sources=self.evidence.sources(cited_numbers(answer or "")),
+            paths=self.evidence.source_paths(),
+            usage=self.ledger.usage,
+            latency_ms=Latency(
+                total=round((time.perf_counter() - self._started) * 1000, 1), **stages
+            ),
+            warnings=[*self.evidence.warnings, *self.warnings],
+        )

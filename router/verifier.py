@@ -1,0 +1,63 @@
+"""The verifier. Support is its estimate of the chance that a draft is right."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from core.models.network import Network, sigmoid
+from core.text.terms import terms
+from router.answer_forms import is_yes_or_no
+from router.paths.search import PathSearch
+from router.support import feature_row
+from router.synthesis.citations import cited_numbers, marks, without_marks
+from router.synthesis.draft import Assignment, Draft
+from router.synthesis.grounding import claim_terms, grounded_share, short_forms
+from router.topic import topic_coverage
+
+_LONG_ANSWER_TERMS = 25
+_WELL_GROUNDED = 0.6
+_TAKEN_AS_RELEVANT = 0.8
+
+
+class Verifier:
+    def __init__(self, networks: Mapping[str, Network]) -> None:
+        """One network for each kind of draft but `summary`."""
+        self._networks = networks
+
+    def best(
+        self, drafts: list[Draft], assignment: Assignment, search: PathSearch, graph_chance: float
+    ) -> tuple[Draft | None, float]:
+        scored = ((d, self._support(d, assignment, search, graph_chance)) for d in drafts)
+        return max(scored, key=lambda pair: pair[1], default=(None, 0.0))
+
+    def _support(
+        self, draft: Draft, assignment: Assignment, search: PathSearch, graph_chance: float
+    ) -> float:
+        answer = without_marks(draft.text)
+        is_essay = draft.kind == "written" and len(terms(answer)) > _LONG_ANSWER_TERMS
+        if assignment.wants_summary or is_essay:
+            return _prose_support(draft, assignment, search)
+        # The networks learned from short answers, so an LLM's sentence is cut down to those.
+        forms = short_forms(answer, assignment) if draft.kind == "written" else [answer]
+        cited = marks(cited_numbers(draft.text))
+        rows = [
+            feature_row(replace(draft, text=f"{form} {cited}"), assignment, search, graph_chance)
+            for form in forms
+        ]
+        support = sigmoid(self._networks[draft.kind].logits(rows).max())
+        if is_yes_or_no(answer):
+            return support
+        # They saw few invented answers, so this much is a rule.
+        claim = claim_terms(answer, assignment.question)
+        return support * min(grounded_share(claim, assignment.evidence.numbers) / _WELL_GROUNDED, 1)
+
+
+def _prose_support(draft: Draft, assignment: Assignment, search: PathSearch) -> float:
+    """For long answers there are no right-or-wrong labels to learn from."""
+    matches = assignment.evidence.numbers
+    said = set(terms(without_marks(draft.text)))
+    grounded = grounded_share(said - set(assignment.question.terms) or said, matches)
+    on_topic = topic_coverage(assignment.question, matches)
+    if search.probe.scope.names_documents or draft.kind == "written":
+        # The user chose these documents, or an LLM read them and could have declined.
+        on_topic = max(on_topic, _TAKEN_AS_RELEVANT)
+    return min(grounded / _WELL_GROUNDED, 1) * on_topic**2
