@@ -1,0 +1,1 @@
+"""Suites, metrics, reports, and the training of the shipped weights."""

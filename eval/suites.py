@@ -1,0 +1,173 @@
+"""Suites: a corpus, and questions about it with their accepted answers."""
+
+import csv
+import io
+import json
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
+
+from core.documents import Document, number_as_text
+from core.errors import InvalidInput
+from core.filters import Filter
+from core.text.files import parse_jsonl, parse_record, read_text
+from core.validation import Text
+from indexers.readers import read_paths
+from router.request import MAX_QUERY_CHARACTERS
+
+RIGHT_ROUTE = {
+    "single_hop": "vector",
+    "multi_hop": "graph",
+    "comparison": "graph",
+    "summary": "long_context",
+    "global": "global",
+    "aggregate": "facts",
+}
+_SAMPLE_SEED = 13
+
+
+def _as_list(value: Any) -> Any:
+    return value if value is None or isinstance(value, list) else [value]
+
+
+_Item = Annotated[Text, BeforeValidator(number_as_text)]
+_Items = Annotated[list[_Item] | None, BeforeValidator(_as_list)]
+
+
+class Case(BaseModel):
+    """One question. Fields other than these are the suite's own business."""
+
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+
+    id: _Item | None = None
+    question: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)
+    answers: _Items = Field(None, validation_alias=AliasChoices("answers", "answer"))
+    """Empty if the question is unanswerable; None if it is unlabelled."""
+    type: str | None = None
+    subtype: str | None = None
+    supporting: _Items = None
+    quotes: _Items = None
+    scope: _Items = None
+
+    @property
+    def kind(self) -> str:
+        return self.type or "untyped"
+
+    @property
+    def accepted(self) -> list[str] | None:
+        return [] if self.answers is None and self.type == "unanswerable" else self.answers
+
+    @property
+    def is_summary(self) -> bool:
+        return self.type in ("summary", "focused_summary", "global")
+
+    @property
+    def filter(self) -> Filter:
+        return Filter(document_ids=self.scope or None)
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    documents: list[Document]
+    cases: list[Case]
+
+
+def load_suite(folder: Path) -> Suite:
+    cases = _cases(_either(folder, "questions.jsonl", "questions.csv"))
+    documents = _documents(_either(folder, "corpus.jsonl", "corpus"))
+    known = {document.id for document in documents}
+    numbered = []
+    for number, case in enumerate(cases, start=1):
+        ids = {"supporting": case.supporting, "scope": case.scope}
+        resolved = {
+            k: [_resolve(id_, known, folder, number) for id_ in v] for k, v in ids.items() if v
+        }
+        numbered.append(case.model_copy(update={"id": case.id or str(number), **resolved}))
+    return Suite(folder.resolve().name, documents, numbered)
+
+
+def sample(cases: Sequence[Case], limit: int | None) -> list[Case]:
+    """A seeded sample in which each type keeps its share. A larger limit only adds to it."""
+    by_type = defaultdict(list)
+    for index, case in enumerate(cases):
+        by_type[case.kind].append(index)
+    turns = []
+    for indices in by_type.values():
+        random.Random(_SAMPLE_SEED).shuffle(indices)
+        turns += [(place / len(indices), index) for place, index in enumerate(indices)]
+    return [cases[index] for index in sorted(index for _, index in sorted(turns)[:limit])]
+
+
+def _either(folder: Path, *names: str) -> Path:
+    if found := [folder / name for name in names if (folder / name).exists()]:
+        return found[0]
+    raise InvalidInput(f"{folder} isn't a suite: it holds neither {' nor '.join(names)}.")
+
+
+def _documents(corpus: Path) -> list[Document]:
+    haul = read_paths([corpus])
+    if haul.problems:
+        raise InvalidInput("\n".join(haul.problems))
+    return haul.documents
+
+
+def _resolve(document_id: str, known: set[str], folder: Path, number: int) -> str:
+    for spelling in (document_id, f"corpus/{document_id}"):
+        if spelling in known:
+            return spelling
+    raise InvalidInput(
+        f"{folder}: question {number} names document {document_id!r}, which isn't in the corpus."
+    )
+
+
+def _cases(path: Path) -> list[Case]:
+    text = read_text(path)
+    cases = list(
+        _csv_cases(text, path) if path.suffix == ".csv" else parse_jsonl(text, str(path), Case)
+    )
+    if not cases:
+        raise InvalidInput(f"{path} holds no questions.")
+    return cases
+
+
+def _csv_cases(text: str, path: Path) -> Iterator[Case]:
+    rows = csv.reader(io.StringIO(text), strict=True, skipinitialspace=True)
+    try:
+        header = [name.strip().lower() for name in next(filter(any, rows), [])]
+        if "question" not in header or len(set(filter(None, header))) < len(
+            [*filter(None, header)]
+        ):
+            raise InvalidInput(
+                f"{path}: the first row must name each column once, separated by commas, "
+                "and one of them must be `question`."
+            )
+        for row in rows:
+            place = f"{path}, line {rows.line_num}"
+            if any(row[len(header) :]):
+                raise InvalidInput(f"{place}: more cells than columns. Quote cells with commas.")
+            if cells := {
+                k: _cell(k, v.strip()) for k, v in zip(header, row, strict=False) if v.strip()
+            }:
+                yield parse_record(cells, place, Case)
+    except csv.Error as error:
+        raise InvalidInput(f"{path}, line {rows.line_num}: not valid CSV ({error}).") from error
+
+
+def _cell(column: str, value: str) -> Any:
+    """A list is written as a JSON array, or with `|` between its items."""
+    if column not in ("answer", "answers", "supporting", "quotes", "scope"):
+        return value
+    try:
+        return json.loads(value) if value.startswith("[") else _split(value)
+    except ValueError:
+        return _split(value)
+
+
+def _split(value: str) -> list[str]:
+    return [item.strip() for item in value.split("|") if item.strip()]

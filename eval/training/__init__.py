@@ -1,0 +1,1 @@
+"""Rebuilds the weights in `router/weights`. See docs/training.md."""

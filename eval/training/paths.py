@@ -1,0 +1,103 @@
+"""Trains the path search's scorers, each on what the ones before it find."""
+
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+
+from core.models.network import Network
+from eval.metrics import contains, holds_quote
+from eval.suites import Case
+from eval.training.fitting import Row, Rows, fit_network
+from eval.training.grounds import Ground
+from router.matching import Match
+from router.paths.anchors import Stop
+from router.paths.bridges import Bridge, bridges
+from router.paths.features import LATER_STEP
+from router.paths.search import SCORERS, PathSearch, Step
+
+_MOST_QUESTIONS = 450
+_SINGLE_HOP_QUESTIONS = 150  # from a suite with no others
+_EASY_NEGATIVE_RATE = 0.15  # most steps are plainly wrong, and a sample of those teaches as much
+_BRIDGE_SOURCES = 4
+_BRIDGE_QUESTIONS = 100
+_FUSED_GAP, _BRIDGE, _TITLE = map(LATER_STEP.index, ("fused_gap", "bridge_chance", "to_title"))
+
+
+def collect(ground: Ground, name: str, scorers: Mapping[str, Network]) -> Rows:
+    cases = [case for case in ground.cases if case.supporting and not case.is_summary]
+    if name == "bridges":
+        cases = [case for case in cases if case.type == "multi_hop"][:_BRIDGE_QUESTIONS]
+    has_chains = any(case.type != "single_hop" for case in cases)
+    chance, rows = random.Random(0), []
+    for case, search in ground.searches(
+        cases[: _MOST_QUESTIONS if has_chains else _SINGLE_HOP_QUESTIONS], scorers
+    ):
+        found = (
+            _bridge_rows(case, search)
+            if name == "bridges"
+            else _step_rows(case, search, int(name[-1]))
+        )
+        rows += [row for row in found if chance.random() < 1 / row.weight]
+    return Rows.of(SCORERS[name], rows)
+
+
+def fit(rows: Sequence[Rows]) -> Network:
+    return fit_network(Rows.joined(rows))
+
+
+def _step_rows(case: Case, search: PathSearch, length: int) -> Iterator[Row]:
+    is_evidence = cache(partial(_is_evidence, case))
+    for step in search.steps(length):
+        label = all(map(is_evidence, step.matches))
+        yield Row(
+            step.features, label, 1 / _EASY_NEGATIVE_RATE if _is_easy(step) and not label else 1
+        )
+
+
+def _bridge_rows(case: Case, search: PathSearch) -> Iterator[Row]:
+    seeds = [Stop(path.matches[0]) for path in search.paths(1)[:_BRIDGE_SOURCES]]
+    for anchors, targets in search.outlooks(seeds):
+        for target in (match for match in targets if match is not anchors.source):
+            joins_evidence = _is_evidence(case, anchors.source) and _is_evidence(case, target)
+            for bridge in bridges(anchors, target, search.probe.best_dense):
+                label = joins_evidence and _is_right(case, anchors.source, bridge, target)
+                if label is not None:
+                    is_easy = not label and bridge.anchor.promise < 0.5
+                    yield Row(bridge.features, label, 1 / _EASY_NEGATIVE_RATE if is_easy else 1)
+
+
+def _is_right(case: Case, source: Match, bridge: Bridge, target: Match) -> bool | None:
+    """Of a bridge between two pieces of evidence. Without quotes, only a title is known to be."""
+    if not case.quotes:
+        return bridge.anchor.key in (source.subject, target.subject) or None
+    first = _quotes_in(case, source, bridge.anchor.sentence)
+    return bool(first and _quotes_in(case, target, bridge.target_sentence) - first)
+
+
+def _is_easy(step: Step) -> bool:
+    if not step.hops:
+        return False
+    return (
+        step.features[_FUSED_GAP] < -0.4
+        and step.features[_BRIDGE] < 0.01
+        and not step.features[_TITLE]
+    )
+
+
+def _is_evidence(case: Case, match: Match) -> bool:
+    passage = match.passage
+    if passage.document_id not in (case.supporting or ()):
+        return False
+    if case.quotes:
+        return any(holds_quote(passage.text, quote) for quote in case.quotes)
+    holds_answer = any(contains(passage.text, answer) for answer in case.answers or ())
+    return holds_answer or (passage.position == 0 and case.type != "single_hop")
+
+
+def _quotes_in(case: Case, match: Match, place: int) -> set[str]:
+    """The quotes that overlap this sentence."""
+    sentence = match.passage.analysis.sentences[place]
+    starts = {quote: match.passage.text.find(quote) for quote in case.quotes or ()}
+    return {
+        q for q, at in starts.items() if 0 <= at < sentence.end and at + len(q) > sentence.start
+    }

@@ -1,0 +1,97 @@
+"""The order in which the weights are trained, and where their inputs and outputs are kept."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from core.models.network import Network
+from eval.suites import Suite, load_suite
+from eval.training import paths, routing, support
+from eval.training.fitting import Rows
+from eval.training.grounds import Ground
+from router.learned import VERIFIED_KINDS, load_classifier, load_path_scorers
+from router.paths.search import SCORERS
+from router.synthesis.builtin import BuiltinSynthesizer
+from router.wording import WordingModel
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Training:
+    data: Path
+    """Holds `questions/`, `suites/` and `rows/`."""
+    weights: Path
+
+    def refit(self) -> None:
+        """Rebuilds the router and the verifier from what the project holds."""
+        self._fit_router()
+        for kind in VERIFIED_KINDS:
+            self._save(f"support-{kind}", support.fit(list(self._rows(f"support-{kind}").values())))
+
+    def retrain(self, grounds: Sequence[Ground], builtin: BuiltinSynthesizer) -> None:
+        """Trains the path scorers, collects all rows again, and refits."""
+        self.train_paths(grounds)
+        self.collect_routing(grounds)
+        self.collect_support(grounds, builtin)
+        self.refit()
+
+    def train_paths(self, grounds: Sequence[Ground]) -> None:
+        scorers: dict[str, Network] = {}
+        for name in SCORERS:
+            logger.info("Training %s", name)
+            scorers[name] = paths.fit([paths.collect(g, name, scorers) for g in grounds])
+            self._save(name, scorers[name])
+
+    def collect_routing(self, grounds: Sequence[Ground]) -> None:
+        scorers = load_path_scorers(self.weights)
+        for ground in grounds:
+            logger.info("Probing %s", ground.suite.name)
+            rows = routing.collect(ground, scorers, self._wording(without=ground.suite.name))
+            self._keep("routing", ground.suite, rows)
+        self._fit_router()
+
+    def collect_support(self, grounds: Sequence[Ground], builtin: BuiltinSynthesizer) -> None:
+        scorers, classifier = load_path_scorers(self.weights), load_classifier(self.weights)
+        for ground in grounds:
+            logger.info("Answering %s", ground.suite.name)
+            for kind, rows in support.collect(ground, scorers, classifier, builtin).items():
+                self._keep(f"support-{kind}", ground.suite, rows)
+
+    def router_accuracy(self) -> dict[str, float]:
+        """On each suite, of a router fitted to the others."""
+        rows = self._rows("routing")
+        accuracy = {}
+        for name, held_out in rows.items():
+            network = routing.fit([other for other in rows.values() if other is not held_out])
+            chosen = network.logits(held_out.features).argmax(axis=1)
+            accuracy[name] = float(np.mean(chosen == held_out.labels))
+        return accuracy
+
+    def _fit_router(self) -> None:
+        self._save("wording", self._wording())
+        self._save("routing", routing.fit(list(self._rows("routing").values())))
+
+    def _wording(self, without: str = "") -> WordingModel:
+        cases = [
+            case for suite in self.own_suites() if suite.name != without for case in suite.cases
+        ]
+        written = routing.written_questions(self.data / "questions")
+        return routing.fit_wording(written + routing.labelled(cases))
+
+    def own_suites(self) -> list[Suite]:
+        return [load_suite(folder) for folder in sorted((self.data / "suites").iterdir())]
+
+    def _rows(self, model: str) -> dict[str, Rows]:
+        return {p.stem: Rows.load(p) for p in sorted((self.data / "rows" / model).glob("*.csv"))}
+
+    def _keep(self, model: str, suite: Suite, rows: Rows) -> None:
+        if len(rows.table):
+            (self.data / "rows" / model).mkdir(parents=True, exist_ok=True)
+            rows.save(self.data / "rows" / model / f"{suite.name}.csv")
+
+    def _save(self, name: str, model: Network | WordingModel) -> None:
+        (self.weights / f"{name}.json").write_text(model.to_json(), "utf-8")

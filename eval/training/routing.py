@@ -1,0 +1,75 @@
+"""Trains the router: first a model of wording, then one that weighs it against the probe."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from core.models.network import Network
+from core.text.files import read_text
+from eval.suites import RIGHT_ROUTE, Case, sample
+from eval.training.fitting import Row, Rows, fit_logistic
+from eval.training.grounds import Ground
+from router.classifier import CLASSES, FEATURES, feature_row, probe_features
+from router.wording import WordingModel, patterns, tokens
+
+Labelled = tuple[str, int]
+
+_COMMON_WORD = 6  # questions
+_COMMON_PATTERN = 3
+_MOST_QUESTIONS = 300
+_SUITE_WEIGHT = 130  # questions: a large public set counts as much as one company suite
+
+
+def written_questions(folder: Path) -> list[Labelled]:
+    return [
+        (line, label)
+        for label, route in enumerate(CLASSES)
+        for line in read_text(folder / f"{route}.txt").splitlines()
+        if line
+    ]
+
+
+def labelled(cases: Iterable[Case]) -> list[Labelled]:
+    return [(case.question, label) for case in cases if (label := _label(case)) is not None]
+
+
+def fit_wording(questions: Sequence[Labelled]) -> WordingModel:
+    used_in = Counter(word for text, _ in questions for word in set(tokens(text)))
+    vocabulary = frozenset(w for w, n in used_in.items() if n >= _COMMON_WORD and not w.isdigit())
+    found = [patterns(text, vocabulary) for text, _ in questions]
+    seen_in = Counter(pattern for each in found for pattern in each)
+    vectorizer = DictVectorizer()
+    table = vectorizer.fit_transform(
+        {pattern: 1 for pattern in each if seen_in[pattern] >= _COMMON_PATTERN} for each in found
+    )
+    model = LogisticRegression(C=0.5, max_iter=1000, fit_intercept=False)
+    model.fit(table, [label for _, label in questions])
+    weights = zip(vectorizer.feature_names_, model.coef_.T.round(3).tolist(), strict=True)
+    return WordingModel(vocabulary, dict(weights))
+
+
+def collect(ground: Ground, scorers: Mapping[str, Network], wording: WordingModel) -> Rows:
+    """`wording` must not have seen this suite, or the router would learn to trust it too far."""
+    cases = sample([case for case in ground.cases if _label(case) is not None], _MOST_QUESTIONS)
+    weight = min(1, _SUITE_WEIGHT / len(cases)) if cases else 1
+    rows = [
+        Row(
+            feature_row(wording.logits(case.question), probe_features(search)),
+            _label(case) or 0,
+            weight,
+        )
+        for case, search in ground.searches(cases, scorers)
+    ]
+    return Rows.of(FEATURES, rows)
+
+
+def fit(rows: Sequence[Rows]) -> Network:
+    return fit_logistic(Rows.joined(rows), strength=0.05)
+
+
+def _label(case: Case) -> int | None:
+    route = RIGHT_ROUTE.get(case.kind)
+    return CLASSES.index(route) if route in CLASSES else None
