@@ -1,0 +1,214 @@
+"""The commands. Each parses, calls one thing and renders."""
+
+import json
+import shlex
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from core.documents import DEFAULT_COLLECTION, check_collection_name
+from core.errors import InvalidInput
+from core.text.files import parse_record
+from eval.runner import Plan
+from eval.suites import load_suite
+from indexers.readers import Haul, read_paths
+from router.request import AUTO, QueryRequest, check_route
+from router.routes import ROUTES
+from service.application import Models, open_application
+from service.cli import terminal
+from service.clients import Client, LocalClient, connect
+from service.config import Config, data_folder, load_config, model_folder
+from service.evaluation import evaluate
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+models = typer.Typer(no_args_is_help=True, help="Manage the local models.")
+app.add_typer(models, name="models")
+
+
+def _collection_name(name: str) -> str:
+    try:
+        return check_collection_name(name)
+    except ValueError as error:
+        raise InvalidInput(f"--collection: {error}") from error
+
+
+ConfigFile = Annotated[
+    Path | None, Option("--config", help="The config file.", show_default="trivium.toml")
+]
+Collection = Annotated[str, Option(callback=_collection_name, help="The collection to use.")]
+Url = Annotated[str | None, Option(help="A server to use. Its key is read from TRIVIUM_API_KEY.")]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        terminal.say(f"trivium {version('trivium-rag')}")
+        raise typer.Exit
+
+
+@app.callback()
+def trivium(
+    context: typer.Context,
+    config: ConfigFile = None,
+    _version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Cited answers over your documents, by the cheapest route that can give them."""
+    context.obj = config
+
+
+@app.command()
+def serve(
+    context: typer.Context,
+    paths: Annotated[list[Path] | None, Argument(help="Files or folders to index first.")] = None,
+    host: Annotated[str, Option(help="Beyond loopback, a key must be configured.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    collection: Collection = DEFAULT_COLLECTION,
+    ask: Annotated[
+        list[str] | None, Option(help="A question to answer once ready. May be repeated.")
+    ] = None,
+    config: ConfigFile = None,
+) -> None:
+    """Serve the HTTP API."""
+    from service.http import server  # the other commands start sooner without FastAPI
+
+    settings = _load(context, config)
+    requests = [_request(question, collection, AUTO) for question in ask or ()]
+    with (
+        server.listen(host, port, settings.server) as listener,
+        open_application(settings, data_folder()) as application,
+        server.Server(application, listener) as running,
+    ):
+        if paths:
+            _ingest(LocalClient(application), _read(paths), collection)
+        application.warm_up()
+        for request in requests:
+            terminal.say(f"\n? {request.query}", "cyan")
+            terminal.show_answer(running.run(application.query(request)))
+        body = {"query": requests[0].query if requests else "your question"}
+        body |= {"collection": collection} if collection != DEFAULT_COLLECTION else {}
+        key = " -H 'Authorization: Bearer KEY'" if settings.server.keys else ""
+        terminal.say(
+            f"\nServing on {running.url} (API docs at /docs). Ctrl-C stops it. Try:\n\n"
+            f"  curl {running.url}/query{key} -H 'Content-Type: application/json' "
+            f"-d {shlex.quote(json.dumps(body, ensure_ascii=False))}\n"
+        )
+        running.wait()
+
+
+@app.command()
+def ingest(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path], Argument(help="Text, Markdown or JSONL files, or folders of them.")
+    ],
+    collection: Collection = DEFAULT_COLLECTION,
+    url: Url = None,
+    config: ConfigFile = None,
+) -> None:
+    """Add documents, or replace those that have changed."""
+    settings, haul = _load(context, config), _read(paths)
+    with connect(settings, url) as client:
+        _ingest(client, haul, collection)
+    if haul.problems:
+        raise InvalidInput(f"{len(haul.problems)} of the files couldn't be indexed. The rest were.")
+
+
+@app.command()
+def ask(
+    context: typer.Context,
+    question: str,
+    route: Annotated[str, Option(help=f"One of {', '.join([AUTO, *ROUTES])}.")] = AUTO,
+    collection: Collection = DEFAULT_COLLECTION,
+    as_json: Annotated[bool, Option("--json", help="Print the whole response.")] = False,
+    url: Url = None,
+    config: ConfigFile = None,
+) -> None:
+    """Answer a question, with its sources."""
+    request = _request(question, collection, route)
+    with connect(_load(context, config), url) as client:
+        response = client.query(request)
+    if as_json:
+        typer.echo(response.model_dump_json(indent=2))
+    else:
+        terminal.show_answer(response)
+
+
+@app.command("eval")
+def run_eval(
+    context: typer.Context,
+    suites: Annotated[list[Path], Argument(help="Folders, each with a corpus and its questions.")],
+    out: Annotated[Path, Option(help="The folder for the records and the report.")],
+    routes: Annotated[str, Option(help="Separated by commas.")] = ",".join([AUTO, *ROUTES]),
+    types: Annotated[
+        list[str] | None, Option("--type", help="Only questions of this type.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, help="A seeded sample of each suite.")] = None,
+    no_answers: Annotated[bool, Option("--no-answers", help="Measure retrieval only.")] = False,
+    config: ConfigFile = None,
+) -> None:
+    """Measure recall, accuracy, tokens, cost and latency, by route and question type."""
+    settings = _load(context, config)
+    try:
+        chosen = [check_route(route) for route in _split([routes]) or [routes]]
+    except ValueError as error:
+        raise InvalidInput(f"--routes: {error}") from error
+    plan = Plan([*map(load_suite, suites)], chosen, _split(types or []), limit, not no_answers)
+    with terminal.progress_bar() as progress:
+        rows = evaluate(plan, settings, out, progress)
+    terminal.show_report(rows)
+    terminal.say(f"Wrote records.jsonl, report.json and report.html to {out}.")
+
+
+@app.command()
+def reindex(
+    context: typer.Context,
+    collection: Annotated[str | None, Option(help="Unset, every collection.")] = None,
+    config: ConfigFile = None,
+) -> None:
+    """Rebuild from the stored documents, after a change of encoder. Stop the server first."""
+    with open_application(_load(context, config), data_folder()) as application:
+        every = [each.name for each in application.stores.catalog.collections()]
+        for name in [collection] if collection else every:
+            with terminal.progress_bar() as progress:
+                application.indexer.reindex(name, progress)
+            terminal.say(f"Reindexed {name!r}.")
+
+
+@models.command()
+def pull(context: typer.Context, config: ConfigFile = None) -> None:
+    """Download and convert the configured models, so that later runs need no network."""
+    Models(_load(context, config)).load()
+    terminal.say(f"The models are ready in {model_folder()}.")
+
+
+def _load(context: typer.Context, path: Path | None) -> Config:
+    """`--config` may stand before or after the command's name."""
+    return load_config(path or context.obj)
+
+
+def _request(question: str, collection: str, route: str) -> QueryRequest:
+    fields = {"query": question, "collection": collection, "route": route}
+    return parse_record(fields, "Bad question", QueryRequest)
+
+
+def _read(paths: list[Path]) -> Haul:
+    haul = read_paths(paths)
+    terminal.show_haul(haul)
+    if not haul.documents:
+        raise InvalidInput("No document could be read from those paths, so nothing was indexed.")
+    return haul
+
+
+def _ingest(client: Client, haul: Haul, collection: str) -> None:
+    with terminal.progress_bar() as progress:
+        result = client.add(collection, haul.documents, progress)
+    terminal.show_ingest(result)
+
+
+def _split(lists: list[str]) -> list[str]:
+    items = (item.strip() for each in lists for item in each.split(","))
+    return list(dict.fromkeys(filter(None, items)))

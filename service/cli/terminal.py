@@ -1,0 +1,134 @@
+"""Results go to standard output; progress, notes and errors go to standard error."""
+
+import logging
+import re
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+
+from core.progress import Progress
+from eval.report import ALL, COLUMNS, LEGEND, Row
+from indexers.indexer import IngestResult
+from indexers.readers import Haul
+from router.response import QueryResponse
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_SKIPPED_SHOWN = 5
+_LOG_INTERVAL_S = 15
+_TABLE_WIDTH = 160
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    _console().print(_printable(text), style=style, soft_wrap=True)
+
+
+def note(text: str, style: str | None = None) -> None:
+    _console(stderr=True).print(_printable(text), style=style, soft_wrap=True)
+
+
+def log_handler() -> logging.Handler:
+    return logging.StreamHandler(sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal; in a log, a line now and then."""
+    console = _console(stderr=True)
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    bar = progress.Progress(*columns, console=console, transient=True)
+    line, current, logged_at = bar.add_task("", visible=False), "", time.monotonic()
+
+    def show(task: str, done: int, total: int) -> None:
+        nonlocal current, logged_at
+        if console.is_terminal:
+            if task != current:
+                bar.start()
+                bar.reset(line, description=task, visible=True)
+            current = task
+            bar.update(line, completed=done, total=total)
+        elif time.monotonic() - logged_at > _LOG_INTERVAL_S:
+            note(f"{task}: {done / total:.0%}")
+            logged_at = time.monotonic()
+
+    try:
+        yield show
+    finally:
+        if current:
+            bar.stop()
+
+
+def show_haul(haul: Haul) -> None:
+    if haul.skipped:
+        names = ", ".join(haul.skipped[:_SKIPPED_SHOWN])
+        more = ", …" * (len(haul.skipped) > _SKIPPED_SHOWN)
+        note(
+            f"Skipped {len(haul.skipped)} (empty, or not text, Markdown or JSONL): {names}{more}",
+            "yellow",
+        )
+    for problem in haul.problems:
+        note(f"Not indexed: {problem}", "red")
+
+
+def show_ingest(result: IngestResult) -> None:
+    say(
+        f"Collection {result.collection!r}: {result.added} documents added, {result.replaced} "
+        f"replaced, {result.unchanged} unchanged ({result.passages} passages written, "
+        f"{result.embedded} embedded)."
+    )
+
+
+def show_answer(response: QueryResponse) -> None:
+    say(response.answer or "No answer.", "bold")
+    for source in (source for source in response.sources if source.cited):
+        heading = "".join(f" > {heading}" for heading in source.headings[-1:])
+        say(f"  [{source.number}] {source.document_id}{heading}")
+    cited = {source.number for source in response.sources if source.cited}
+    for path in [path for path in response.paths if cited.issuperset(path.sources) and path.via][
+        :1
+    ]:
+        say(f"  path: {' → '.join(f'[{n}]' for n in path.sources)} via {', '.join(path.via)}")
+    usage = response.usage
+    cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4g}"
+    tokens = usage.prompt_tokens + usage.completion_tokens
+    say(f"  route: {response.route} ({response.routing.reason})", "dim")
+    say(f"  bill: {tokens:,} tokens, {cost}, {response.latency_ms.total:,.0f} ms", "dim")
+    for warning in response.warnings:
+        say(f"  note: {warning.message}", "yellow")
+
+
+def show_report(rows: Sequence[Row]) -> None:
+    for suite, group in groupby(rows, key=lambda row: row.suite):
+        own = list(group)
+        columns = [c for c in COLUMNS if any(getattr(row, c.field) is not None for row in own)]
+        table = Table("route", "type", title=_printable(suite), box=box.SIMPLE_HEAD, padding=0)
+        for column in columns:
+            table.add_column(column.heading, justify="right")
+        for row in own:
+            cells = (column.cell(row) for column in columns)
+            table.add_row(row.route, _printable(row.type), *cells, style="bold" * (row.type == ALL))
+        _console(width=_TABLE_WIDTH).print(
+            table
+        )  # a narrow terminal may wrap, but never cut, a figure
+    say(LEGEND, "dim")
+    if failed := sum(row.failed for row in rows if row.type == ALL):
+        note(f"{failed} calls to the model failed, and count as wrong. See records.jsonl.", "red")
+
+
+def _console(*, stderr: bool = False, width: int | None = None) -> Console:
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
+
+
+def _printable(text: str) -> str:
+    """A document's text must not be able to drive the terminal."""
+    return _CONTROL.sub("\ufffd", text)

@@ -1,0 +1,122 @@
+"""What `ingest` and `ask` talk to: the data folder itself, or the server that owns it."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+import httpx
+
+from core.documents import Document
+from core.errors import InvalidInput, TriviumError
+from core.progress import Progress
+from core.stores.folder import DataFolder
+from indexers.indexer import IngestResult, commit_batches, distinct_documents
+from router.request import QueryRequest
+from router.response import QueryResponse
+from service.application import Application, open_application
+from service.config import Config, data_folder
+
+logger = logging.getLogger(__name__)
+
+_TIMEOUT = httpx.Timeout(3600, connect=10)  # indexing a long document takes minutes
+
+
+class Client(Protocol):
+    def add(
+        self, collection: str, documents: Sequence[Document], progress: Progress
+    ) -> IngestResult: ...
+
+    def query(self, request: QueryRequest) -> QueryResponse: ...
+
+
+class LocalClient:
+    def __init__(self, application: Application) -> None:
+        self._application = application
+
+    def add(
+        self, collection: str, documents: Sequence[Document], progress: Progress
+    ) -> IngestResult:
+        return self._application.indexer.add(collection, documents, progress)
+
+    def query(self, request: QueryRequest) -> QueryResponse:
+        self._application.stores.catalog.collection(request.collection)  # before any model loads
+        return asyncio.run(self._application.query(request))
+
+
+class RemoteClient:
+    def __init__(self, http: httpx.Client) -> None:
+        self._http = http
+
+    def add(
+        self, collection: str, documents: Sequence[Document], progress: Progress
+    ) -> IngestResult:
+        total = IngestResult(collection=collection)
+        distinct = distinct_documents(documents)
+        for batch in commit_batches(distinct):
+            progress("Indexing", len(total.ids), len(distinct))
+            body = {"collection": collection, "documents": [d.model_dump() for d in batch]}
+            total += IngestResult.model_validate(self._post("documents", body))
+        return total
+
+    def query(self, request: QueryRequest) -> QueryResponse:
+        return QueryResponse.model_validate(
+            self._post("query", request.model_dump(exclude_unset=True))
+        )
+
+    def wait_until_ready(self) -> None:
+        announced = False
+        while "retry-after" in self._send("GET", "health").headers:
+            if not announced:
+                logger.info("Waiting for the server at %s to finish starting.", self._http.base_url)
+            announced = True
+            time.sleep(1)
+
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
+        response = self._send("POST", path, body)
+        kind = response.headers.get("content-type", "")
+        if response.is_success and kind == "application/json":
+            return response.json()
+        if kind == "application/problem+json":
+            raise TriviumError(response.json()["detail"])
+        raise TriviumError(
+            f"{response.url} answered {response.status_code}, and not as Trivium does. Check --url."
+        )
+
+    def _send(self, method: str, path: str, body: dict[str, Any] | None = None) -> httpx.Response:
+        try:
+            return self._http.request(method, path, json=body)
+        except httpx.HTTPError as error:
+            raise TriviumError(
+                f"The server at {self._http.base_url} can't be reached ({error})."
+            ) from error
+
+
+@contextmanager
+def connect(config: Config, url: str | None) -> Iterator[Client]:
+    address = url or DataFolder(data_folder()).server_address()
+    if address is None:
+        with open_application(config, data_folder()) as application:
+            yield LocalClient(application)
+        return
+    # The config's key is for the server that shares it, never for one named by --url.
+    key = os.environ.get("TRIVIUM_API_KEY", "").strip() or (None if url else _own_key(config))
+    headers = {b"Authorization": f"Bearer {key}".encode()} if key else {}
+    try:
+        http = httpx.Client(
+            base_url=address, headers=headers, timeout=_TIMEOUT, trust_env=bool(url)
+        )
+    except httpx.InvalidURL as error:
+        raise InvalidInput(f"--url {address!r} isn't a URL: {error}.") from error
+    with http:
+        client = RemoteClient(http)
+        client.wait_until_ready()
+        yield client
+
+
+def _own_key(config: Config) -> str | None:
+    keys = sorted(config.server.keys, key=lambda k: (k.collections is not None, k.role == "read"))
+    return keys[0].key.get_secret_value() if keys else None

@@ -1,0 +1,119 @@
+"""The config: `trivium.toml`, overridden by `TRIVIUM_SECTION__KEY` variables."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+
+from core.documents import CollectionName
+from core.errors import ConfigError
+from core.models.encoder import EmbeddingSettings
+from core.models.llm import LlmSettings
+from core.text.files import read_text
+from core.validation import Strict, describe_problems
+from router.settings import RouterSettings
+
+_PREFIX = "TRIVIUM_"
+_DEFAULT_FILE = Path("trivium.toml")
+
+Role = Literal["read", "write", "admin"]
+
+
+class Key(Strict):
+    key: SecretStr
+    role: Role
+    collections: list[CollectionName] | None = None
+    """Unset, the key reaches every collection."""
+
+    @field_validator("key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr) -> SecretStr:
+        value = key.get_secret_value()
+        if not (value and value.isascii() and value.isprintable() and " " not in value):
+            raise ValueError("must be printable ASCII with no spaces")
+        return key
+
+
+class ServerSettings(Strict):
+    keys: list[Key] = []
+    max_body_bytes: int = Field(64 * 1024 * 1024, ge=1024)
+    max_documents: int = Field(1000, ge=1)
+    """In one request."""
+
+
+class StoreSettings(Strict):
+    """Only the embedded stores exist, so a URL is refused rather than ignored."""
+
+    catalog_url: None = None
+    qdrant_url: None = None
+    neo4j_url: None = None
+    neo4j_user: None = None
+    neo4j_password: None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse(cls, value: object) -> None:
+        raise ValueError("this version has only the embedded stores; remove the key")
+
+
+class Config(RouterSettings):
+    llm: LlmSettings = LlmSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
+    stores: StoreSettings = StoreSettings()
+    server: ServerSettings = ServerSettings()
+
+
+def load_config(path: Path | None = None, environment: Mapping[str, str] = os.environ) -> Config:
+    named = path or environment.get(f"{_PREFIX}CONFIG")
+    file = Path(named) if named else _DEFAULT_FILE
+    settings = _read_toml(file) if named or file.exists() else {}
+    origins = [str(file)] if settings else []
+    for name, value in sorted(environment.items()):
+        if name.startswith(_PREFIX) and "__" in name:
+            _override(settings, name, value)
+            origins.append(name)
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        problems = describe_problems(error.errors())
+        raise ConfigError(f"Bad config: {problems} (read from {', '.join(origins)})") from None
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get(f"{_PREFIX}DATA_DIR") or ".trivium").expanduser()
+
+
+def model_folder() -> Path:
+    chosen = os.environ.get(f"{_PREFIX}MODEL_DIR")
+    return (
+        Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("trivium") / "models"
+    )
+
+
+def _read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(file))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{file} isn't valid TOML: {error}.") from error
+
+
+def _override(settings: dict[str, Any], variable: str, text: str) -> None:
+    *sections, key = variable.removeprefix(_PREFIX).lower().split("__")
+    for section in sections:
+        # A variable's name can't say how a collection's name is capitalised; the file can.
+        spelling = next((known for known in settings if known.lower() == section), section)
+        settings = settings.setdefault(spelling, {})
+        if not isinstance(settings, dict):
+            raise ConfigError(
+                f"Bad config: {variable} sets a key inside {section}, which has none."
+            )
+    settings[key] = text
+    if text.startswith(("[", "{")):
+        with suppress(ValueError):
+            settings[key] = json.loads(text)

@@ -1,0 +1,33 @@
+"""Listing and deleting collections."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from core.documents import CollectionName, CollectionSummary
+from service.http.guard import CurrentCaller
+from service.http.parameters import App
+
+routes = APIRouter(prefix="/collections", tags=["collections"])
+
+
+class CollectionList(BaseModel):
+    collections: list[CollectionSummary]
+
+
+class DeletedCollection(BaseModel):
+    name: str
+
+
+@routes.get("")
+def list_collections(app: App, caller: CurrentCaller) -> CollectionList:
+    """The collections that the key reaches, with their counts."""
+    every = app.stores.catalog.collections()
+    return CollectionList(collections=[each for each in every if caller.reaches(each.name)])
+
+
+@routes.delete("/{name}")
+def delete_collection(name: CollectionName, app: App, caller: CurrentCaller) -> DeletedCollection:
+    """Delete its documents, indexes and recorded runs."""
+    caller.require("admin", name)
+    app.indexer.delete_collection(name)
+    return DeletedCollection(name=name)

@@ -1,0 +1,38 @@
+"""What the handlers have in common: the application, and the query string's parameters."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+from pydantic import BaseModel, Field
+
+from core.documents import DEFAULT_COLLECTION, CollectionName
+from core.errors import Starting
+from core.validation import Strict
+from service.application import Application
+
+
+class InCollection(Strict):
+    collection: CollectionName = DEFAULT_COLLECTION
+
+
+class Paging(Strict):
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=10**12)
+
+
+class Page(BaseModel):
+    total: int
+    limit: int
+    offset: int
+
+
+async def _application(request: Request) -> Application:
+    application: Application = request.app.state.application
+    if not application.is_ready:
+        raise Starting(
+            "Trivium is still loading its models or indexing. Wait until /health is 200."
+        )
+    return application
+
+
+App = Annotated[Application, Depends(_application)]

@@ -1,0 +1,83 @@
+"""Errors as RFC 9457 problem documents. The one place that gives an error its status."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from core import errors
+from core.validation import describe_problems
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES: Mapping[type, int] = {
+    errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.IndexMismatch: 409,
+    errors.TooLarge: 413,
+    errors.InvalidInput: 422,
+    errors.ModelError: 502,
+    errors.ModelUnavailable: 503,
+    errors.Starting: 503,
+    errors.StoreError: 503,
+    errors.ModelTimeout: 504,
+}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+def problem_for(error: Exception) -> Problem:
+    status, detail = _explain(error)
+    printable = detail.encode(errors="backslashreplace").decode()
+    return Problem(title=HTTPStatus(status).phrase, status=status, detail=printable)
+
+
+def problem_response(error: Exception) -> JSONResponse:
+    problem = problem_for(error)
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if problem.status == HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, errors.Starting):
+        headers["Retry-After"] = "2"
+    return JSONResponse(problem.model_dump(), problem.status, headers, media_type=MEDIA_TYPE)
+
+
+async def handle_error(request: Request, error: Exception) -> JSONResponse:
+    return problem_response(error)
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    if status := next((_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), None):
+        return status, str(error)
+    if isinstance(error, RequestValidationError):
+        return 422, _describe_request(error)
+    if isinstance(error, HTTPException):
+        if isinstance(error.__cause__, errors.TriviumError):  # raised while the body was read
+            return _explain(error.__cause__)
+        if error.status_code == HTTPStatus.BAD_REQUEST:
+            return 422, f"The body can't be read ({error.__cause__ or error.detail})."
+        return error.status_code, f"{error.detail}. /docs lists the routes."
+    logger.error("Unexpected error", exc_info=error)
+    return 500, "Trivium failed unexpectedly. The server's log has the details."
+
+
+def _describe_request(error: RequestValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return f"The body isn't valid JSON: {first['ctx']['error']} at character {first['loc'][1]}."
+    if tuple(first["loc"]) == ("body",) and first["type"] in ("missing", "model_attributes_type"):
+        return "The body must be a JSON object, sent with `Content-Type: application/json`."
+    return describe_problems(problem | {"loc": problem["loc"][1:]} for problem in error.errors())

@@ -1,0 +1,89 @@
+"""Listens first and loads after, so that liveness answers during a long start."""
+
+import asyncio
+import ipaddress
+import os
+import signal
+import socket
+import threading
+from collections.abc import Coroutine
+from typing import Any, Self, TypeVar
+
+import uvicorn
+
+from core.errors import ConfigError
+from service.application import Application
+from service.config import ServerSettings
+from service.http.app import create_app
+
+Result = TypeVar("Result")
+
+_SHUTDOWN_GRACE_S = 20
+
+
+def listen(host: str, port: int, settings: ServerSettings) -> socket.socket:
+    try:
+        family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+        if not settings.keys and not ipaddress.ip_address(address[0]).is_loopback:
+            raise ConfigError(
+                f"Refusing to listen on {host} with no key: anyone who reaches it could read and "
+                "delete your documents. Add a [[server.keys]] entry, or use 127.0.0.1."
+            )
+        listener = socket.create_server(address, family=family, backlog=1024)
+        # asyncio sets this only on its own sockets. Without it, a reply waits for a delayed ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return listener
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise ConfigError(
+            f"Can't listen on {host}:{port}: {cause}. Change --host or --port."
+        ) from error
+
+
+class Server:
+    """Serves from a thread of its own, until the `with` block ends or SIGINT or SIGTERM comes."""
+
+    def __init__(self, application: Application, listener: socket.socket) -> None:
+        self.url = _local_url(listener)
+        self._application, self._listener = application, listener
+        self._uvicorn = uvicorn.Server(
+            uvicorn.Config(
+                create_app(application),
+                log_level="warning",
+                timeout_graceful_shutdown=_SHUTDOWN_GRACE_S,
+            )
+        )
+        self._loop = asyncio.new_event_loop()
+        self._stopped = threading.Event()
+
+    def __enter__(self) -> Self:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        threading.Thread(target=self._serve, name="http", daemon=True).start()
+        self._application.folder.announce(self.url)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        self._uvicorn.should_exit = True
+        self._stopped.wait()
+        return kind is KeyboardInterrupt
+
+    def run(self, work: Coroutine[Any, Any, Result]) -> Result:
+        """On the server's event loop, to which the models' locks and connections are bound."""
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def wait(self) -> None:
+        self._stopped.wait()
+
+    def _serve(self) -> None:
+        try:
+            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+                runner.run(self._uvicorn.serve([self._listener]))
+        finally:
+            self._stopped.set()
+
+
+def _local_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if listener.family == socket.AF_INET6:
+        return f"http://[{'::1' if host == '::' else host}]:{port}"
+    return f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"

@@ -1,0 +1,36 @@
+"""`make weights`: rebuilds the shipped weights. It runs in a checkout, so it isn't a command."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from core.models.reader import Reader
+from eval.suites import load_suite
+from eval.training.grounds import Ground
+from eval.training.pipeline import Training
+from router.synthesis.builtin import BuiltinSynthesizer
+from service.application import Models
+from service.config import Config, data_folder, model_folder
+
+
+def train(public_suites: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
+    """Refit from the stored rows. Given the public suites, train everything from the start."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("eval").setLevel(logging.INFO)
+    training = Training(Path("training"), Path("router/weights"))
+    if public_suites:
+        suites = [*training.own_suites(), *map(load_suite, public_suites)]
+        encoder = Models(Config()).encoder
+        grounds = [Ground(suite, data_folder() / "training", encoder) for suite in suites]
+        training.retrain(grounds, BuiltinSynthesizer(Reader(model_folder())))
+    else:
+        training.refit()
+    print("The router's accuracy on each suite, with that suite left out:")
+    for name, accuracy in training.router_accuracy().items():
+        print(f"  {name:12} {accuracy:.1%}")
+
+
+if __name__ == "__main__":
+    typer.run(train)
