@@ -47,8 +47,11 @@ class Classifier:
         self._wording, self._network = wording, network
 
     def probabilities(self, search: PathSearch) -> dict[str, float]:
-        row = feature_row(self._wording.logits(search.probe.question.text), probe_features(search))
-        chances = softmax(self._network.logits(row)[0])
+        logits = self._wording.logits(search.probe.question.text)
+        # With nothing related, only wording tells "summarise this" from an off-topic question.
+        if search.probe.found_related:
+            logits = self._network.logits(feature_row(logits, probe_features(search)))[0]
+        chances = softmax(logits)
         return {route: round(float(p), 4) for route, p in zip(CLASSES, chances, strict=True)}
 
 

@@ -42,8 +42,8 @@ def explain(route: str, search: PathSearch) -> str:
         return "reading whole documents"
     covered = max((question.share(match.best_mask) for match in best), default=0)
     seen = f"the best sentence covers {covered * (1 - question.unknown_share):.0%} of the question"
-    if route == "graph" and (pairs := search.paths(2)) and (hop := pairs[0].hops[0]).bridge:
-        return f"{seen}, and {hop.bridge.name(hop.source)!r} links two passages"
+    if route == "graph" and (pairs := search.paths(2)) and (name := pairs[0].hops[0].via):
+        return f"{seen}, and {name!r} links two passages"
     return seen
 
 

@@ -83,7 +83,7 @@ class Evidence:
         return [
             SourcePath(
                 sources=[self.numbers[match] for match in path.matches],
-                via=[hop.bridge.name(hop.source) for hop in path.hops if hop.bridge],
+                via=[hop.via for hop in path.hops if hop.via],
             )
             for path in self.paths
         ]

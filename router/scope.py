@@ -48,9 +48,9 @@ class Scope:
     def documents(self, limit: int) -> list[DocumentSummary]:
         return self._stores.catalog.documents(self._collection, limit, where=self._where)
 
-    def passages_of(self, document_id: str) -> list[Passage]:
-        """The document must be one that this scope returned."""
-        return self._stores.catalog.passages_of(self._collection, [document_id])
+    def passages_of(self, document_ids: Iterable[str], first: int | None = None) -> list[Passage]:
+        """The documents must be ones that this scope returned."""
+        return self._stores.catalog.passages_of(self._collection, document_ids, first)
 
     def term_counts(self, terms: Iterable[str]) -> dict[str, TermCount]:
         wanted = list(terms)

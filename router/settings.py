@@ -22,7 +22,7 @@ class BudgetSettings(Strict):
 class RoutingSettings(Strict):
     # Chosen on the suites in training/, each left out of training in turn: see docs/routing.md.
     graph_threshold: float = Field(0.35, ge=0)
-    long_context_threshold: float = Field(0.5, ge=0)
+    long_context_threshold: float = Field(0.4, ge=0)
     min_support: float = Field(0.2, ge=0)
 
 

@@ -81,7 +81,7 @@ def _features(
     label = question.mask(terms(_words_around(answer, sentence))) & ~question.mask(said)
     expected = expected_form(question.text)
     echo = len(said.intersection(question.terms)) / (len(said) or 1)
-    chances = dict(search.ranking(longest=2))
+    chances = {m: 1 - math.exp(-votes) for m, votes in search.votes(longest=2).items()}
     crossings = list(_crossings(evidence))
     return SupportFeatures(
         grounded=grounded_share(claim, evidence.numbers),
@@ -132,7 +132,7 @@ def _words_around(answer: str, sentence: str) -> str:
 def _crossings(evidence: Evidence) -> Iterator[tuple[float, Line, Line, str]]:
     """Each bridge on the paths: the path's chance, the lines that it joins, and its name."""
     for path in evidence.paths:
-        for source, target, bridge in path.hops:
+        for source, target, bridge, _ in path.hops:
             if bridge:
                 ends = Line(source, bridge.anchor.sentence), Line(target, bridge.target_sentence)
                 yield path.probability, *ends, bridge.name(source)

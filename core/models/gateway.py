@@ -5,6 +5,7 @@ Importing this takes seconds, so only modules that talk to a remote model do.
 
 import os
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from email.utils import parsedate_to_datetime
@@ -26,6 +27,7 @@ import litellm
 
 __all__ = ["litellm", "provider_of", "retry_policy", "translated_errors"]
 
+warnings.filterwarnings("ignore", r"Item .* is using the `ReadOnly` qualifier")  # in its types
 litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
 litellm.drop_params = True  # some reasoning models refuse a temperature

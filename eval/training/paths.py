@@ -15,30 +15,43 @@ from router.paths.bridges import Bridge, bridges
 from router.paths.features import LATER_STEP
 from router.paths.search import SCORERS, PathSearch, Step
 
-_MOST_QUESTIONS = 450
-_SINGLE_HOP_QUESTIONS = 150  # from a suite with no others
-_EASY_NEGATIVE_RATE = 0.15  # most steps are plainly wrong, and a sample of those teaches as much
+_MOST_QUESTIONS = 400
+_SINGLE_HOP_QUESTIONS = 100  # from a suite with no others
+_EASY_NEGATIVE_RATE = 0.1  # most steps are plainly wrong, and a sample of those teaches as much
+_SHORT_CHAIN_STRIDE = 4
 _BRIDGE_SOURCES = 4
 _BRIDGE_QUESTIONS = 100
 _FUSED_GAP, _BRIDGE, _TITLE = map(LATER_STEP.index, ("fused_gap", "bridge_chance", "to_title"))
 
 
 def collect(ground: Ground, name: str, scorers: Mapping[str, Network]) -> Rows:
-    cases = [case for case in ground.cases if case.supporting and not case.is_summary]
-    if name == "bridges":
-        cases = [case for case in cases if case.type == "multi_hop"][:_BRIDGE_QUESTIONS]
-    has_chains = any(case.type != "single_hop" for case in cases)
+    weights = _case_weights(ground, name)
+    cases = [case for case in ground.cases if case.id in weights]
     chance, rows = random.Random(0), []
-    for case, search in ground.searches(
-        cases[: _MOST_QUESTIONS if has_chains else _SINGLE_HOP_QUESTIONS], scorers
-    ):
+    for case, search in ground.searches(cases, scorers):
         found = (
             _bridge_rows(case, search)
             if name == "bridges"
             else _step_rows(case, search, int(name[-1]))
         )
-        rows += [row for row in found if chance.random() < 1 / row.weight]
+        kept = (row for row in found if chance.random() < 1 / row.weight)
+        rows += [row._replace(weight=row.weight * weights[case.id]) for row in kept]
     return Rows.of(SCORERS[name], rows)
+
+
+def _case_weights(ground: Ground, name: str) -> dict[str | None, float]:
+    """The questions that this scorer learns from, by id."""
+    cases = [case for case in ground.cases if case.supporting and not case.is_summary]
+    if name == "bridges":
+        cases = [case for case in cases if case.type == "multi_hop"][:_BRIDGE_QUESTIONS]
+    has_chains = any(case.type != "single_hop" for case in cases)
+    cases = cases[: _MOST_QUESTIONS if has_chains else _SINGLE_HOP_QUESTIONS]
+    weights = {case.id: 1.0 for case in cases}
+    if name == "paths-3":  # a short chain has only wrong paths this long, so a sample will do
+        short = [case.id for case in cases if len(case.quotes or case.supporting or ()) < 3]
+        weights = {id_: 1.0 for id_ in weights if id_ not in short}
+        weights |= dict.fromkeys(short[::_SHORT_CHAIN_STRIDE], _SHORT_CHAIN_STRIDE)
+    return weights
 
 
 def fit(rows: Sequence[Rows]) -> Network:

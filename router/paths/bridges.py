@@ -13,7 +13,8 @@ from router.matching import Match
 from router.paths.anchors import Anchor, Anchors
 
 _LEAST_REMAINDER = 0.15
-_SENTENCES_TRIED = 3
+_LEAST_PROMISE = 0.17  # below this: ordinary words, in sentences that the question isn't about
+_SENTENCES_TRIED = 2
 _KEY_LENGTH = 3  # terms at a sentence's start: a row's first cell, or a glossary's headword
 
 
@@ -77,7 +78,7 @@ def scored_bridges(
 def bridges(anchors: Anchors, target: Match, best_dense: float) -> Iterator[Bridge]:
     source, share, analysis = anchors.source, target.question.share, target.passage.analysis
     shared = [(a, is_entity) for a, is_entity in anchors.shared_with(target) if not a.asked]
-    for anchor, is_entity in shared:
+    for anchor, is_entity in (each for each in shared if each[0].promise >= _LEAST_PROMISE):
         places, in_heading = _places(anchor, is_entity, target)
         before = anchors.carried | source.sentence_masks[anchor.sentence] | source.heading_mask
         remainder = max(1 - share(before), _LEAST_REMAINDER)

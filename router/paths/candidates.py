@@ -2,26 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 from router.matching import Match
 from router.paths.anchors import Anchors
+from router.paths.contexts import Context, Contexts
 from router.probe import Probe
 
 _MAX_NAMESAKES = 8
 _TITLES_FOLLOWED = 20
 _PASSAGES_BY_ENTITY = 16
-_PASSAGES_BY_TERMS = 10
-_TERMS_FOLLOWED = 12
+_PASSAGES_BY_TERMS = 8
+_TERMS_FOLLOWED = 14
+_DOCUMENTS_ENTERED = 3
 _OPEN_TERM_WEIGHT = 0.7
 
 
-def named_in_question(probe: Probe) -> list[Match]:
-    """The openings of the documents whose titles the question names."""
+def seeds(probe: Probe, contexts: Contexts) -> list[Match]:
+    """The probe's hits, the rest of its best documents, and those that the question names."""
     titles = [k for k, n in probe.question.named.items() if 0 < n.introductions <= _MAX_NAMESAKES]
-    return probe.match(link.passage_id for link in probe.scope.links([], titles))
+    named = probe.match(link.passage_id for link in probe.scope.links([], titles))
+    contexts.load([*probe.ranked, *named])
+    return list(
+        dict.fromkeys([*probe.ranked, *named, *contexts.around(probe.ranked, _DOCUMENTS_ENTERED)])
+    )
 
 
-def neighbours(probe: Probe, sources: Sequence[Anchors]) -> list[list[Match]]:
+def neighbours(probe: Probe, contexts: Contexts, sources: Sequence[Anchors]) -> list[list[Match]]:
     """For each source, the passages reached through the entity graph or through a rare term."""
     followed = [(_rare_entities(anchors), _titles(anchors)) for anchors in sources]
     mentioned = {key for entities, _ in followed for key in entities}
@@ -29,13 +36,26 @@ def neighbours(probe: Probe, sources: Sequence[Anchors]) -> list[list[Match]]:
     linked = defaultdict(list)
     for link in probe.scope.links(mentioned, introduced):
         linked[link.entity].append(link.passage_id)
-    by_terms = probe.scope.search([_onward_query(s) for s in sources], _PASSAGES_BY_TERMS)
-    reached = [
-        {*ids, *(id_ for key in (*entities, *titles) for id_ in linked[key])}
-        for (entities, titles), ids in zip(followed, by_terms, strict=True)
+    queries = [query for s in sources for query in _onward_queries(s, contexts[s.source])]
+    hits = probe.scope.search(queries, _PASSAGES_BY_TERMS)
+    by_entity = [
+        [id_ for key in (*keys, *titles) for id_ in linked[key]] for keys, titles in followed
     ]
-    probe.match(set().union(*reached))  # one round trip for all of them
-    return [probe.match(ids) for ids in reached]
+    found = {
+        m.passage.id: m for m in probe.match(id_ for ids in (*hits, *by_entity) for id_ in ids)
+    }
+    contexts.load(found.values())
+
+    def reached(source: Match, *rankings: list[int]) -> list[Match]:
+        groups = [[found[id_] for id_ in ids if id_ in found] for ids in rankings]
+        elsewhere = ([m for m in group if contexts[m] is not contexts[source]] for group in groups)
+        groups += [contexts.around(group, _DOCUMENTS_ENTERED) for group in list(elsewhere)]
+        return list(dict.fromkeys(chain(*groups, contexts[source].matches)))
+
+    return [
+        reached(s.source, *ids)
+        for s, *ids in zip(sources, by_entity, hits[::2], hits[1::2], strict=True)
+    ]
 
 
 def _rare_entities(anchors: Anchors) -> list[str]:
@@ -53,17 +73,23 @@ def _titles(anchors: Anchors) -> list[str]:
     return keys[:_TITLES_FOLLOWED]
 
 
-def _onward_query(anchors: Anchors) -> dict[str, float]:
-    """The source's rare terms, with what the question asks that the source leaves open.
+def _onward_queries(anchors: Anchors, context: Context) -> list[dict[str, float]]:
+    """The source's rare terms, then its document's names, each with what the question leaves open.
 
-    This finds the links that no name rule sees: a surname alone, a lower-case system name.
+    These find the links that no name rule sees: a surname alone, a lower-case system name.
     """
     question, covered = anchors.source.question, anchors.carried or anchors.source.best_mask
-    bridges = sorted(
-        (a for a in anchors.terms.values() if not a.asked), key=lambda a: (-a.promise, a.key)
-    )
-    return {anchor.key: anchor.promise for anchor in bridges[:_TERMS_FOLLOWED]} | {
+    still_open = {
         term: _OPEN_TERM_WEIGHT * rarity
         for term, rarity in question.rarity.items()
         if not question.bits[term] & covered
     }
+    own = _best({a.key: a.promise for a in anchors.terms.values() if not a.asked})
+    nearby = _best(
+        {term: rarity for term, rarity in context.names.items() if term not in anchors.terms}
+    )
+    return [own | still_open, nearby and nearby | still_open]
+
+
+def _best(weights: dict[str, float]) -> dict[str, float]:
+    return dict(sorted(weights.items(), key=lambda item: (-item[1], item[0]))[:_TERMS_FOLLOWED])

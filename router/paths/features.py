@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from router.answer_forms import compares
 from router.matching import Match
+from router.paths.contexts import Context
 from router.paths.links import LinkFeatures
 from router.probe import Probe
 
@@ -30,6 +31,11 @@ class PassageFeatures(NamedTuple):
     opens_document: float
     log_length: float
     dense_trust: float
+    with_opening_covered: float
+    document_covered: float
+    document_rarest_term: float
+    document_gap: float
+    gap_in_document: float
 
 
 class StepFeatures(NamedTuple):
@@ -53,7 +59,7 @@ FIRST_STEP = PassageFeatures._fields
 LATER_STEP = FIRST_STEP + StepFeatures._fields + LinkFeatures._fields
 
 
-def passage_features(probe: Probe, match: Match) -> PassageFeatures:
+def passage_features(probe: Probe, match: Match, context: Context) -> PassageFeatures:
     question, analysis, fused = probe.question, match.passage.analysis, probe.fused(match)
     pairs = {pair for s in analysis.sentences for pair in pairwise(s.terms)}
     pairs.update(pairwise(analysis.heading_terms))
@@ -77,6 +83,13 @@ def passage_features(probe: Probe, match: Match) -> PassageFeatures:
         opens_document=match.passage.position == 0,
         log_length=math.log1p(sum(analysis.term_counts.values())),
         dense_trust=question.dense_trust,
+        with_opening_covered=question.share(match.mask | context.opening.mask),
+        document_covered=question.share(match.mask | context.mask),
+        document_rarest_term=max(
+            (r for t, r in question.rarity.items() if question.bits[t] & context.mask), default=0
+        ),
+        document_gap=max(context.best_fused, fused) - probe.fused(probe.ranked[0]),
+        gap_in_document=min(fused - context.best_fused, 0),
     )
 
 

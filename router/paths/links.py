@@ -1,11 +1,13 @@
 """How strongly one passage leads to another: by its bridges, by titles, and by meaning."""
 
 import math
+from collections.abc import Container
 from typing import NamedTuple
 
 from router.matching import Match
 from router.paths.anchors import Anchors
 from router.paths.bridges import Bridge
+from router.paths.contexts import Contexts
 
 _IS_NAME = 0.5
 _LEAST_CHANCE = 1e-4
@@ -37,14 +39,22 @@ class LinkFeatures(NamedTuple):
     same_document: float
     similarity: float
     remainder_similarity: float
+    to_document: float
+    to_opening: float
+    from_document: float
+    from_opening: float
+    document_to_title: float
+    between_documents: float
 
 
 class Link(NamedTuple):
     features: LinkFeatures
     bridge: Bridge | None
+    shared_name: str
+    """One that the two documents share, wherever it stands in them."""
 
 
-def link(anchors: Anchors, target: Match, bridges: list[Bridge]) -> Link:
+def link(anchors: Anchors, target: Match, bridges: list[Bridge], contexts: Contexts) -> Link:
     source, question = anchors.source, target.question
     same_document = source.passage.document_id == target.passage.document_id
     asked = [
@@ -57,6 +67,10 @@ def link(anchors: Anchors, target: Match, bridges: list[Bridge]) -> Link:
     title = anchors.titles.get(target.subject)
     own = None if same_document else anchors.entities.get(source.subject)
     similarity = float(source.passage.vector @ target.passage.vector) * question.dense_trust
+    here, there = contexts[source], contexts[target]
+    shared = {} if same_document else {t: r for t, r in here.names.items() if t in there.terms}
+    outward = {t: anchors.terms[t].promise for t in shared if t in anchors.terms}
+    inward = {t: r for t, r in shared.items() if t in target.passage.analysis.term_counts}
     features = LinkFeatures(
         *_strongest([bridge for bridge in bridges if bridge.is_entity]),
         *_strongest([bridge for bridge in by_term if bridge.anchor.name_share >= _IS_NAME]),
@@ -75,8 +89,21 @@ def link(anchors: Anchors, target: Match, bridges: list[Bridge]) -> Link:
         same_document=same_document,
         similarity=similarity,
         remainder_similarity=target.dense - source.dense * similarity,
+        to_document=max(outward.values(), default=0),
+        to_opening=_best_among(outward, there.opening.passage.analysis.term_counts),
+        from_document=max(inward.values(), default=0),
+        from_opening=_best_among(inward, here.opening.passage.analysis.term_counts),
+        document_to_title=_best_among(shared, target.title_terms),
+        between_documents=max(shared.values(), default=0),
     )
-    return Link(features, best)
+    name = max(
+        shared, key=lambda t: shared[t] + outward.get(t, 0) + (t in target.title_terms), default=""
+    )
+    return Link(features, best, here.written_names.get(name, ""))
+
+
+def _best_among(strengths: dict[str, float], held: Container[str]) -> float:
+    return max((strength for term, strength in strengths.items() if term in held), default=0)
 
 
 def _strongest(bridges: list[Bridge]) -> tuple[float, float, float]:

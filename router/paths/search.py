@@ -10,7 +10,8 @@ from core.models.network import Network, sigmoid
 from router.matching import Match
 from router.paths.anchors import Anchors, Stop, find_anchors
 from router.paths.bridges import Bridge, BridgeFeatures, scored_bridges
-from router.paths.candidates import named_in_question, neighbours
+from router.paths.candidates import neighbours, seeds
+from router.paths.contexts import Contexts
 from router.paths.features import (
     FIRST_STEP,
     LATER_STEP,
@@ -33,6 +34,7 @@ SCORERS = {
 
 _BEAM = 6
 _LONE_VOTE = 0.5  # tuned on training suites that the scorers had not seen
+_ONWARD_VOTE, _NO_ONWARD_STEP = 0.3, 0.01  # tuned on examples, softworks and 2wiki
 _SEEDS_ALWAYS_TRIED = 12  # the two sides of a comparison need no link between them
 _PLAUSIBLE_BRIDGE = 0.002
 
@@ -41,6 +43,12 @@ class Hop(NamedTuple):
     source: Match
     target: Match
     bridge: Bridge | None
+    shared_name: str
+
+    @property
+    def via(self) -> str:
+        """What links the two, if anything does."""
+        return self.bridge.name(self.source) if self.bridge else self.shared_name
 
     @property
     def stop(self) -> Stop:
@@ -77,21 +85,33 @@ class PathSearch:
 
     def __init__(self, probe: Probe, scorers: Mapping[str, Network]) -> None:
         self.probe, self._scorers = probe, scorers
+        self._contexts = Contexts(probe)
         self._paths: dict[int, list[Path]] = {}
         self._features: dict[Match, PassageFeatures] = {}
         self._outlooks: dict[Stop, tuple[Anchors, list[Match]]] = {}
         self._links: dict[Stop, dict[Match, Link]] = defaultdict(dict)
 
-    def ranking(self, longest: int = MAX_LENGTH) -> list[tuple[Match, float]]:
-        """Each passage with a score from 0 to 1. Every path through it votes its probability."""
+    def ranking(self) -> list[tuple[Match, float]]:
+        """Each passage with a score from 0 to 1, best first."""
+        votes = self.votes(MAX_LENGTH)
+        # However unlikely a further step is, a likely passage's best one beats an unlinked guess.
+        for seed in self.paths(1)[:_BEAM]:
+            onward = [path for path in self.paths(2) if _leads_out_of(seed.matches[0], path)]
+            total = sum(path.probability for path in onward) + _NO_ONWARD_STEP
+            for path in onward:
+                votes[path.matches[1]] += _ONWARD_VOTE * seed.probability * path.probability / total
+        ranked = sorted(votes.items(), key=lambda item: -item[1])
+        return [(match, 1 - math.exp(-total)) for match, total in ranked]
+
+    def votes(self, longest: int) -> dict[Match, float]:
+        """Every path votes its probability for each passage on it."""
         votes: dict[Match, float] = defaultdict(float)
         for length in range(1, longest + 1):
             for path in self.paths(length):
                 vote = path.probability * (_LONE_VOTE if length == 1 else 1)
                 for match in path.matches:
                     votes[match] += vote
-        ranked = sorted(votes.items(), key=lambda item: -item[1])
-        return [(match, 1 - math.exp(-total)) for match, total in ranked]
+        return votes
 
     def paths(self, length: int) -> list[Path]:
         """Best first, and one for each set of passages."""
@@ -110,8 +130,7 @@ class PathSearch:
 
     def steps(self, length: int) -> list[Step]:
         if length == 1:
-            seeds = dict.fromkeys([*self.probe.ranked, *named_in_question(self.probe)])
-            return [Step((match,), (), self._features_of(match)) for match in seeds]
+            return [Step((m,), (), self._features_of(m)) for m in seeds(self.probe, self._contexts)]
         beam = self.paths(length - 1)[:_BEAM]
         self.outlooks([stop for path in beam for stop in path.stops])
         return [step for path in beam for step in self._extend(path, beam[0].logit)]
@@ -120,18 +139,19 @@ class PathSearch:
         """What each stop offers to follow, and the passages that this reaches."""
         if new := [stop for stop in dict.fromkeys(stops) if stop not in self._outlooks]:
             anchors = find_anchors(new, self.probe.scope)
-            found = zip(anchors, neighbours(self.probe, anchors), strict=True)
+            found = zip(anchors, neighbours(self.probe, self._contexts, anchors), strict=True)
             self._outlooks.update(zip(new, found, strict=True))
         return [self._outlooks[stop] for stop in stops]
 
     def logits_alone(self, matches: Sequence[Match]) -> list[float]:
+        self._contexts.load(matches)
         rows = [self._features_of(match) for match in matches]
         return [float(logit) for logit in self._scorers["paths-1"].logits(rows)[:, 0]]
 
     def _extend(self, path: Path, best_logit: float) -> list[Step]:
-        seeds = [seed.matches[0] for seed in self.paths(1)[:_SEEDS_ALWAYS_TRIED]]
+        likely = [seed.matches[0] for seed in self.paths(1)[:_SEEDS_ALWAYS_TRIED]]
         reached = [match for _, found in self.outlooks(path.stops) for match in found]
-        targets = [match for match in dict.fromkeys(seeds + reached) if match not in path.matches]
+        targets = [match for match in dict.fromkeys(likely + reached) if match not in path.matches]
         by_target = zip(*(self._links_from(stop, targets) for stop in path.stops), strict=True)
         state = PathState(self.probe, path.matches, path.logit, best_logit)
         steps = []
@@ -143,14 +163,7 @@ class PathSearch:
                 *state.step_to(target, alone, links[-1].features),
                 *map(max, zip(*(each.features for each in links), strict=True)),
             )
-            source, best = max(
-                zip(path.matches, links, strict=True), key=lambda s: s[1].features.bridge_chance
-            )
-            hop = Hop(
-                source,
-                target,
-                best.bridge if best.features.bridge_chance >= _PLAUSIBLE_BRIDGE else None,
-            )
+            hop = _hop(path, target, links)
             steps.append(Step((*path.matches, target), (*path.hops, hop), features))
         return steps
 
@@ -158,10 +171,29 @@ class PathSearch:
         known, anchors = self._links[stop], self._outlooks[stop][0]
         new = [target for target in targets if target not in known]
         found = scored_bridges(anchors, new, self.probe.best_dense, self._scorers["bridges"])
-        known.update((t, link(anchors, t, bridges)) for t, bridges in zip(new, found, strict=True))
+        known.update(
+            (t, link(anchors, t, bridges, self._contexts))
+            for t, bridges in zip(new, found, strict=True)
+        )
         return [known[target] for target in targets]
 
     def _features_of(self, match: Match) -> PassageFeatures:
         if match not in self._features:
-            self._features[match] = passage_features(self.probe, match)
+            self._features[match] = passage_features(self.probe, match, self._contexts[match])
         return self._features[match]
+
+
+def _leads_out_of(match: Match, pair: Path) -> bool:
+    source, target, bridge, _ = pair.hops[0]
+    is_elsewhere = source.passage.document_id != target.passage.document_id
+    return source is match and bridge is not None and is_elsewhere
+
+
+def _hop(path: Path, target: Match, links: Sequence[Link]) -> Hop:
+    """From whichever of the path's passages leads to the target best."""
+    options = list(zip(path.matches, links, strict=True))
+    source, best = max(options, key=lambda option: option[1].features.bridge_chance)
+    if best.features.bridge_chance >= _PLAUSIBLE_BRIDGE:
+        return Hop(source, target, best.bridge, best.shared_name)
+    source, best = max(options, key=lambda option: option[1].features.between_documents)
+    return Hop(source, target, None, best.shared_name)

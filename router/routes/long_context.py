@@ -23,7 +23,7 @@ def retrieve(request: Retrieval) -> Evidence:
     found: list[Found] = []
     room, left_out = request.max_tokens, 0
     for document_id in candidates:
-        passages = probe.scope.passages_of(document_id) if room > 0 else []
+        passages = probe.scope.passages_of([document_id]) if room > 0 else []
         size = sum(estimate_tokens(passage.text) for passage in passages)
         if found and (size > room or not passages):
             left_out += 1

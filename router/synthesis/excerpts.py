@@ -51,7 +51,7 @@ def priorities(match: Match, path: Path | None = None) -> list[float]:
         worth = [0.5 * w + 0.5 * a / (max(added) or 1) for w, a in zip(worth, added, strict=True)]
         crossed = {
             bridge.target_sentence if match is target else bridge.anchor.sentence
-            for source, target, bridge in path.hops
+            for source, target, bridge, _ in path.hops
             if bridge and match in (source, target)
         }
         worth = [value + _ON_PATH * (place in crossed) for place, value in enumerate(worth)]

@@ -50,10 +50,10 @@ def excerpts(evidence: Evidence, size: Callable[[str], int]) -> Iterator[Excerpt
         yield together(tuple(ranked[:PASSAGES_READ]), None)
     ends = set()
     for path in evidence.paths[:_PATH_ENDS_READ]:
-        source, end, bridge = path.hops[-1]
-        if bridge and best_line(end, path) not in ends:
+        source, end, bridge, shared_name = path.hops[-1]
+        if (bridge or shared_name) and best_line(end, path) not in ends:
             ends.add(best_line(end, path))
-            known = Line(source, bridge.anchor.sentence).sentence.terms
+            known = Line(source, bridge.anchor.sentence).sentence.terms if bridge else ()
             lines = tuple(best_lines(end, path, _TOKENS_ALONE, size))
             yield Excerpt("path_end", lines, path.matches, path, known)
     for match in ranked[: 1 if evidence.paths else PASSAGES_READ]:

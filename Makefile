@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+PORT ?= 8000
+BIN := $(VENV)/bin
+
+.PHONY: run test lint check-install weights lock
+
+run: $(VENV)/installed
+	@$(BIN)/trivium serve examples/corpus --port $(PORT) \
+		--ask "How long is the warranty on the frame and fork?" \
+		--ask "Which customer was using the bike whose steering went slack in January?" \
+		--ask "Summarise the steering linkage incident."
+
+test: $(VENV)/installed
+	$(BIN)/pytest
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/hadolint Dockerfile
+
+check-install: $(VENV)/installed
+	UV=$(abspath $(BIN)/uv) .ci/check-install
+
+weights: $(VENV)/installed
+	$(BIN)/python -m service.train $(SUITES)
+
+lock: $(VENV)/installed
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+$(VENV)/installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Trivium needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
+	$(BIN)/uv pip install --python $(BIN)/python --requirement requirements.lock --editable .
+	@touch $@

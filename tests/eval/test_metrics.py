@@ -1,0 +1,40 @@
+from types import SimpleNamespace
+
+import pytest
+
+from eval import metrics
+from eval.suites import Case
+
+
+@pytest.mark.parametrize(
+    ("answer", "accepted", "contains", "exact", "f1"),
+    [
+        ("The Tromsø.", "tromsø", 1, 1, 1),
+        ("in north Oslo", "Oslo", 1, 0, 0.5),
+        ("nobody", "no", 0, 0, 0),
+        ("128 days", "28 days", 0, 0, 0.5),
+        ("3.5 days", "5 days", 0, 0, 0.5),
+        ("£1,200", "1200", 1, 1, 1),
+        ("负责人是裴知远", "裴知远", 1, 0, 0.6),
+        ("band B", "band A", 0, 0, 0.5),
+        ("", "Oslo", 0, 0, 0),
+    ],
+)
+def test_answer_metrics(answer, accepted, contains, exact, f1):
+    assert metrics.contains(answer, accepted) == contains
+    assert metrics.exact_match(answer, accepted) == exact
+    assert metrics.f1(answer, accepted) == pytest.approx(f1)
+
+
+def test_rouge_l_counts_words_in_order():
+    assert metrics.rouge_l("police killed the gunman", "the gunman police killed") == 0.5
+
+
+def test_recall_counts_quotes_where_there_are_any_and_ranks_by_score():
+    found = [("a", "low", 0.1), ("a", "one\ntwo", 0.9), ("b", "three", 0.8)]
+    sources = [SimpleNamespace(document_id=d, text=text, score=score) for d, text, score in found]
+    case = Case(question="?", supporting=["a", "b"])
+    assert [metrics.recall(case, sources, k) for k in (1, 2)] == [0.5, 1]
+    quoted = case.model_copy(update={"quotes": ["one two", "low"]})
+    assert [metrics.recall(quoted, sources, k) for k in (2, 3)] == [0.5, 1]
+    assert metrics.recall(Case(question="?"), sources, 5) is None

@@ -1,0 +1,57 @@
+from pathlib import Path
+
+import pytest
+
+from core.errors import InvalidInput
+from indexers.readers import MAX_DOCUMENT_CHARACTERS, read_file, read_paths
+
+
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def test_ids_start_with_the_folders_name_however_it_is_spelled(tmp_path, monkeypatch):
+    write(tmp_path, {"docs/a/b.MD": "# Bee\n\ntext", "docs/c.txt": "text", "docs/.git/d.md": "x"})
+    monkeypatch.chdir(tmp_path / "docs")
+    for spelling in (".", "../docs/", "a/.."):
+        found = [(d.id, d.title) for d in read_paths([Path(spelling)]).documents]
+        assert found == [("docs/c.txt", "c"), ("docs/a/b.MD", "Bee")]
+    assert read_paths([Path("a/b.MD")]).documents[0].id == "b.MD"
+
+
+def test_a_bad_file_is_named_and_the_others_are_read(tmp_path):
+    write(tmp_path, {"a.txt": "fine", "b.txt": b"caf\xe9", "c.png": b"\x89", "d.md": " \n"})
+    haul = read_paths([tmp_path])
+    assert [document.text for document in haul.documents] == ["fine"]
+    assert len(haul.problems) == 1 and "b.txt isn't UTF-8" in haul.problems[0]
+    assert [Path(name).name for name in haul.skipped] == ["c.png", "d.md"]
+
+
+def test_jsonl_takes_numeric_ids_nulls_blank_lines_and_unicode_separators():
+    data = '{"id": 7, "title": null, "text": "a\u2028b"}\r\n\r\n{"text": "c"}'.encode()
+    first, second = read_file(data, "x.jsonl", "x.jsonl")
+    assert (first.id, first.title, first.text) == ("7", "", "a\u2028b")
+    assert second.id == read_file(b'{"text": "c"}', "y.jsonl", "y.jsonl")[0].id
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"text": "a"', "not valid JSON"),
+        ('{"txt": "a"}', "did you mean 'text'"),
+        ('{"id": 1}', "text: Field required"),
+        ('["a"]', "dictionary"),
+        ('{"text": "\\ud800"}', "surrogate|unicode"),
+        ('{"text": "a", "metadata": {"n": NaN}}', "metadata"),
+    ],
+)
+def test_a_broken_jsonl_line_is_named_by_number(line, message):
+    with pytest.raises(InvalidInput, match=f"x.jsonl, line 3: .*({message})"):
+        read_file(f'{{"text": "fine"}}\n\n{line}\n'.encode(), "x.jsonl", "x.jsonl")
+
+
+def test_an_oversized_document_is_refused():
+    with pytest.raises(InvalidInput, match="longer than 5,000,000"):
+        read_file(b"a" * (MAX_DOCUMENT_CHARACTERS + 1), "a.txt", "a.txt")

@@ -1,0 +1,97 @@
+import pytest
+
+from router.decision import decide
+from router.settings import RouterSettings, RoutingSettings
+from tests.corpus import CHAIN, FACT, OFF_TOPIC, SUMMARY
+
+THRESHOLDS = RoutingSettings(graph_threshold=0.3, long_context_threshold=0.4)
+
+
+@pytest.mark.parametrize(
+    ("graph", "long_context", "routes"),
+    [
+        (0.29, 0.39, ["vector", "graph", "long_context"]),
+        (0.3, 0.0, ["graph", "long_context"]),
+        (0.35, 0.39, ["graph", "long_context"]),
+        (0.5, 0.45, ["graph", "long_context"]),
+        (0.35, 0.45, ["long_context"]),
+    ],
+)
+def test_the_most_probable_route_that_reaches_its_threshold_wins(graph, long_context, routes):
+    chances = {"vector": 1 - graph - long_context, "graph": graph, "long_context": long_context}
+    assert decide("auto", chances, THRESHOLDS).routes == routes
+
+
+@pytest.mark.parametrize(
+    ("question", "route"),
+    [
+        (FACT, "vector"),
+        (CHAIN, "graph"),
+        (SUMMARY, "long_context"),
+        ("总结一下上海办公室的情况", "long_context"),
+    ],
+)
+def test_a_question_goes_to_its_route_with_a_reason(app, ask, question, route):
+    response = ask(app, question, synthesize=False)
+    assert response.route == route
+    assert sum(response.routing.probabilities.values()) == pytest.approx(1, abs=0.001)
+    assert (
+        f"{response.routing.probabilities['graph' if route == 'vector' else route]:.2f}"
+        in response.routing.reason
+    )
+
+
+def test_a_collections_thresholds_override_only_what_they_set():
+    settings = RouterSettings(
+        routing={"min_support": 0.9}, collections={"legal": {"routing": {"graph_threshold": 0.1}}}
+    )
+    assert settings.routing_for("legal") == RoutingSettings(min_support=0.9, graph_threshold=0.1)
+    assert settings.routing_for("other") == settings.routing
+
+
+def test_thresholds_come_from_the_config(open_app, ask):
+    app = open_app(collections={"default": {"routing": {"graph_threshold": 0}}})
+    assert ask(app, FACT, synthesize=False).route == "graph"
+
+
+def test_an_off_topic_question_costs_nothing(app, ask):
+    response = ask(app, OFF_TOPIC)
+    assert (response.status, response.usage.llm_calls) == ("abstained", 0)
+    assert response.warnings[0].code == "nothing_related"
+
+
+def test_a_weak_answer_escalates_and_the_bill_sums_every_attempt(open_app, ask, llm, remote):
+    remote.script("NO_ANSWER", "28 days [1]")
+    response = ask(open_app(llm=llm), FACT)
+    assert [attempt.route for attempt in response.routing.attempts] == ["vector", "graph"]
+    assert (response.status, response.route) == ("answered", "graph")
+    assert (response.usage.llm_calls, response.usage.prompt_tokens) == (2, 222)
+
+
+def test_an_invented_answer_is_abstained_from_at_the_end(open_app, ask, llm, remote):
+    remote.script("Staff get 45 days, as Zebulon decided [1].")
+    response = ask(open_app(llm=llm), FACT)
+    assert [attempt.route for attempt in response.routing.attempts] == [
+        "vector",
+        "graph",
+        "long_context",
+    ]
+    assert (response.status, response.answer) == ("abstained", None)
+    assert response.warnings[-1].code == "no_support"
+
+
+def test_a_named_route_never_escalates(open_app, ask, llm, remote):
+    response = ask(open_app(llm=llm), FACT, route="vector")
+    assert (response.status, len(remote.requests)) == ("abstained", 1)
+
+
+def test_a_wrong_span_copied_from_a_source_gets_little_support(open_app, ask, llm, remote):
+    app = open_app(llm=llm)
+
+    def support(answer):
+        remote.script(answer)
+        return ask(app, FACT, route="vector").routing.attempts[0].support
+
+    assert support("your manager [1][2][3]") < app.config.routing.min_support
+    assert support("28 days [1]") > 0.7
+    assert support("According to the policy, employees receive 28 days annually [1].") > 0.5

@@ -1,0 +1,139 @@
+"""The installed command, run as a user runs it."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+ROOT = Path(__file__).parents[2]
+TRIVIUM = str(Path(sys.executable).with_name("trivium"))
+QUESTION = "Who keeps the spare key?"
+
+
+@pytest.fixture
+def trivium(tmp_path, models):
+    models.load()
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "keys.txt").write_text("The spare key is kept by Ingrid Solheim.")
+
+    def run(*arguments, **environment):
+        return subprocess.run(
+            [TRIVIUM, *arguments],
+            cwd=tmp_path,
+            env=os.environ | environment,
+            text=True,
+            capture_output=True,
+        )
+
+    return run
+
+
+@pytest.fixture
+def start_server(tmp_path, cleanup):
+    def start(*arguments):
+        command = [TRIVIUM, *arguments, "--port", "0"]
+        process = cleanup.enter_context(
+            subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+        )
+        cleanup.callback(process.kill)
+        output = ""
+        for line in process.stdout:
+            output += line
+            if "curl" in line:
+                return process, output
+        pytest.fail(f"The server stopped: {output}")
+
+    return start
+
+
+def test_ingest_then_ask_gives_a_cited_answer_without_torch_or_litellm(trivium):
+    assert "1 documents added" in trivium("ingest", "notes").stdout
+    result = trivium("ask", QUESTION, PYTHONPROFILEIMPORTTIME="1")
+    assert "Ingrid Solheim [1]" in result.stdout and "[1] notes/keys.txt" in result.stdout
+    imported = set(re.findall(r"\| +(\w+)$", result.stderr, re.MULTILINE))
+    assert "onnxruntime" in imported and not imported & {"torch", "transformers", "litellm"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["ask", ""], "is empty"),
+        (["ask", "x", "--collection", "nope"], "no collection named 'nope'"),
+        (["ingest", "notes", "--collection", "a b"], "letters, digits"),
+        (["ingest", "missing"], "missing doesn't exist"),
+        (["serve", "--host", "0.0.0.0"], "no key"),
+        (["eval", "notes", "--out", "out"], "isn't a suite"),
+    ],
+)
+def test_a_mistake_gets_one_sentence_and_no_traceback(trivium, arguments, message):
+    result = trivium(*arguments)
+    assert result.returncode != 0
+    assert message in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_bad_file_fails_the_command_but_the_rest_are_indexed(trivium, tmp_path):
+    (tmp_path / "notes" / "data.jsonl").write_text('{"text": "a"}\n{broken\n')
+    result = trivium("ingest", "notes")
+    assert result.returncode != 0 and "data.jsonl, line 2" in result.stderr
+    assert "1 documents added" in result.stdout
+
+
+def test_commands_go_through_a_running_server_and_its_writes_survive_a_kill(
+    trivium, start_server, tmp_path
+):
+    (tmp_path / "trivium.toml").write_text('[[server.keys]]\nkey = "k"\nrole = "admin"')
+    process, output = start_server("serve")
+    url = re.search(r"http://[\d.:]+", output)[0]
+    assert "1 documents added" in trivium("ingest", "notes").stdout
+    assert "TRIVIUM_API_KEY" in trivium("ask", QUESTION, "--url", url).stderr
+    assert "Solheim" in trivium("ask", QUESTION, "--url", url, TRIVIUM_API_KEY="k").stdout
+    assert url in trivium("reindex").stderr
+    process.kill()
+    process.wait()
+    assert json.loads(trivium("ask", QUESTION, "--json").stdout)["answer"] == "Ingrid Solheim [1]"
+
+
+def test_make_run_shows_each_route_and_a_curl_line_that_works(trivium, start_server, tmp_path):
+    recipe = re.search(r"/trivium (serve .*?[^\\])\n", (ROOT / "Makefile").read_text(), re.DOTALL)[
+        1
+    ]
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    process, output = start_server(*shlex.split(recipe.replace("\\\n", "").replace("$(PORT)", "0")))
+    assert re.findall(r"route: (\w+)", output) == ["vector", "graph", "long_context"]
+    assert "No answer" not in output
+    _, url, _, header, _, body = shlex.split(output.splitlines()[-1])
+    response = httpx.post(
+        url, content=body, headers=[header.split(": ")], trust_env=False, timeout=60
+    )
+    assert "seven years" in response.json()["answer"]
+    process.terminate()
+    assert process.wait(30) == 0
+
+
+def test_eval_writes_the_report_and_leaves_collections_alone(trivium, tmp_path):
+    (tmp_path / "suite").mkdir()
+    (tmp_path / "notes").rename(tmp_path / "suite" / "corpus")
+    (tmp_path / "suite" / "questions.csv").write_text(
+        f"question,answers,type,supporting\n{QUESTION},Solheim,single_hop,keys.txt\n"
+        "<b>How tall is Everest?</b>,8849,trivia,\nWhat is the speed of light?,,unanswerable,\n"
+    )
+    result = trivium("eval", "suite", "--routes", "auto,graph", "--out", "out")
+    assert re.search(r"auto +single_hop +1 +100\.0", result.stdout)
+    rows = {
+        (r["route"], r["type"]): r
+        for r in json.loads((tmp_path / "out/report.json").read_text())["rows"]
+    }
+    assert rows["auto", "all"]["accuracy"] == pytest.approx(2 / 3)
+    assert (rows["auto", "all"]["route_accuracy"], rows["graph", "all"]["route_accuracy"]) == (
+        1,
+        None,
+    )
+    assert len((tmp_path / "out/records.jsonl").read_text().splitlines()) == 6
+    assert "&lt;b&gt;How tall" in (tmp_path / "out/report.html").read_text()
+    assert not (tmp_path / ".trivium" / "catalog.sqlite").exists()

@@ -1,0 +1,65 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from core.errors import ConfigError, InvalidInput
+from service.config import Config, load_config
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text="", **environment):
+        (tmp_path / "trivium.toml").write_text(text, "utf-8-sig")
+        return load_config(tmp_path / "trivium.toml", environment)
+
+    return load
+
+
+def test_the_environment_overrides_the_file(load):
+    config = load(
+        '[llm]\nmodel = "openai/a"\ntimeout_s = 5\n[collections.Legal.routing]\nmin_support = 0.7',
+        TRIVIUM_LLM__MODEL="openai/b",
+        TRIVIUM_LLM__API_KEY="12345",
+        TRIVIUM_COLLECTIONS__LEGAL__ROUTING__MIN_SUPPORT="0.9",
+        TRIVIUM_SERVER__KEYS='[{"key": "k", "role": "read"}]',
+        TRIVIUM_DATA_DIR="elsewhere",
+    )
+    assert (config.llm.model, config.llm.timeout_s) == ("openai/b", 5)
+    assert config.llm.api_key.get_secret_value() == "12345"
+    assert config.routing_for("Legal").min_support == 0.9
+    assert config.server.keys[0].role == "read"
+
+
+@pytest.mark.parametrize(
+    ("text", "environment", "message"),
+    [
+        ("[routing]\ngraph_treshold = 1", {}, "routing: .* did you mean 'graph_threshold'"),
+        ("[stores]\nqdrant_url = 'http://a'", {}, "stores.qdrant_url: .*embedded"),
+        ("[lmm]", {}, "did you mean 'llm'"),
+        ("", {"TRIVIUM_LLM__MODLE": "x"}, "did you mean 'model'.*TRIVIUM_LLM__MODLE"),
+        ("[budget]\nmax_tokens = 'many'", {}, "budget.max_tokens: .*integer"),
+        ("[llm]\ninput_cost_per_token = 1", {}, "output_cost_per_token"),
+        ("[llm]\nmodel = builtin", {}, "line 2"),
+        ("[[server.keys]]\nkey = ''\nrole = 'admin'", {}, "server.keys.0.key"),
+    ],
+)
+def test_a_bad_setting_is_named(load, text, environment, message):
+    with pytest.raises(ConfigError, match=message):
+        load(text, **environment)
+
+
+def test_a_named_file_must_exist(tmp_path):
+    with pytest.raises(InvalidInput, match=r"missing\.toml"):
+        load_config(None, {"TRIVIUM_CONFIG": str(tmp_path / "missing.toml")})
+
+
+def test_every_config_in_the_docs_is_valid():
+    pages = "".join(
+        page.read_text("utf-8") for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    )
+    blocks = re.findall(r"```toml\n(.*?)```", pages, re.DOTALL)
+    assert [Config.model_validate(tomllib.loads(block)) for block in blocks]
