@@ -15,6 +15,7 @@ from router.wording import WordingModel
 
 CLASSES = ("vector", "graph", "long_context")
 _NO_PATH = -8.0
+_PLAINLY_SUMMARY = 0.85
 
 
 class ProbeFeatures(NamedTuple):
@@ -49,7 +50,9 @@ class Classifier:
     def probabilities(self, search: PathSearch) -> dict[str, float]:
         logits = self._wording.logits(search.probe.question.text)
         # With nothing related, only wording tells "summarise this" from an off-topic question.
-        if search.probe.found_related:
+        # And a summary draws on several passages, so to the probe it can look like a chain.
+        plainly_summary = softmax(logits)[CLASSES.index("long_context")] >= _PLAINLY_SUMMARY
+        if search.probe.found_related and not plainly_summary:
             logits = self._network.logits(feature_row(logits, probe_features(search)))[0]
         chances = softmax(logits)
         return {route: round(float(p), 4) for route, p in zip(CLASSES, chances, strict=True)}

@@ -20,10 +20,10 @@ class BudgetSettings(Strict):
 
 
 class RoutingSettings(Strict):
-    # Chosen on the suites in training/, each left out of training in turn: see docs/routing.md.
+    # Thresholds chosen on the suites in training/, each left out in turn; support on softworks.
     graph_threshold: float = Field(0.35, ge=0)
     long_context_threshold: float = Field(0.4, ge=0)
-    min_support: float = Field(0.2, ge=0)
+    min_support: float = Field(0.15, ge=0)
 
 
 class CollectionSettings(Strict):

@@ -56,7 +56,11 @@ def excerpts(evidence: Evidence, size: Callable[[str], int]) -> Iterator[Excerpt
             known = Line(source, bridge.anchor.sentence).sentence.terms if bridge else ()
             lines = tuple(best_lines(end, path, _TOKENS_ALONE, size))
             yield Excerpt("path_end", lines, path.matches, path, known)
-    for match in ranked[: 1 if evidence.paths else PASSAGES_READ]:
+    # The question may need no chain after all, so the best plain matches are read on their own too.
+    plain = sorted(ranked, key=lambda match: -match.question.share(match.best_mask) - match.dense)
+    for match in (
+        dict.fromkeys([ranked[0], *plain[:2]]) if evidence.paths else ranked[:PASSAGES_READ]
+    ):
         yield Excerpt("alone", tuple(best_lines(match, None, _TOKENS_ALONE, size)), ())
 
 
