@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-_BREAK = re.compile(r"""[.!?]["'”’)\]*]{0,3}[ \t]+|[。！？][”」）]?|\r\n|[\r\n]""")
+_BREAK = re.compile(r"""[.!?]["'”’)\]*]{0,3}[ \t\xa0]+|[。！？][”」）]?|\r\n|[\r\n]""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Ltd|Co|vs|approx|e\.g|i\.e)|^\s*\d+)$"
 )

@@ -1,5 +1,6 @@
 """The `trivium` command."""
 
+import io
 import logging
 import sys
 
@@ -10,6 +11,8 @@ def main() -> None:
     from service.cli.commands import app
     from service.cli.terminal import log_handler, note
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a narrow locale must not lose an answer
     for package in ("core", "service"):
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).addHandler(log_handler())

@@ -132,7 +132,7 @@ def ask(
     with connect(_load(context, config), url) as client:
         response = client.query(request)
     if as_json:
-        typer.echo(response.model_dump_json(indent=2))
+        typer.echo(response.model_dump_json(indent=2).encode())
     else:
         terminal.show_answer(response)
 

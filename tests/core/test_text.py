@@ -68,6 +68,7 @@ def test_a_longer_name_hides_the_names_inside_it():
             "[09:02] teo: on it",
         ],
         ["This line was wrapped by a mail program because it ran on past\nthe margin."],
+        ["Pasted from a page.\xa0", "Its spaces don't break."],
         ["1. First item\n", "2. Second item"],
     ],
 )
