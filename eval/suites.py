@@ -137,14 +137,16 @@ def _cases(path: Path) -> list[Case]:
 
 
 def _csv_cases(text: str, path: Path) -> Iterator[Case]:
-    rows = csv.reader(io.StringIO(text), strict=True, skipinitialspace=True)
+    # Spreadsheets in many locales write semicolons. Column names hold none, so the header tells.
+    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
         header = [name.strip().lower() for name in next(filter(any, rows), [])]
         if "question" not in header or len(set(filter(None, header))) < len(
             [*filter(None, header)]
         ):
             raise InvalidInput(
-                f"{path}: the first row must name each column once, separated by commas, "
+                f"{path}: the first row must name each column once, "
                 "and one of them must be `question`."
             )
         for row in rows:

@@ -36,6 +36,12 @@ def test_a_sample_keeps_each_types_share_and_only_grows():
     assert sample(cases, None) == cases
 
 
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_the_header_tells_the_delimiter(load, delimiter):
+    (case,) = load("questions.csv", f"question{delimiter}answers\nWho, then?{delimiter}1,5")
+    assert (case.question, case.answers) == ("Who, then?", ["1,5"])
+
+
 def test_a_spreadsheet_export_is_read(load):
     text = (
         ' Question ,answers,supporting,notes\r\n"Who, then?",A | B,"[1, 2]",x\r\n,,,\r\nWhy?,,,\r\n'
@@ -52,7 +58,7 @@ def test_a_spreadsheet_export_is_read(load):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("questions.csv", "question;answers\na;b", "separated by commas"),
+        ("questions.csv", "query,answers\na,b", "must be `question`"),
         ("questions.csv", "question,answers\nWho, then?,A", "line 2: more cells"),
         ("questions.csv", 'question\n"open', "not valid CSV"),
         ("questions.jsonl", '{"question": "a", "supporting": [3]}', "document '3'"),
