@@ -35,10 +35,14 @@ class Evidence:
     def numbers(self) -> dict[Match, int]:
         return {item.match: number for number, item in enumerate(self.found, start=1)}
 
+    @cached_property
+    def ranked(self) -> list[Match]:
+        """Best first."""
+        return [item.match for item in sorted(self.found, key=lambda item: -item.score)]
+
     def best(self, count: int) -> Self:
         """The `count` best passages, still in their order."""
-        ranked = sorted(self.found, key=lambda item: -item.score)
-        kept = {item.match for item in ranked[:count]}
+        kept = set(self.ranked[:count])
         return replace(
             self,
             found=tuple(item for item in self.found if item.match in kept),
@@ -53,8 +57,8 @@ class Evidence:
 
     def within(self, max_tokens: int, limit: str) -> Self:
         count = 0
-        for item in sorted(self.found, key=lambda item: -item.score):
-            max_tokens -= estimate_tokens(item.match.passage.text)
+        for match in self.ranked:
+            max_tokens -= estimate_tokens(match.passage.text)
             count += max_tokens >= 0
         return self.cut_to(count, limit)
 

@@ -42,6 +42,10 @@ class Question:
     def mask(self, found: Iterable[str]) -> int:
         return sum(self.bits[term] for term in self.bits.keys() & found)
 
+    def rarest(self, mask: int) -> float:
+        """The rarity of the rarest of these terms; 0 if there are none."""
+        return max((self.rarity[term] for term, bit in self.bits.items() if bit & mask), default=0)
+
     def share(self, mask: int) -> float:
         """How much of the question these terms are, by IDF."""
         if mask not in self._shares:

@@ -25,7 +25,10 @@ class Probe:
         self.ranked = sorted(pool, key=self.fused, reverse=True)
 
     def match(self, passage_ids: Iterable[int]) -> list[Match]:
-        return self.match_passages(self.scope.passages(passage_ids))
+        """In order of id. Only passages that this query hasn't yet seen are read."""
+        wanted = sorted(set(passage_ids))
+        self.match_passages(self.scope.passages(id_ for id_ in wanted if id_ not in self._matches))
+        return [self._matches[id_] for id_ in wanted if id_ in self._matches]
 
     def match_passages(self, passages: Sequence[Passage]) -> list[Match]:
         for passage in passages:

@@ -22,7 +22,6 @@ class Scope:
         self.size = collection.passages
         self.names_documents = where.document_ids is not None or collection.documents == 1
         """The user has said which documents the question is about."""
-        self._passages: dict[int, Passage] = {}
         self._term_counts: dict[str, TermCount] = {}
 
     def search(self, queries: Sequence[Vector | TermWeights], limit: int) -> list[list[int]]:
@@ -40,10 +39,7 @@ class Scope:
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """From the catalog, so an id that an index still holds brings no deleted text back."""
-        wanted = sorted(set(ids))
-        if missing := [id_ for id_ in wanted if id_ not in self._passages]:
-            self._passages |= self._stores.catalog.passages(self._collection, missing)
-        return [self._passages[id_] for id_ in wanted if id_ in self._passages]
+        return list(self._stores.catalog.passages(self._collection, ids).values())
 
     def documents(self, limit: int) -> list[DocumentSummary]:
         return self._stores.catalog.documents(self._collection, limit, where=self._where)

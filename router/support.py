@@ -99,9 +99,7 @@ def _features(
         passage_covered=question.share(match.mask),
         path_covered=question.share(path_covered),
         label_covered=question.share(label),
-        label_rarity=max(
-            (r for t, r in question.rarity.items() if question.bits[t] & label), default=0
-        ),
+        label_rarity=question.rarest(label),
         passage_logit=search.logits_alone([match])[0],
         passage_chance=chances.get(match, 0),
         chance_gap=max(chances.values(), default=0) - chances.get(match, 0),
@@ -113,9 +111,7 @@ def _features(
         led_to=max((p for p, _, end, _ in crossings if end == line), default=0),
         weakest_bridge=min(h.bridge.chance if h.bridge else 0 for h in path.hops) if path else 0,
         unknown_terms=question.unknown_share,
-        rarest_missing=max(
-            (r for t, r in question.rarity.items() if not question.bits[t] & held), default=0
-        ),
+        rarest_missing=question.rarest(~held),
         needs_chain=graph_chance,
         chain_unread=graph_chance * (path is None),
     )

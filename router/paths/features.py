@@ -73,7 +73,7 @@ def passage_features(probe: Probe, match: Match, context: Context) -> PassageFea
         covered=question.share(match.mask),
         sentence_covered=question.share(match.best_mask),
         heading_covered=question.share(match.heading_mask),
-        rarest_term=max((question.rarity[term] for term in match.term_scores), default=0),
+        rarest_term=question.rarest(match.mask),
         term_pairs=len(pairs & question.term_pairs) / (len(question.term_pairs) + 1),
         title_named=_named_title(probe, match),
         title_inside_name=match.subject in question.entities,
@@ -85,9 +85,7 @@ def passage_features(probe: Probe, match: Match, context: Context) -> PassageFea
         dense_trust=question.dense_trust,
         with_opening_covered=question.share(match.mask | context.opening.mask),
         document_covered=question.share(match.mask | context.mask),
-        document_rarest_term=max(
-            (r for t, r in question.rarity.items() if question.bits[t] & context.mask), default=0
-        ),
+        document_rarest_term=question.rarest(context.mask),
         document_gap=max(context.best_fused, fused) - probe.fused(probe.ranked[0]),
         gap_in_document=min(fused - context.best_fused, 0),
     )
@@ -131,9 +129,7 @@ class PathState:
                 for mask in match.sentence_masks
             ),
             bm25_gain=sum(gain for gain in gains.values() if gain > 0) / probe.best_bm25,
-            rarest_gain=max(
-                (question.rarity[t] for t in gains if not self._term_scores[t]), default=0
-            ),
+            rarest_gain=question.rarest(match.mask & ~self.covered),
             new_named_entity=max(
                 _named_rarities(probe, match.entities - self._entities), default=0
             ),
@@ -154,4 +150,4 @@ def _named_title(probe: Probe, match: Match) -> float:
     """The rarity of the title's rarest word, if the question names the title."""
     if match.subject not in probe.question.named:
         return 0
-    return max((probe.question.rarity.get(term, 0) for term in match.title_terms), default=0)
+    return probe.question.rarest(probe.question.mask(match.title_terms))

@@ -54,7 +54,7 @@ class BuiltinSynthesizer:
     def drafts(self, assignment: Assignment, ledger: Ledger) -> list[Draft]:
         if assignment.wants_summary:
             return [extractive.summary(assignment)]
-        best = max(assignment.evidence.found, key=lambda item: item.score).match.passage
+        best = assignment.evidence.ranked[0].passage
         if max(map(chinese_share, (assignment.question.text, best.text))) >= _MOSTLY_CHINESE:
             return extractive.quotes(assignment)
         spans = _Session(self._reader, assignment, ledger).drafts()

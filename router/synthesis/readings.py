@@ -38,7 +38,7 @@ class Excerpt(NamedTuple):
 
 def excerpts(evidence: Evidence, size: Callable[[str], int]) -> Iterator[Excerpt]:
     """The most useful first, since a tight budget drops the last."""
-    ranked = [item.match for item in sorted(evidence.found, key=lambda item: -item.score)]
+    ranked = evidence.ranked
 
     def together(matches: tuple[Match, ...], path: Path | None) -> Excerpt:
         room = _TOKENS_TOGETHER // len(matches)
