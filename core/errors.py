@@ -10,7 +10,9 @@ TriviumError
 ├── Starting
 ├── IndexMismatch
 ├── StoreError
-│   └── FolderInUse
+│   ├── FolderInUse
+│   └── StoreUnavailable
+│       └── NotYetSearchable
 └── ModelError
     ├── ModelUnavailable
     └── ModelTimeout
@@ -59,6 +61,19 @@ class StoreError(TriviumError):
 
 class FolderInUse(StoreError):
     """Another process owns the data folder."""
+
+
+class StoreUnavailable(StoreError):
+    """A store is down or behind, and the same call may work later."""
+
+
+class NotYetSearchable(StoreUnavailable):
+    """A write is durable in the catalog, but an index couldn't take it."""
+
+    def __init__(self, message: str, stored: dict[str, object]) -> None:
+        super().__init__(message)
+        self.stored = stored
+        """What the call would have returned."""
 
 
 class ModelError(TriviumError):

@@ -1,16 +1,16 @@
 """Adds, replaces and deletes documents."""
 
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from pydantic import BaseModel
 
 from core.documents import Document, digest
-from core.errors import InvalidInput
+from core.errors import IndexMismatch, InvalidInput, NotFound, NotYetSearchable, StoreError
 from core.models.encoder import Encoder
 from core.passages import Passage, Vector
 from core.progress import Progress, unwatched
-from core.stores.catalog import STAGING_PREFIX, Collection
+from core.stores.catalog import Collection
 from core.stores.database import in_batches
 from core.stores.stores import Stores
 from core.stores.writer import SplitDocument
@@ -42,16 +42,31 @@ class IngestResult(BaseModel):
 class Indexer:
     def __init__(self, stores: Stores, encoder: Encoder) -> None:
         self._stores, self._encoder = stores, encoder
-        self._writing = threading.Lock()
 
     def add(
         self, name: str, documents: Sequence[Document], progress: Progress = unwatched
     ) -> IngestResult:
         """Each document is written whole or not at all, so a failed call can be repeated."""
-        distinct = distinct_documents(documents)
-        self._stores.writer.create_collection(name, self._encoder.identity)
-        collection = self._stores.catalog.collection(name)
-        collection.check_built_with(self._encoder.identity)
+        distinct_documents(documents)
+        if not self._stores.catalog.find_collection(name):
+            self._stores.writer.create_collection(name, self._encoder.identity)
+        return self.update(name, documents, progress=progress)
+
+    def update(
+        self,
+        name: str,
+        documents: Sequence[Document] = (),
+        remove: Iterable[str] = (),
+        progress: Progress = unwatched,
+    ) -> IngestResult:
+        """An index that fails stops nothing: the catalog takes everything, and it follows later."""
+        collection, distinct = self._writable(name), distinct_documents(documents)
+        # Before writing too: an index ahead of a rolled-back catalog only shows until then.
+        indexes_answer = self._try_catch_up(name, progress)
+        for ids in in_batches(
+            self._stores.catalog.fingerprints(collection, remove), _DOCUMENTS_PER_COMMIT
+        ):
+            self._write(collection, remove=ids)
         stored = self._stores.catalog.fingerprints(collection, (d.id for d in distinct))
         changed = [d for d in distinct if stored.get(d.id) != d.fingerprint]
         replaced = sum(document.id in stored for document in changed)
@@ -68,8 +83,22 @@ class Indexer:
             for share in self._index(collection, batch, result):
                 progress("Indexing", done + int(share * size), total)
             done += size
-        self._stores.catch_up(name, progress)
+            indexes_answer = indexes_answer and self._try_catch_up(name)
+        try:
+            self._stores.catch_up(name, progress)
+        except StoreError as error:
+            raise NotYetSearchable(
+                f"{error} The documents are stored, and it will take them up when it is back.",
+                result.model_dump(),
+            ) from error
         return result
+
+    def can_write(self, collection: Collection) -> bool:
+        try:
+            collection.check_built_with(self._encoder.identity)
+        except IndexMismatch:
+            return False
+        return True
 
     def mirror(
         self, name: str, documents: Sequence[Document], progress: Progress = unwatched
@@ -80,37 +109,32 @@ class Indexer:
         wanted = {document.id for document in documents}
         if collection.documents > len(wanted):
             held = self._stores.catalog.documents(collection, collection.documents)
-            for ids in in_batches(
-                (d.id for d in held if d.id not in wanted), _DOCUMENTS_PER_COMMIT
-            ):
-                self._write(collection, remove=ids)
+            self.update(name, remove=(d.id for d in held if d.id not in wanted))
 
     def delete(self, name: str, document_id: str) -> None:
+        """Takes effect even if an index is down, since hits are filled in from the catalog."""
         collection = self._stores.catalog.collection(name)
         self._stores.catalog.document(collection, document_id)
+        indexes_answer = self._try_catch_up(name)
         self._write(collection, remove=[document_id])
+        if indexes_answer:
+            self._try_catch_up(name)
 
     def delete_collection(self, name: str) -> None:
-        with self._writing:
-            collection = self._stores.catalog.collection(name)
-            self._stores.writer.delete_collection(collection)
-            self._stores.drop_indexes(collection)
+        self._stores.catalog.collection(name)
+        self._stores.retirement.retire(name)
+        self._stores.try_purge()
 
-    def reindex(self, name: str, progress: Progress = unwatched) -> None:
-        """Builds a copy and swaps it in, so that an interruption loses nothing."""
-        catalog, staging = self._stores.catalog, STAGING_PREFIX + name
-        old = catalog.collection(name)
-        if catalog.find_collection(staging):
-            self.delete_collection(staging)
-        self.add(staging, [])
-        done = 0
-        for batch in in_batches(catalog.documents(old, old.documents), _DOCUMENTS_PER_COMMIT):
-            progress(f"Reindexing {name}", done, old.documents)
-            self.add(staging, [catalog.document(old, summary.id) for summary in batch])
-            done += len(batch)
-        with self._writing:
-            self._stores.writer.replace_collection(old, catalog.collection(staging))
-            self._stores.drop_indexes(old)
+    def _writable(self, name: str) -> Collection:
+        collection = self._stores.catalog.collection(name)
+        collection.check_built_with(self._encoder.identity)
+        return collection
+
+    def _try_catch_up(self, name: str, progress: Progress = unwatched) -> bool:
+        with suppress(StoreError):
+            self._stores.catch_up(name, progress)
+            return True
+        return False
 
     def _index(
         self, collection: Collection, documents: list[Document], result: IngestResult
@@ -137,9 +161,10 @@ class Indexer:
     def _write(
         self, collection: Collection, put: Sequence[SplitDocument] = (), remove: Sequence[str] = ()
     ) -> None:
-        with self._writing:
+        try:
             self._stores.writer.write(collection, put, remove)
-            self._stores.catch_up(collection.name)
+        except NotFound:  # a reindex may have just swapped it for its copy
+            self._stores.writer.write(self._writable(collection.name), put, remove)
 
     def _key(self, piece: Piece) -> str:
         return digest(self._encoder.identity, piece.encoder_input)[:32]

@@ -17,13 +17,20 @@ class Decision(NamedTuple):
     reason: str
 
 
-def decide(asked: str, probabilities: Mapping[str, float], settings: RoutingSettings) -> Decision:
+def decide(
+    asked: str,
+    probabilities: Mapping[str, float],
+    settings: RoutingSettings,
+    has_graph: bool = True,
+) -> Decision:
     if asked != AUTO:
         return Decision([asked], f"the request named {asked}")
     thresholds = {
         "graph": settings.graph_threshold,
         "long_context": settings.long_context_threshold,
     }
+    ladder = [name for name, route in ROUTES.items() if has_graph or not route.needs_graph]
+    thresholds = {route: bar for route, bar in thresholds.items() if route in ladder}
     reached = [route for route, bar in thresholds.items() if probabilities[route] >= bar]
     choice = max(reached, key=probabilities.__getitem__, default=DEFAULT_ROUTE)
     reason = ", ".join(
@@ -31,7 +38,8 @@ def decide(asked: str, probabilities: Mapping[str, float], settings: RoutingSett
         for route, bar in thresholds.items()
         if route in reached or not reached
     )
-    ladder = list(ROUTES)
+    if not has_graph:
+        reason = f"the graph store is unavailable, {reason}"
     return Decision(ladder[ladder.index(choice) :], reason)
 
 

@@ -1,7 +1,7 @@
 """One query from end to end: probe, classify, retrieve, synthesize, verify, escalate or abstain."""
 
 from asyncio import to_thread
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 
 from core.errors import InvalidInput, TooLarge
@@ -47,23 +47,19 @@ class Engine:
         """`listener` gets each event before `done`, and makes an LLM's reply stream."""
         trace = Trace(self._open_ledger(request), listener)
         with trace.timed("route"):
-            search, trace.probabilities = await to_thread(self._classify, request)
-        routing = self._settings.routing_for(request.collection)
-        routes, reason = decide(request.route, trace.probabilities, routing)
-        trace.reasons = [reason, explain(routes[0], search)] if request.route == AUTO else [reason]
-
+            search, routes = await to_thread(self._route, request, trace)
         dead_end = _dead_end(request, routes[0], search.probe)
-        if dead_end and request.synthesize:
-            await trace.start_attempt(routes[0])
-            return await trace.abstained(*dead_end)
         if not request.synthesize:
-            await trace.start_attempt(routes[0])
-            await trace.found(await self._retrieve(routes[0], request, search, trace))
+            await anext(self._attempts(routes, request, search, trace))
+            await trace.found(trace.evidence)
             if dead_end:
                 trace.warn(*dead_end)
             return trace.retrieved()
+        if dead_end:
+            await trace.start_attempt(routes[0])
+            return await trace.abstained(*dead_end)
         try:
-            return await self._answer(routes, request, search, trace, routing.min_support)
+            return await self._answer(routes, request, search, trace)
         except BudgetExhausted:
             return await trace.abstained(*_NO_BUDGET)
 
@@ -84,20 +80,37 @@ class Engine:
         max_tokens = min(ceiling.max_tokens, asked.max_tokens or ceiling.max_tokens)
         return Ledger(max_tokens, min(costs, default=None))
 
-    def _classify(self, request: QueryRequest) -> tuple[PathSearch, dict[str, float]]:
-        collection = self._stores.catch_up(request.collection)
+    def _route(self, request: QueryRequest, trace: Trace) -> tuple[PathSearch, list[str]]:
+        collection, graph_outage = self._stores.for_reading(request.collection)
         collection.check_built_with(self._encoder.identity)
-        scope = Scope(self._stores, collection, request.filter or Filter())
+        scope = Scope(self._stores, collection, request.filter or Filter(), graph_outage)
         probe = Probe(request.query, scope, self._encoder, request.top_k)
         search = PathSearch(probe, self._learned.path_scorers)
-        return search, self._learned.classifier.probabilities(search)
+        trace.probabilities = self._learned.classifier.probabilities(search)
+        routing = self._settings.routing_for(request.collection)
+        has_graph = _has_graph(request, scope, trace)
+        routes, reason = decide(request.route, trace.probabilities, routing, has_graph)
+        trace.reasons = [reason, explain(routes[0], search)] if request.route == AUTO else [reason]
+        return search, routes
 
-    async def _answer(
-        self, routes: list[str], request: QueryRequest, search: PathSearch, trace: Trace, bar: float
-    ) -> QueryResponse:
+    async def _attempts(
+        self, routes: list[str], request: QueryRequest, search: PathSearch, trace: Trace
+    ) -> AsyncIterator[str]:
+        """Each route in turn, once its evidence is in the trace."""
         for route in routes:
             await trace.start_attempt(route)
-            trace.evidence = await self._retrieve(route, request, search, trace)
+            evidence = await self._retrieve(route, request, search, trace)
+            if _has_graph(request, search.probe.scope, trace) or not ROUTES[route].needs_graph:
+                trace.evidence = evidence
+                yield route
+            else:
+                trace.reasons.append(f"{route} lost its store")
+
+    async def _answer(
+        self, routes: list[str], request: QueryRequest, search: PathSearch, trace: Trace
+    ) -> QueryResponse:
+        bar = self._settings.routing_for(request.collection).min_support
+        async for route in self._attempts(routes, request, search, trace):
             synthesizer = self._synthesizers[
                 "long_context" if route == "long_context" else "answer"
             ]
@@ -135,6 +148,16 @@ class Engine:
         )
         verifier = self._learned.verifier
         return await to_thread(verifier.best, drafts, task, search, trace.probabilities["graph"])
+
+
+def _has_graph(request: QueryRequest, scope: Scope, trace: Trace) -> bool:
+    """An outage is an error if the request named a route that needs it, and else a warning."""
+    if scope.graph_outage is None:
+        return True
+    if request.route != AUTO and ROUTES[request.route].needs_graph:
+        raise scope.graph_outage
+    trace.warn("graph_unavailable", f"This query ran without the graph. {scope.graph_outage}")
+    return False
 
 
 def _dead_end(request: QueryRequest, route: str, probe: Probe) -> tuple[str, str] | None:

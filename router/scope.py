@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 
 from core.documents import DocumentSummary
+from core.errors import StoreError
 from core.filters import Filter
 from core.passages import Passage, Vector
-from core.stores.catalog import Collection, TermCount
-from core.stores.graph import EntityCount, Link
+from core.stores.catalog import Collection, EntityCount, TermCount
+from core.stores.graph import Link
 from core.stores.stores import Stores
 from core.stores.vectors import Hit, TermWeights
 
@@ -17,8 +18,16 @@ _SMALLEST_CORPUS = 50  # in fewer passages than this, a count says little about 
 
 
 class Scope:
-    def __init__(self, stores: Stores, collection: Collection, where: Filter) -> None:
+    def __init__(
+        self,
+        stores: Stores,
+        collection: Collection,
+        where: Filter,
+        graph_outage: StoreError | None = None,
+    ) -> None:
         self._stores, self._collection, self._where = stores, collection, where
+        self.graph_outage = graph_outage
+        """Once the graph store has failed, this query doesn't wait for it again."""
         self.size = collection.passages
         self.names_documents = where.document_ids is not None or collection.documents == 1
         """The user has said which documents the question is about."""
@@ -56,10 +65,18 @@ class Scope:
         return {term: self._term_counts[term] for term in wanted}
 
     def entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
-        return self._stores.graph.entity_counts(self._collection, keys)
+        return self._stores.catalog.entity_counts(self._collection, keys)
 
     def links(self, mentioned: Iterable[str], introduced: Iterable[str]) -> list[Link]:
-        return self._stores.graph.links(self._collection, self._where, mentioned, introduced)
+        """None are found during an outage. The engine decides what that means for the query."""
+        if not self.graph_outage:
+            try:
+                return self._stores.graph.links(
+                    self._collection, self._where, mentioned, introduced
+                )
+            except StoreError as outage:
+                self.graph_outage = outage
+        return []
 
     def rarity(self, passages: int) -> float:
         """1 for something found in one passage, falling to 0 for something found in all."""

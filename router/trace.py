@@ -46,7 +46,8 @@ class Trace:
             self._microseconds[stage] += int((time.perf_counter() - started) * 1e6)
 
     def warn(self, code: str, message: str) -> None:
-        self.warnings.append(Notice(code=code, message=message))
+        if (notice := Notice(code=code, message=message)) not in self.warnings:
+            self.warnings.append(notice)
 
     async def start_attempt(self, route: str) -> None:
         if self.attempts:

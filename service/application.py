@@ -1,28 +1,37 @@
-"""Wires the parts together over one data folder. The API, the CLI and eval all run this."""
+"""Wires the parts together over one set of stores. The API, the CLI and eval all run this."""
 
+import logging
 from asyncio import to_thread
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from core.errors import StoreError, StoreUnavailable
 from core.models.encoder import Encoder, open_encoder
 from core.models.llm import BUILTIN, ModelSettings, Role
 from core.models.reader import Reader
+from core.progress import Progress, unwatched
 from core.stores.folder import DataFolder
+from core.stores.settings import StoreSettings
+from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import Stores
 from indexers.indexer import Indexer
+from indexers.reindexing import reindex
 from router.engine import Engine
 from router.learned import Learned
 from router.request import QueryRequest
-from router.response import EventSink, QueryResponse
+from router.response import EventSink, Notice, QueryResponse
 from router.runs import RunHistory
 from router.synthesis.builtin import BuiltinSynthesizer
 from router.synthesis.draft import Synthesizer
 from router.synthesis.written import LlmSynthesizer
 from service.config import Config, model_folder
+from service.upkeep import Upkeep
 
-_ANSWERING_ROLES: tuple[Role, ...] = ("answer", "long_context")
+logger = logging.getLogger(__name__)
+
+ANSWERING_ROLES: tuple[Role, ...] = ("answer", "long_context")
 
 
 class Models:
@@ -37,11 +46,11 @@ class Models:
 
     @cached_property
     def synthesizers(self) -> dict[Role, Synthesizer]:
-        first, second = map(self._config.llm.for_role, _ANSWERING_ROLES)
+        first, second = map(self._config.llm.for_role, ANSWERING_ROLES)
         shared = _synthesizer(first)
         same = first == second or first.model == second.model == BUILTIN
         return dict(
-            zip(_ANSWERING_ROLES, (shared, shared if same else _synthesizer(second)), strict=True)
+            zip(ANSWERING_ROLES, (shared, shared if same else _synthesizer(second)), strict=True)
         )
 
     def load(self) -> None:
@@ -52,6 +61,7 @@ class Application:
     def __init__(self, config: Config, folder: DataFolder, stores: Stores, models: Models) -> None:
         self.config, self.folder, self.stores, self.models = config, folder, stores, models
         self.runs = RunHistory(stores)
+        self.upkeep = Upkeep(stores)
         self.is_ready = False
 
     @cached_property
@@ -63,18 +73,31 @@ class Application:
         models = self.models
         return Engine(self.stores, models.encoder, Learned.load(), models.synthesizers, self.config)
 
-    def warm_up(self) -> None:
+    def warm_up(self, progress: Progress = unwatched) -> None:
         """Does now whatever would otherwise slow or fail the first request."""
         _ = self.engine, self.indexer
-        for collection in self.stores.catalog.collections():
-            self.stores.catch_up(collection.name)
+        try:
+            self.stores.keep_up(progress)
+            hint = left_behind(self.config.stores, self.folder.path)
+            if hint and not self.stores.catalog.every_collection():
+                logger.warning("%s", hint)
+        except StoreUnavailable as outage:  # a refused password, unlike this, won't mend itself
+            logger.warning("%s Serving starts without it.", outage)
+        self.upkeep.start()
         self.is_ready = True
+
+    def reindex(self, name: str, progress: Progress = unwatched) -> None:
+        reindex(self.stores, self.indexer, name, progress)
 
     async def query(
         self, request: QueryRequest, listener: EventSink | None = None
     ) -> QueryResponse:
         response = await self.engine.query(request, listener)
-        await to_thread(self.runs.record, request, response)
+        try:
+            await to_thread(self.runs.record, request, response)
+        except StoreError as error:  # the answer has been paid for
+            notice = Notice(code="run_not_recorded", message=str(error))
+            return response.model_copy(update={"warnings": [*response.warnings, notice]})
         return response
 
 
@@ -84,10 +107,20 @@ def open_application(
 ) -> Iterator[Application]:
     with ExitStack() as stack:
         folder = DataFolder(path)
-        folder.acquire()
-        stack.callback(folder.release)
-        stores = stack.enter_context(closing(Stores(path)))
-        yield Application(config, folder, stores, models or Models(config))
+        if config.stores.needs_folder:
+            folder.acquire()
+            stack.callback(folder.release)
+        stores = stack.enter_context(closing(Stores(path, config.stores)))
+        application = Application(config, folder, stores, models or Models(config))
+        stack.callback(application.upkeep.stop)
+        yield application
+
+
+def left_behind(settings: StoreSettings, path: Path) -> str | None:
+    """What to tell someone who has set `catalog_url`, and finds no collections there."""
+    if settings.catalog_url and (path / CATALOG_FILE).exists():
+        return f"PostgreSQL holds no collections. `trivium restore {path}` brings that folder's."
+    return None
 
 
 def _synthesizer(settings: ModelSettings) -> Synthesizer:

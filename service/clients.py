@@ -5,13 +5,14 @@ import logging
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from typing import Any, Protocol
 
 import httpx
 
 from core.documents import Document
-from core.errors import InvalidInput, TriviumError
+from core.errors import InvalidInput, NotYetSearchable, StoreError, TriviumError
 from core.progress import Progress
 from core.stores.folder import DataFolder
 from indexers.indexer import IngestResult, commit_batches, distinct_documents
@@ -23,6 +24,7 @@ from service.config import Config, data_folder
 logger = logging.getLogger(__name__)
 
 _TIMEOUT = httpx.Timeout(3600, connect=10)  # indexing a long document takes minutes
+_BAD_INPUT = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY
 
 
 class Client(Protocol):
@@ -43,7 +45,10 @@ class LocalClient:
         return self._application.indexer.add(collection, documents, progress)
 
     def query(self, request: QueryRequest) -> QueryResponse:
-        self._application.stores.catalog.collection(request.collection)  # before any model loads
+        stores = self._application.stores
+        stores.catalog.collection(request.collection)  # before any model loads
+        with suppress(StoreError):  # the query says what an outage means for it
+            stores.catch_up(request.collection)  # without a query's timeout: nothing else will
         return asyncio.run(self._application.query(request))
 
 
@@ -56,10 +61,17 @@ class RemoteClient:
     ) -> IngestResult:
         total = IngestResult(collection=collection)
         distinct = distinct_documents(documents)
+        outage = None
         for batch in commit_batches(distinct):
             progress("Indexing", len(total.ids), len(distinct))
             body = {"collection": collection, "documents": [d.model_dump() for d in batch]}
-            total += IngestResult.model_validate(self._post("documents", body))
+            try:
+                result, outage = self._post("documents", body), None  # which covers earlier batches
+            except NotYetSearchable as error:
+                result, outage = error.stored, error
+            total += IngestResult.model_validate(result)
+        if outage:
+            raise NotYetSearchable(str(outage), total.model_dump())
         return total
 
     def query(self, request: QueryRequest) -> QueryResponse:
@@ -81,7 +93,11 @@ class RemoteClient:
         if response.is_success and kind == "application/json":
             return response.json()
         if kind == "application/problem+json":
-            raise TriviumError(response.json()["detail"])
+            problem = response.json()
+            if "stored" in problem:
+                raise NotYetSearchable(problem["detail"], problem["stored"])
+            is_bad_input = response.status_code in _BAD_INPUT
+            raise (InvalidInput if is_bad_input else TriviumError)(problem["detail"])
         raise TriviumError(
             f"{response.url} answered {response.status_code}, and not as Trivium does. Check --url."
         )

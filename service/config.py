@@ -15,6 +15,7 @@ from core.documents import CollectionName
 from core.errors import ConfigError
 from core.models.encoder import EmbeddingSettings
 from core.models.llm import LlmSettings
+from core.stores.settings import StoreSettings
 from core.text.files import read_text
 from core.validation import Strict, describe_problems
 from router.settings import RouterSettings
@@ -45,21 +46,6 @@ class ServerSettings(Strict):
     max_body_bytes: int = Field(64 * 1024 * 1024, ge=1024)
     max_documents: int = Field(1000, ge=1)
     """In one request."""
-
-
-class StoreSettings(Strict):
-    """Only the embedded stores exist, so a URL is refused rather than ignored."""
-
-    catalog_url: None = None
-    qdrant_url: None = None
-    neo4j_url: None = None
-    neo4j_user: None = None
-    neo4j_password: None = None
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _refuse(cls, value: object) -> None:
-        raise ValueError("this version has only the embedded stores; remove the key")
 
 
 class Config(RouterSettings):

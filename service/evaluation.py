@@ -1,12 +1,13 @@
 """Runs an eval on indexes of its own, away from the user's collections and run history."""
 
 import asyncio
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from core.documents import digest
-from core.errors import InvalidInput
+from core.documents import DEFAULT_COLLECTION, digest
+from core.errors import InvalidInput, StoreError
 from core.progress import Progress
 from core.text.analysis import ANALYSIS_VERSION
 from eval.records import Record
@@ -17,13 +18,27 @@ from service.application import Models, open_application
 from service.config import Config, data_folder
 
 
-def evaluate(plan: Plan, config: Config, out: Path, progress: Progress) -> list[Row]:
+def evaluate(
+    plan: Plan, config: Config, out: Path, progress: Progress, discard: bool = False
+) -> list[Row]:
     models = Models(config)
     models.load()
 
-    def open_bench(suite: Suite) -> AbstractContextManager[Bench]:
-        key = digest(models.encoder.identity, ANALYSIS_VERSION)[:8]
-        return open_application(config, data_folder() / "eval" / f"{suite.name}-{key}", models)
+    @contextmanager
+    def open_bench(suite: Suite) -> Iterator[Bench]:
+        name = f"{suite.name}-{digest(models.encoder.identity, ANALYSIS_VERSION)[:8]}"
+        namespace = f"{config.stores.namespace}_eval_{digest(name)[:12]}"
+        apart = config.stores.model_copy(update={"namespace": namespace})
+        own = config.model_copy(update={"stores": apart})
+        with (
+            open_application(own, data_folder() / "eval" / name, models) as application,
+            application.stores.database.try_lock("eval") as taken,
+        ):
+            if not taken:
+                raise StoreError(f"Another eval is using the index of {suite.name}. Let it finish.")
+            yield application
+            if discard:
+                application.indexer.delete_collection(DEFAULT_COLLECTION)
 
     async def collect() -> list[Record]:
         records = []
@@ -37,6 +52,7 @@ def evaluate(plan: Plan, config: Config, out: Path, progress: Progress) -> list[
         "trivium": version("trivium-rag"),
         "llm": config.llm.for_role("answer").model if plan.answers else None,
         "encoder": models.encoder.identity,
+        "stores": config.stores.kinds,
         "routing": config.routing.model_dump(),
     }
     try:

@@ -34,10 +34,12 @@ def model_identity(model: str) -> str:
     return f"folder {content.hexdigest()[:16]}"
 
 
+def is_converted(kind: Kind, model: str, model_folder: Path) -> bool:
+    return _target(kind, model, model_folder).is_dir()
+
+
 def converted(kind: Kind, model: str, model_folder: Path) -> Path:
-    identity = model_identity(model)
-    readable = re.sub(r"\W+", "-", identity)[-60:]
-    target = model_folder / f"{kind}-{readable}-{digest(identity, _LAYOUT)[:8]}"
+    target = _target(kind, model, model_folder)
     if target.is_dir():
         return target
     try:
@@ -53,6 +55,12 @@ def converted(kind: Kind, model: str, model_folder: Path) -> Path:
             "Set TRIVIUM_MODEL_DIR to another one."
         ) from error
     return target
+
+
+def _target(kind: Kind, model: str, model_folder: Path) -> Path:
+    identity = model_identity(model)
+    readable = re.sub(r"\W+", "-", identity)[-60:]
+    return model_folder / f"{kind}-{readable}-{digest(identity, _LAYOUT)[:8]}"
 
 
 def _convert(kind: Kind, model: str, output: Path) -> None:

@@ -1,1 +1,1 @@
-"""The catalog and the indexes derived from it. Only this package knows SQL or Qdrant."""
+"""The catalog and the indexes derived from it. Only this package knows SQL, Cypher or Qdrant."""

@@ -1,20 +1,19 @@
 """Reads from the catalog, the one source of truth."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, select
 
 from core.documents import CollectionSummary, Document, DocumentSummary
 from core.errors import IndexMismatch, NotFound
 from core.filters import Filter
 from core.passages import Passage, Vector
 from core.stores import schema
-from core.stores.database import Database, in_batches
+from core.stores.database import Database
 from core.stores.rows import (
-    AnyRow,
-    Query,
     filter_conditions,
     passage_from_row,
     select_passages,
@@ -56,6 +55,12 @@ class TermCount(NamedTuple):
     """In how many of those passages the term is part of a name."""
 
 
+class EntityCount(NamedTuple):
+    passages: int
+    introductions: int
+    """How many documents have the entity as their title."""
+
+
 class Change(NamedTuple):
     sequence: int
     document_id: str
@@ -66,7 +71,9 @@ class Catalog:
         self._database = database
 
     def find_collection(self, name: str) -> Collection | None:
-        rows = self._rows(select(schema.collections).where(schema.collections.c.name == name))
+        rows = self._database.rows(
+            select(schema.collections).where(schema.collections.c.name == name)
+        )
         return Collection(*rows[0]) if rows else None
 
     def collection(self, name: str) -> Collection:
@@ -77,6 +84,11 @@ class Catalog:
             "`trivium ingest PATH` or POST /documents. GET /collections lists those that exist."
         )
 
+    def every_collection(self) -> list[Collection]:
+        """With the copies that are being reindexed."""
+        query = select(schema.collections).order_by(schema.collections.c.name)
+        return [Collection(*row) for row in self._database.rows(query)]
+
     def collections(self) -> list[CollectionSummary]:
         table = schema.collections
         entities = select(func.count()).where(schema.entities.c.collection_id == table.c.id)
@@ -85,19 +97,23 @@ class Catalog:
             .where(~table.c.name.startswith(STAGING_PREFIX))
             .order_by(table.c.name)
         )
-        return [CollectionSummary(**row._asdict()) for row in self._rows(query)]
+        return [CollectionSummary(**row._asdict()) for row in self._database.rows(query)]
 
     def document(self, collection: Collection, document_id: str) -> Document:
-        table = schema.documents
-        query = select(*table.c["id", "title", "text", "metadata"]).where(
-            table.c.collection_id == collection.id, table.c.id == document_id
-        )
-        if rows := self._rows(query):
-            return Document.model_construct(**rows[0]._asdict())
+        if found := self.whole_documents(collection, [document_id]):
+            return found[0]
         raise NotFound(
             f"Collection {collection.name!r} has no document {document_id!r}. "
             "GET /documents lists the ids."
         )
+
+    def whole_documents(self, collection: Collection, ids: Iterable[str]) -> list[Document]:
+        table = schema.documents
+        query = select(*table.c["id", "title", "text", "metadata"])
+        rows = self._database.lookup(
+            query.where(table.c.collection_id == collection.id), table.c.id, ids
+        )
+        return [Document.model_construct(**row._asdict()) for row in rows]
 
     def documents(
         self, collection: Collection, limit: int, offset: int = 0, where: Filter | None = None
@@ -109,16 +125,16 @@ class Catalog:
             .where(*filter_conditions(collection.id, where or Filter(), table.c.id))
             .order_by(table.c.id)
         )
-        rows = self._rows(query.limit(limit).offset(offset))
+        rows = self._database.rows(query.limit(limit).offset(offset))
         return [DocumentSummary(**row._asdict()) for row in rows]
 
     def fingerprints(self, collection: Collection, ids: Iterable[str]) -> dict[str, str]:
         table = schema.documents
         query = select(*table.c["id", "fingerprint"]).where(table.c.collection_id == collection.id)
-        return {row.id: row.fingerprint for row in self._lookup(query, table.c.id, ids)}
+        return {row.id: row.fingerprint for row in self._database.lookup(query, table.c.id, ids)}
 
     def passages(self, collection: Collection, ids: Iterable[int]) -> dict[int, Passage]:
-        rows = self._lookup(select_passages(collection.id), schema.passages.c.id, ids)
+        rows = self._database.lookup(select_passages(collection.id), schema.passages.c.id, ids)
         return {row.id: passage_from_row(row) for row in rows}
 
     def passages_of(
@@ -129,33 +145,44 @@ class Catalog:
         query = select_passages(collection.id).order_by(table.c.document_id, table.c.position)
         if first is not None:
             query = query.where(table.c.position < first)
-        return list(map(passage_from_row, self._lookup(query, table.c.document_id, document_ids)))
+        return list(
+            map(passage_from_row, self._database.lookup(query, table.c.document_id, document_ids))
+        )
 
     def term_counts(self, collection: Collection, terms: Iterable[str]) -> dict[str, TermCount]:
         table = schema.terms
         query = select(*table.c["key", "passages", "in_names"])
-        rows = self._lookup(query.where(table.c.collection_id == collection.id), table.c.key, terms)
+        rows = self._database.lookup(
+            query.where(table.c.collection_id == collection.id), table.c.key, terms
+        )
         return {key: TermCount(passages, in_names) for key, passages, in_names in rows}
 
+    def entity_counts(self, collection: Collection, keys: Iterable[str]) -> dict[str, EntityCount]:
+        """Over the whole collection. Unknown keys are left out."""
+        table = schema.entities
+        query = select(*table.c["key", "passages", "introductions"])
+        rows = self._database.lookup(
+            query.where(table.c.collection_id == collection.id), table.c.key, keys
+        )
+        return {key: EntityCount(*counts) for key, *counts in sorted(map(tuple, rows))}
+
     def embeddings(self, keys: Iterable[str]) -> dict[str, Vector]:
-        rows = self._lookup(select(schema.embeddings), schema.embeddings.c.key, keys)
+        rows = self._database.lookup(select(schema.embeddings), schema.embeddings.c.key, keys)
         return {row.key: vector_from_bytes(row.vector) for row in rows}
 
-    def changes(self, collection: Collection, after: int, limit: int) -> list[Change]:
-        table = schema.changes
-        query = (
-            select(*table.c["sequence", "document_id"])
-            .where(table.c.collection_id == collection.id, table.c.sequence > after)
-            .order_by(table.c.sequence)
+    def changes(
+        self, collection: Collection, after: int, documents: int, passages: int
+    ) -> list[Change]:
+        """The log's next entries: at least one, and otherwise no more than these limits allow."""
+        log, table = schema.changes, schema.documents
+        size = select(table.c.passages).where(
+            table.c.collection_id == collection.id, table.c.id == log.c.document_id
         )
-        return [Change(*row) for row in self._rows(query.limit(limit))]
-
-    def _rows(self, query: Query) -> Sequence[AnyRow]:
-        with self._database.transaction() as connection:
-            return connection.execute(query).all()
-
-    def _lookup(
-        self, query: Query, column: ColumnElement[Any], keys: Iterable[Any]
-    ) -> list[AnyRow]:
-        batches = in_batches(dict.fromkeys(keys))
-        return [row for batch in batches for row in self._rows(query.where(column.in_(batch)))]
+        query = (
+            select(*log.c["sequence", "document_id"], size.scalar_subquery())
+            .where(log.c.collection_id == collection.id, log.c.sequence > after)
+            .order_by(log.c.sequence)
+        )
+        rows = self._database.rows(query.limit(documents))
+        fitting = sum(total <= passages for total in accumulate(row[2] or 0 for row in rows))
+        return [Change(*row[:2]) for row in rows[: fitting or 1]]

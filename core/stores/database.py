@@ -1,77 +1,80 @@
-"""The connection to the catalog's database, migrated to the current format."""
+"""What the catalog asks of its database, be that SQLite or PostgreSQL."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from importlib.resources import files
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Table, create_engine, event
-from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import ColumnElement, Connection, Table
 
-from core.errors import StoreError
+from core.stores.rows import AnyRow, Query
 
 Item = TypeVar("Item")
+Rows = Sequence[Mapping[str, Any]]
+Merge = Callable[[Any], dict[str, Any]]
+"""From the columns of a new row whose key is taken, to the values to set on the old one."""
 
-_MAX_PARAMETERS = 5000
-_BUSY_TIMEOUT_S = 60
-
-
-class Database:
-    def __init__(self, path: Path) -> None:
-        self._place = str(path)
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": _BUSY_TIMEOUT_S},
-            pool_size=16,
-            max_overflow=-1,
-        )
-        event.listen(self._engine, "connect", _configure_sqlite)
-        event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
-        self._migrate()
-
-    @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        """One that writes must start with a write: SQLite can't upgrade a stale read."""
-        try:
-            with self._engine.begin() as connection:
-                yield connection
-        except DBAPIError as error:
-            raise StoreError(f"The catalog at {self._place} failed: {error.orig}.") from error
-
-    def insert(self, table: Table) -> sqlite.Insert:
-        """An INSERT that takes ON CONFLICT."""
-        return sqlite.insert(table)
-
-    def close(self) -> None:
-        self._engine.dispose()
-
-    def _migrate(self) -> None:
-        config = Config()
-        scripts = str(files("core.stores") / "migrations")
-        config.set_main_option("script_location", scripts.replace("%", "%%"))
-        with self.transaction() as connection:
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise StoreError(
-                    f"The catalog at {self._place} was written by a newer Trivium. Upgrade it."
-                ) from error
+_KEYS_PER_STATEMENT = 5000
 
 
-def in_batches(items: Iterable[Item], size: int = _MAX_PARAMETERS) -> Iterator[list[Item]]:
+class Database(ABC):
+    """Migrates itself to the current format on first use."""
+
+    name: str
+    """As it stands in a sentence."""
+    is_shared: bool
+    """Other processes may be writing to it."""
+
+    @abstractmethod
+    def rows(self, query: Query) -> Sequence[AnyRow]: ...
+
+    @abstractmethod
+    def transaction(self, *, patient: bool = False) -> AbstractContextManager[Connection]:
+        """`patient` lifts the timeout, for work that grows with the catalog."""
+
+    @abstractmethod
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """Reads one moment's state, in whatever format it has, and holds up no writer."""
+
+    @abstractmethod
+    def insert(
+        self, connection: Connection, table: Table, rows: Rows, merge: Merge | None = None
+    ) -> None:
+        """Without `merge`, a row whose key is taken is left out."""
+
+    @abstractmethod
+    def delete(
+        self, connection: Connection, table: Table, rows: Rows, *conditions: ColumnElement[bool]
+    ) -> None:
+        """By the rows' primary keys."""
+
+    @abstractmethod
+    def exclude_writers(self, connection: Connection, table: Table) -> None:
+        """Waits for those who have written to the table, and keeps others out until the commit."""
+
+    @abstractmethod
+    def try_lock(self, name: str, *, brief: bool = False) -> AbstractContextManager[bool]:
+        """True unless another process holds it. A `brief` lock is taken from one that stalls."""
+
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def check_can_create(self) -> None:  # noqa: B027
+        """Raises if the first use would fail, for a reason that connecting doesn't show."""
+
+    def among(self, column: ColumnElement[Any], keys: list[Any]) -> ColumnElement[bool]:
+        return column.in_(keys)
+
+    def lookup(self, query: Query, column: ColumnElement[Any], keys: Iterable[Any]) -> list[AnyRow]:
+        batches = in_batches(dict.fromkeys(keys))
+        return [row for keys in batches for row in self.rows(query.where(self.among(column, keys)))]
+
+
+def in_batches(items: Iterable[Item], size: int = _KEYS_PER_STATEMENT) -> Iterator[list[Item]]:
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
-
-
-def _configure_sqlite(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # we issue BEGIN, so that it covers reads and migrations
-    connection.execute("PRAGMA journal_mode = WAL")
-    connection.execute("PRAGMA synchronous = FULL")

@@ -5,6 +5,7 @@ import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import qdrant_edge as edge
@@ -14,6 +15,7 @@ from core.filters import Filter
 from core.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
+from core.stores.follower import Step, index_name
 from core.stores.vectors import Hit, TermWeights, payload, sparse_vector
 from core.text.bm25 import term_weights
 
@@ -23,7 +25,10 @@ _UPSERT_BATCH = 200  # Edge holds the GIL while it writes
 
 
 class EdgeIndex:
+    is_shared = False
+
     def __init__(self, folder: Path) -> None:
+        self.name = f"The vector index at {folder}"
         self._folder = folder
         self._shards: dict[int, edge.EdgeShard] = {}
         self._cursors: dict[int, int] = {}
@@ -35,13 +40,10 @@ class EdgeIndex:
                 self._cursors[collection.id] = self._load(collection)
             return self._cursors[collection.id]
 
-    def apply(
-        self,
-        collection: Collection,
-        document_ids: Sequence[str],
-        passages: Sequence[Passage],
-        cursor: int,
-    ) -> None:
+    def apply(self, collection: Collection, step: Step) -> None:
+        after, cursor, document_ids, passages = step
+        if self.cursor(collection) != after:
+            return
         if passages and not self._shard(collection):
             self._create(collection, dimensions=len(passages[0].vector))
         if shard := self._shard(collection):
@@ -55,7 +57,7 @@ class EdgeIndex:
                     shard.update(edge.UpdateOperation.upsert_points(batch))
                 shard.update(edge.UpdateOperation.delete_points_by_filter(outdated))
                 shard.flush()
-                (self._path(collection) / "cursor").write_text(str(cursor))
+                (self._path(collection.id) / "cursor").write_text(str(cursor))
         self._cursors[collection.id] = cursor
 
     def search(
@@ -73,12 +75,23 @@ class EdgeIndex:
             requests = (edge.QueryRequest(limit, query=_query(q), filter=scope) for q in queries)
             return [[Hit(int(p.id), p.score) for p in shard.query(r)] for r in requests]
 
-    def drop(self, collection: Collection) -> None:
+    def count_passages(self, collection: Collection) -> int:
+        with self._lock, _translated_errors():
+            shard = self._shard(collection)
+            return shard.count(edge.CountRequest(exact=True)) if shard else 0
+
+    def collection_ids(self) -> list[int]:
+        return [int(path.name, 16) for path in self._folder.glob("[0-9a-f]" * 16)]
+
+    def drop(self, collection_id: int) -> None:
         with self._lock:
-            self._cursors.pop(collection.id, None)
-            if shard := self._shards.pop(collection.id, None):
+            self._cursors.pop(collection_id, None)
+            if shard := self._shards.pop(collection_id, None):
                 shard.close()
-            shutil.rmtree(self._path(collection), ignore_errors=True)
+            shutil.rmtree(self._path(collection_id), ignore_errors=True)
+
+    def version(self) -> str:
+        return f"Qdrant Edge {version('qdrant-edge-py')}"
 
     def close(self) -> None:
         with self._lock:
@@ -86,15 +99,15 @@ class EdgeIndex:
                 self._shards.popitem()[1].close()
             self._cursors.clear()
 
-    def _path(self, collection: Collection) -> Path:
-        return self._folder / f"{collection.id:016x}"
+    def _path(self, collection_id: int) -> Path:
+        return self._folder / index_name(collection_id)
 
     def _shard(self, collection: Collection) -> edge.EdgeShard | None:
         self.cursor(collection)
         return self._shards.get(collection.id)
 
     def _load(self, collection: Collection) -> int:
-        path = self._path(collection)
+        path = self._path(collection.id)
         if not path.exists():
             return 0
         try:
@@ -107,12 +120,12 @@ class EdgeIndex:
                 raise ValueError("it doesn't match the catalog")
         except Exception as error:  # Edge raises nothing narrower
             logger.warning("Rebuilding the vector index of %r: %s", collection.name, error)
-            self.drop(collection)
+            self.drop(collection.id)
             return 0
         return cursor
 
     def _create(self, collection: Collection, dimensions: int) -> None:
-        path = self._path(collection) / "shard"
+        path = self._path(collection.id) / "shard"
         config = edge.EdgeConfig(
             vectors={"dense": edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
             sparse_vectors={"bm25": edge.EdgeSparseVectorParams()},

@@ -40,7 +40,8 @@ class DataFolder:
         self._lock.release()
 
     def announce(self, address: str) -> None:
-        self._address.write_text(address)
+        if self._lock.is_locked:
+            self._address.write_text(address)
 
     def server_address(self) -> str | None:
         """The address of the running server that owns the folder, if one does."""

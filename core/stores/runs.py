@@ -33,9 +33,7 @@ class RunStore:
 
     def find(self, run_id: str, collections: Sequence[str] | None) -> StoredRun | None:
         query = select(runs).where(runs.c.id == run_id, *_within(collections))
-        with self._database.transaction() as connection:
-            row = connection.execute(query).first()
-        return StoredRun(*row) if row else None
+        return next((StoredRun(*row) for row in self._database.rows(query)), None)
 
     def newest(
         self, collections: Sequence[str] | None, limit: int, offset: int
@@ -43,9 +41,8 @@ class RunStore:
         """One page, and how many runs there are in all."""
         query = select(runs).where(*_within(collections))
         page = query.order_by(runs.c.created_at.desc(), runs.c.id).limit(limit).offset(offset)
-        with self._database.transaction() as connection:
-            total = connection.execute(query.with_only_columns(func.count(runs.c.id))).scalar_one()
-            return [StoredRun(*row) for row in connection.execute(page)], total
+        ((total,),) = self._database.rows(query.with_only_columns(func.count(runs.c.id)))
+        return [StoredRun(*row) for row in self._database.rows(page)], total
 
 
 def _within(collections: Sequence[str] | None) -> list[ColumnElement[bool]]:

@@ -16,6 +16,9 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
+# Compared byte by byte, as in SQLite, so that order doesn't depend on a server's locale.
+TEXT = Text().with_variant(Text(collation="C"), "postgresql")
+
 
 def _collection_id() -> Column[int]:
     return Column("collection_id", BigInteger, primary_key=True, autoincrement=False)
@@ -26,8 +29,8 @@ collections = Table(
     metadata,
     # Random, so that an index left by a deleted collection is never taken for a new one's.
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("name", Text, nullable=False, unique=True),
-    Column("encoder", Text, nullable=False),
+    Column("name", TEXT, nullable=False, unique=True),
+    Column("encoder", TEXT, nullable=False),
     Column("analysis_version", Integer, nullable=False),
     Column("last_change", BigInteger, nullable=False),
     Column("documents", BigInteger, nullable=False),
@@ -38,12 +41,12 @@ documents = Table(
     "documents",
     metadata,
     _collection_id(),
-    Column("id", Text, primary_key=True),
-    Column("fingerprint", Text, nullable=False),
+    Column("id", TEXT, primary_key=True),
+    Column("fingerprint", TEXT, nullable=False),
     Column("passages", Integer, nullable=False),
-    Column("title", Text, nullable=False),
+    Column("title", TEXT, nullable=False),
     Column("metadata", JSON, nullable=False),
-    Column("text", Text, nullable=False),  # last: SQLite reads a row's columns in order
+    Column("text", TEXT, nullable=False),  # last: SQLite reads a row's columns in order
 )
 
 passages = Table(
@@ -51,22 +54,23 @@ passages = Table(
     metadata,
     _collection_id(),
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("document_id", Text, nullable=False),
+    Column("document_id", TEXT, nullable=False),
     Column("position", Integer, nullable=False),
     Column("start_offset", Integer, nullable=False),
     Column("end_offset", Integer, nullable=False),
-    Column("embedding_key", Text, nullable=False),
+    Column("embedding_key", TEXT, nullable=False),
     Column("headings", JSON, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("analysis", Text, nullable=False),
+    Column("text", TEXT, nullable=False),
+    Column("analysis", TEXT, nullable=False),
     Index("passages_by_document", "collection_id", "document_id", "position"),
+    Index("passages_by_embedding", "embedding_key"),
 )
 
 # Shared by all collections, and keyed by the encoder and the text it read.
 embeddings = Table(
     "embeddings",
     metadata,
-    Column("key", Text, primary_key=True),
+    Column("key", TEXT, primary_key=True),
     Column("vector", LargeBinary, nullable=False),  # little-endian float32
 )
 
@@ -74,7 +78,7 @@ terms = Table(
     "terms",
     metadata,
     _collection_id(),
-    Column("key", Text, primary_key=True),
+    Column("key", TEXT, primary_key=True),
     Column("passages", BigInteger, nullable=False),
     Column("in_names", BigInteger, nullable=False),
     sqlite_with_rowid=False,
@@ -84,7 +88,7 @@ entities = Table(
     "entities",
     metadata,
     _collection_id(),
-    Column("key", Text, primary_key=True),
+    Column("key", TEXT, primary_key=True),
     Column("passages", BigInteger, nullable=False),
     Column("introductions", BigInteger, nullable=False),
     sqlite_with_rowid=False,
@@ -94,7 +98,7 @@ mentions = Table(
     "mentions",
     metadata,
     _collection_id(),
-    Column("key", Text, primary_key=True),
+    Column("key", TEXT, primary_key=True),
     Column("introduces", Boolean, primary_key=True),
     Column("passage_id", BigInteger, primary_key=True, autoincrement=False),
     sqlite_with_rowid=False,
@@ -104,9 +108,9 @@ facets = Table(
     "facets",
     metadata,
     _collection_id(),
-    Column("document_id", Text, primary_key=True),
-    Column("tag", Text, primary_key=True),
-    Column("scale", Text),
+    Column("document_id", TEXT, primary_key=True),
+    Column("tag", TEXT, primary_key=True),
+    Column("scale", TEXT),
     Column("magnitude", Double),
     sqlite_with_rowid=False,
 )
@@ -116,7 +120,7 @@ changes = Table(
     "changes",
     metadata,
     _collection_id(),
-    Column("document_id", Text, primary_key=True),
+    Column("document_id", TEXT, primary_key=True),
     Column("sequence", BigInteger, nullable=False),
     Index("changes_in_order", "collection_id", "sequence", unique=True),
 )
@@ -124,10 +128,21 @@ changes = Table(
 runs = Table(
     "runs",
     metadata,
-    Column("id", Text, primary_key=True),
-    Column("collection", Text, nullable=False),
+    Column("id", TEXT, primary_key=True),
+    Column("collection", TEXT, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("request", JSON, nullable=False),
     Column("response", JSON, nullable=False),
     Index("runs_in_order", "created_at"),
 )
+
+# Collections that were deleted or replaced. See `retirement.py`.
+retired = Table(
+    "retired",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("purge_at", Double, nullable=False),
+    Column("purged", Boolean, nullable=False),
+)
+
+OWNED_BY_COLLECTIONS = [table for table in metadata.tables.values() if "collection_id" in table.c]

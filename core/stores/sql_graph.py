@@ -6,24 +6,15 @@ from sqlalchemy import exists, select
 
 from core.filters import Filter
 from core.stores.catalog import Collection
-from core.stores.database import Database, in_batches
-from core.stores.graph import EntityCount, Link
+from core.stores.database import Database
+from core.stores.graph import Link
 from core.stores.rows import filter_conditions
-from core.stores.schema import entities, mentions, passages
+from core.stores.schema import mentions, passages
 
 
 class SqlGraph:
     def __init__(self, database: Database) -> None:
         self._database = database
-
-    def entity_counts(self, collection: Collection, keys: Iterable[str]) -> dict[str, EntityCount]:
-        query = select(entities).where(entities.c.collection_id == collection.id)
-        with self._database.transaction() as connection:
-            return {
-                row.key: EntityCount(row.passages, row.introductions)
-                for batch in in_batches(keys)
-                for row in connection.execute(query.where(entities.c.key.in_(batch)))
-            }
 
     def links(
         self,
@@ -44,12 +35,5 @@ class SqlGraph:
                 )
             )
         lookups = ((query, mentioned), (query.where(mentions.c.introduces), introduced))
-        with self._database.transaction() as connection:
-            return sorted(
-                {
-                    Link(*row)
-                    for lookup, keys in lookups
-                    for batch in in_batches(keys)
-                    for row in connection.execute(lookup.where(mentions.c.key.in_(batch)))
-                }
-            )
+        found = (self._database.lookup(lookup, mentions.c.key, keys) for lookup, keys in lookups)
+        return sorted({Link(*row) for rows in found for row in rows})

@@ -1,57 +1,144 @@
-"""The stores of one installation, kept in step with the catalog."""
+"""The stores of one installation, each embedded or a server, kept in step with the catalog."""
 
-import threading
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from core.errors import StoreError
 from core.progress import Progress, unwatched
 from core.stores.catalog import Catalog, Collection
 from core.stores.database import Database
 from core.stores.edge import EdgeIndex
+from core.stores.following import Following
 from core.stores.graph import GraphStore
+from core.stores.retirement import Retirement
 from core.stores.runs import RunStore
+from core.stores.settings import StoreSettings
 from core.stores.sql_graph import SqlGraph
-from core.stores.vectors import Follower, VectorIndex
+from core.stores.sqlite import CATALOG_FILE, Sqlite
+from core.stores.vectors import VectorIndex
 from core.stores.writer import CatalogWriter
 
-_CHANGES_PER_STEP = 200
+logger = logging.getLogger(__name__)
+
+_TITLES = {"catalog": "catalog", "vectors": "vector index", "graph": "graph store"}
+
+
+class Readable(NamedTuple):
+    collection: Collection
+    graph_outage: StoreError | None
+    """Why the graph store can't be read. A query can do without that one."""
 
 
 class Stores:
-    def __init__(self, folder: Path) -> None:
-        self._database = Database(folder / "catalog.sqlite")
-        self.catalog = Catalog(self._database)
-        self.writer = CatalogWriter(self._database)
-        self.runs = RunStore(self._database)
-        self.graph: GraphStore = SqlGraph(self._database)
-        self.vectors: VectorIndex = EdgeIndex(folder / "vectors")
-        self._followers: list[Follower] = [self.vectors]
-        self._following = threading.Lock()
+    """Nothing connects until it is used, so a server that is down stops only what needs it."""
+
+    def __init__(self, folder: Path, settings: StoreSettings | None = None) -> None:
+        self.settings = settings = settings or StoreSettings()
+        self.database = open_database(folder, settings)
+        self.catalog = Catalog(self.database)
+        self.writer = CatalogWriter(self.database)
+        self.retirement = Retirement(self.database)
+        self.runs = RunStore(self.database)
+        self.vectors = _open_vectors(folder, settings)
+        self.graph: GraphStore = SqlGraph(self.database)
+        self.followings = [Following(self.vectors, self.database)]
+        """The vector index's, then the graph store's if that is apart from the catalog."""
+        if settings.neo4j_url:
+            from core.stores.servers.neo4j_graph import Neo4jGraph
+
+            self.graph = graph = Neo4jGraph(settings)
+            self.followings.append(Following(graph, self.database))
 
     def catch_up(self, name: str, progress: Progress = unwatched) -> Collection:
         """The collection, once every index holds all the changes committed to it so far."""
         collection = self.catalog.collection(name)
-        for index in self._followers:
-            if index.cursor(collection) < collection.last_change:
-                with self._following:
-                    self._replay(index, collection, progress)
+        _attempt_all(partial(each.catch_up, collection, progress) for each in self.followings)
         return collection
 
-    def drop_indexes(self, collection: Collection) -> None:
-        with self._following:
-            for index in self._followers:
-                index.drop(collection)
+    def for_reading(self, name: str) -> Readable:
+        """The same for a query, which waits no longer than the timeout."""
+        collection, patience_s = self.catalog.collection(name), self.settings.timeout_s
+        vectors, *graph = self.followings
+        vectors.catch_up(collection, patience_s=patience_s)
+        try:
+            for each in graph:
+                each.catch_up(collection, patience_s=patience_s)
+        except StoreError as outage:
+            return Readable(collection, outage)
+        return Readable(collection, None)
+
+    def keep_up(self, progress: Progress = unwatched) -> None:
+        """Does what writes, deletions and outages have left undone, in every collection."""
+        collections = self.catalog.every_collection()
+
+        def advance(following: Following) -> None:
+            for collection in filter(following.may_be_behind, collections):
+                following.catch_up(collection, progress)
+
+        _attempt_all([*(partial(advance, each) for each in self.followings), self.purge])
+
+    def unavailable(self) -> dict[str, str]:
+        """The stores that don't answer now, each with its name, such as `graph store (Neo4j)`."""
+        checks: list[Callable[[], object]] = [partial(self.catalog.find_collection, "")]
+        checks += [following.index.collection_ids for following in self.followings]
+        down = {}
+        for (store, title), check in zip(_TITLES.items(), checks, strict=False):
+            try:
+                check()
+            except StoreError:
+                down[store] = f"{title} ({self.settings.kinds[store]})"
+        return down
+
+    def try_purge(self) -> None:
+        """After a deletion, which stands whether or not this succeeds."""
+        try:
+            self.purge()
+        except StoreError as error:
+            logger.warning("%s What it holds of deleted collections is removed later.", error)
+
+    def purge(self) -> None:
+        """Removes retired collections from every store."""
+
+        def sweep(following: Following) -> None:
+            for collection_id in self.retirement.due_among(following.index.collection_ids()):
+                following.drop(collection_id)
+
+        _attempt_all([self.retirement.purge, *(partial(sweep, each) for each in self.followings)])
 
     def close(self) -> None:
-        for index in self._followers:
-            index.close()
-        self._database.close()
+        with ExitStack() as stack:
+            stack.callback(self.database.close)
+            for following in self.followings:
+                stack.callback(following.index.close)
 
-    def _replay(self, index: Follower, collection: Collection, progress: Progress) -> None:
-        first = index.cursor(collection)
-        while (cursor := index.cursor(collection)) < collection.last_change and (
-            changes := self.catalog.changes(collection, cursor, _CHANGES_PER_STEP)
-        ):
-            progress("Updating indexes", cursor - first, collection.last_change - first)
-            ids = [change.document_id for change in changes]
-            passages = self.catalog.passages_of(collection, ids)
-            index.apply(collection, ids, passages, changes[-1].sequence)
+
+def open_database(folder: Path, settings: StoreSettings) -> Database:
+    if not settings.catalog_url:
+        return Sqlite(folder / CATALOG_FILE)
+    from core.stores.servers.postgres import Postgres
+
+    return Postgres(settings)
+
+
+def _open_vectors(folder: Path, settings: StoreSettings) -> VectorIndex:
+    if not settings.qdrant_url:
+        return EdgeIndex(folder / "vectors")
+    from core.stores.servers.qdrant import QdrantIndex
+
+    return QdrantIndex(settings)
+
+
+def _attempt_all(tasks: Iterable[Callable[[], None]]) -> None:
+    """One store's failure doesn't hold the others back. Raises the first."""
+    failures = []
+    for task in tasks:
+        try:
+            task()
+        except StoreError as failure:
+            failures.append(failure)
+    if failures:
+        raise failures[0]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from core.filters import Filter, facets_of
 from core.passages import Passage, Vector
 from core.stores.catalog import Collection
+from core.stores.follower import Follower
 
 TermWeights = Mapping[str, float]
 
@@ -15,26 +16,6 @@ TermWeights = Mapping[str, float]
 class Hit(NamedTuple):
     passage_id: int
     score: float
-
-
-class Follower(Protocol):
-    """An index derived from the catalog, which follows its change log with a cursor of its own."""
-
-    def cursor(self, collection: Collection) -> int:
-        """The last change applied; 0 if the index is missing or has to be rebuilt."""
-
-    def apply(
-        self,
-        collection: Collection,
-        document_ids: Sequence[str],
-        passages: Sequence[Passage],
-        cursor: int,
-    ) -> None:
-        """Make `passages` all that these documents have. Safe to repeat after a crash."""
-
-    def drop(self, collection: Collection) -> None: ...
-
-    def close(self) -> None: ...
 
 
 class VectorIndex(Follower, Protocol):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, bindparam, delete, select, update
+from sqlalchemy import Connection, Table, delete, update
 
 from core.documents import Document
 from core.errors import NotFound
@@ -41,21 +41,7 @@ class CatalogWriter:
         """Does nothing if it exists."""
         collection = Collection(secrets.randbits(63), name, encoder, ANALYSIS_VERSION, 0, 0, 0)
         with self._database.transaction() as connection:
-            self._insert(connection, schema.collections, [vars(collection)])
-
-    def delete_collection(self, collection: Collection) -> None:
-        with self._database.transaction() as connection:
-            _drop(connection, collection)
-            connection.execute(
-                delete(schema.runs).where(schema.runs.c.collection == collection.name)
-            )
-
-    def replace_collection(self, old: Collection, new: Collection) -> None:
-        """`new` takes the name of `old`, which is deleted."""
-        table = schema.collections
-        with self._database.transaction() as connection:
-            _drop(connection, old)
-            connection.execute(update(table).where(table.c.id == new.id).values(name=old.name))
+            self._database.insert(connection, schema.collections, [vars(collection)])
 
     def write(
         self, collection: Collection, put: Sequence[SplitDocument] = (), remove: Sequence[str] = ()
@@ -76,7 +62,8 @@ class CatalogWriter:
             connection.execute(totals.where(table.c.id == collection.id))
 
     def _log(self, connection: Connection, collection: Collection, ids: list[str]) -> None:
-        # This row's lock orders the collection's writers, so changes commit in sequence.
+        # This row's lock is held to the commit, so changes become visible in sequence, and no
+        # follower's cursor can pass one that is still to come.
         table = schema.collections
         last = connection.scalar(
             update(table)
@@ -86,15 +73,12 @@ class CatalogWriter:
         )
         if last is None:
             raise NotFound(f"Collection {collection.name!r} was deleted during the write.")
-        insert = self._database.insert(schema.changes)
-        connection.execute(
-            insert.on_conflict_do_update(
-                schema.changes.primary_key, set_={"sequence": insert.excluded.sequence}
-            ),
-            [
-                {"collection_id": collection.id, "document_id": id_, "sequence": sequence}
-                for sequence, id_ in enumerate(ids, start=last - len(ids) + 1)
-            ],
+        entries = [
+            {"collection_id": collection.id, "document_id": id_, "sequence": sequence}
+            for sequence, id_ in enumerate(ids, start=last - len(ids) + 1)
+        ]
+        self._database.insert(
+            connection, schema.changes, entries, merge=lambda new: {"sequence": new.sequence}
         )
 
     def _add(
@@ -113,12 +97,14 @@ class CatalogWriter:
                 for facet in facets_of(document.metadata)
             ],
             schema.embeddings: [
-                {"key": p.embedding_key, "vector": vector_to_bytes(p.vector)} for p in passages
+                {"key": p.embedding_key, "vector": vector_to_bytes(p.vector)}
+                # In one order, or writers to two collections could deadlock on shared text.
+                for p in sorted(passages, key=lambda passage: passage.embedding_key)
             ],
             schema.passages: [passage_to_row(collection_id, passage) for passage in passages],
         }
         for table, values in rows.items():
-            self._insert(connection, table, values)
+            self._database.insert(connection, table, values)
 
     def _count(
         self,
@@ -127,8 +113,8 @@ class CatalogWriter:
         added: list[_Counted],
         removed: list[_Counted],
     ) -> None:
-        _delete_rows(connection, schema.mentions, _mention_rows(collection_id, removed))
-        self._insert(connection, schema.mentions, _mention_rows(collection_id, added))
+        self._database.delete(connection, schema.mentions, _mention_rows(collection_id, removed))
+        self._database.insert(connection, schema.mentions, _mention_rows(collection_id, added))
         terms, in_names, entities, introductions = (Counter[str]() for _ in range(4))
         for sign, group in ((1, added), (-1, removed)):
             for passage in group:
@@ -153,17 +139,11 @@ class CatalogWriter:
             {"collection_id": collection_id, "key": key} | {c: d[key] for c, d in deltas.items()}
             for key in sorted(deltas["passages"])
         ]
-        if not rows:
-            return
-        insert = self._database.insert(table)
-        sums = {column: table.c[column] + insert.excluded[column] for column in deltas}
-        connection.execute(insert.on_conflict_do_update(table.primary_key, set_=sums), rows)
+        self._database.insert(
+            connection, table, rows, merge=lambda new: {c: table.c[c] + new[c] for c in deltas}
+        )
         fallen = [row for row in rows if row["passages"] < 0]
-        _delete_rows(connection, table, fallen, table.c.passages == 0)
-
-    def _insert(self, connection: Connection, table: Table, rows: _Rows) -> None:
-        if rows:
-            connection.execute(self._database.insert(table).on_conflict_do_nothing(), rows)
+        self._database.delete(connection, table, fallen, table.c.passages == 0)
 
 
 def _remove(
@@ -186,24 +166,9 @@ def _remove(
     ]
 
 
-def _drop(connection: Connection, collection: Collection) -> None:
-    connection.execute(delete(schema.collections).where(schema.collections.c.id == collection.id))
-    for table in schema.metadata.tables.values():
-        if "collection_id" in table.c:
-            connection.execute(delete(table).where(table.c.collection_id == collection.id))
-    in_use = select(schema.passages.c.embedding_key)
-    connection.execute(delete(schema.embeddings).where(schema.embeddings.c.key.not_in(in_use)))
-
-
 def _mention_rows(collection_id: int, passages: Iterable[_Counted]) -> _Rows:
     return [
         {"collection_id": collection_id, "key": key, "introduces": first, "passage_id": passage.id}
         for passage in passages
         for key, first in entity_links(passage.analysis, passage.position).items()
     ]
-
-
-def _delete_rows(connection: Connection, table: Table, rows: _Rows, *conditions: Any) -> None:
-    if rows:
-        same_key = (column == bindparam(column.name) for column in table.primary_key)
-        connection.execute(delete(table).where(*same_key, *conditions), rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from core.passages import IN_HEADING
-from core.stores.graph import EntityCount
+from core.stores.catalog import EntityCount
 from core.text.names import longest_keys, possible_keys
 from core.text.terms import terms
 from router.matching import Match, with_neighbours

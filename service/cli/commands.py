@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from core.documents import DEFAULT_COLLECTION, check_collection_name
-from core.errors import InvalidInput
+from core.documents import DEFAULT_COLLECTION
+from core.errors import InvalidInput, NotYetSearchable
 from core.text.files import parse_record
 from eval.runner import Plan
 from eval.suites import load_suite
@@ -18,28 +18,16 @@ from indexers.readers import Haul, read_paths
 from router.request import AUTO, QueryRequest, check_route
 from router.routes import ROUTES
 from service.application import Models, open_application
-from service.cli import terminal
+from service.cli import operations, terminal
+from service.cli.options import Collection, ConfigFile, Url, load
 from service.clients import Client, LocalClient, connect
-from service.config import Config, data_folder, load_config, model_folder
+from service.config import data_folder, model_folder
 from service.evaluation import evaluate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 models = typer.Typer(no_args_is_help=True, help="Manage the local models.")
+app.add_typer(operations.commands)
 app.add_typer(models, name="models")
-
-
-def _collection_name(name: str) -> str:
-    try:
-        return check_collection_name(name)
-    except ValueError as error:
-        raise InvalidInput(f"--collection: {error}") from error
-
-
-ConfigFile = Annotated[
-    Path | None, Option("--config", help="The config file.", show_default="trivium.toml")
-]
-Collection = Annotated[str, Option(callback=_collection_name, help="The collection to use.")]
-Url = Annotated[str | None, Option(help="A server to use. Its key is read from TRIVIUM_API_KEY.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -75,7 +63,7 @@ def serve(
     """Serve the HTTP API."""
     from service.http import server  # the other commands start sooner without FastAPI
 
-    settings = _load(context, config)
+    settings = load(context, config)
     requests = [_request(question, collection, AUTO) for question in ask or ()]
     with (
         server.listen(host, port, settings.server) as listener,
@@ -83,8 +71,12 @@ def serve(
         server.Server(application, listener) as running,
     ):
         if paths:
-            _ingest(LocalClient(application), _read(paths), collection)
-        application.warm_up()
+            try:
+                _ingest(LocalClient(application), _read(paths), collection)
+            except NotYetSearchable as outage:
+                terminal.note(str(outage), "yellow")
+        with terminal.progress_bar() as progress:
+            application.warm_up(progress)
         for request in requests:
             terminal.say(f"\n? {request.query}", "cyan")
             terminal.show_answer(running.run(application.query(request)))
@@ -110,7 +102,7 @@ def ingest(
     config: ConfigFile = None,
 ) -> None:
     """Add documents, or replace those that have changed."""
-    settings, haul = _load(context, config), _read(paths)
+    settings, haul = load(context, config), _read(paths)
     with connect(settings, url) as client:
         _ingest(client, haul, collection)
     if haul.problems:
@@ -129,7 +121,7 @@ def ask(
 ) -> None:
     """Answer a question, with its sources."""
     request = _request(question, collection, route)
-    with connect(_load(context, config), url) as client:
+    with connect(load(context, config), url) as client:
         response = client.query(request)
     if as_json:
         typer.echo(response.model_dump_json(indent=2).encode())
@@ -148,46 +140,29 @@ def run_eval(
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="A seeded sample of each suite.")] = None,
     no_answers: Annotated[bool, Option("--no-answers", help="Measure retrieval only.")] = False,
+    discard: Annotated[
+        bool, Option("--discard", help="Delete the suites' indexes afterwards.")
+    ] = False,
     config: ConfigFile = None,
 ) -> None:
     """Measure recall, accuracy, tokens, cost and latency, by route and question type."""
-    settings = _load(context, config)
+    settings = load(context, config)
     try:
         chosen = [check_route(route) for route in _split([routes]) or [routes]]
     except ValueError as error:
         raise InvalidInput(f"--routes: {error}") from error
     plan = Plan([*map(load_suite, suites)], chosen, _split(types or []), limit, not no_answers)
     with terminal.progress_bar() as progress:
-        rows = evaluate(plan, settings, out, progress)
+        rows = evaluate(plan, settings, out, progress, discard)
     terminal.show_report(rows)
     terminal.say(f"Wrote records.jsonl, report.json and report.html to {out}.")
-
-
-@app.command()
-def reindex(
-    context: typer.Context,
-    collection: Annotated[str | None, Option(help="Unset, every collection.")] = None,
-    config: ConfigFile = None,
-) -> None:
-    """Rebuild from the stored documents, after a change of encoder. Stop the server first."""
-    with open_application(_load(context, config), data_folder()) as application:
-        every = [each.name for each in application.stores.catalog.collections()]
-        for name in [collection] if collection else every:
-            with terminal.progress_bar() as progress:
-                application.indexer.reindex(name, progress)
-            terminal.say(f"Reindexed {name!r}.")
 
 
 @models.command()
 def pull(context: typer.Context, config: ConfigFile = None) -> None:
     """Download and convert the configured models, so that later runs need no network."""
-    Models(_load(context, config)).load()
+    Models(load(context, config)).load()
     terminal.say(f"The models are ready in {model_folder()}.")
-
-
-def _load(context: typer.Context, path: Path | None) -> Config:
-    """`--config` may stand before or after the command's name."""
-    return load_config(path or context.obj)
 
 
 def _request(question: str, collection: str, route: str) -> QueryRequest:

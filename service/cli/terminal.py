@@ -4,7 +4,7 @@ import logging
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
@@ -13,15 +13,18 @@ from rich.console import Console
 from rich.table import Table
 
 from core.progress import Progress
+from core.stores.catalog import Collection
 from eval.report import ALL, COLUMNS, LEGEND, Row
 from indexers.indexer import IngestResult
 from indexers.readers import Haul
 from router.response import QueryResponse
+from service.doctor import Finding
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SKIPPED_SHOWN = 5
 _LOG_INTERVAL_S = 15
 _TABLE_WIDTH = 160
+_VERDICT_STYLES = {"ok": None, "note": "yellow", "failed": "red"}
 
 
 def say(text: str = "", style: str | None = None) -> None:
@@ -86,6 +89,20 @@ def show_ingest(result: IngestResult) -> None:
         f"replaced, {result.unchanged} unchanged ({result.passages} passages written, "
         f"{result.embedded} embedded)."
     )
+
+
+def show_collections(collections: Iterable[Collection]) -> None:
+    for each in collections:
+        say(f"Collection {each.name!r}: {each.documents:,} documents, {each.passages:,} passages.")
+
+
+def show_findings(findings: Iterable[Finding]) -> int:
+    """Each as it is made. Returns how many are failures."""
+    failures = 0
+    for verdict, subject, message in findings:
+        say(f"{verdict:6}  {subject}: {message}", _VERDICT_STYLES[verdict])
+        failures += verdict == "failed"
+    return failures
 
 
 def show_answer(response: QueryResponse) -> None:

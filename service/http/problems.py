@@ -52,7 +52,10 @@ def problem_response(error: Exception) -> JSONResponse:
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, errors.Starting):
         headers["Retry-After"] = "2"
-    return JSONResponse(problem.model_dump(), problem.status, headers, media_type=MEDIA_TYPE)
+    extensions = {"stored": error.stored} if isinstance(error, errors.NotYetSearchable) else {}
+    return JSONResponse(
+        problem.model_dump() | extensions, problem.status, headers, media_type=MEDIA_TYPE
+    )
 
 
 async def handle_error(request: Request, error: Exception) -> JSONResponse:

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `Database` hands it an open transaction."""
+"""Alembic's entry point. `migrate` hands it an open transaction."""
 
 from alembic import context
 

@@ -1,0 +1,86 @@
+"""Deleting a collection: it is retired at once, and its rows and indexes are purged afterwards.
+
+The record of its id stays. An index drops only ids on that record, never ones that it merely
+doesn't know, since those may belong to another installation that shares the server.
+"""
+
+import time
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, delete, exists, select, update
+
+from core.errors import NotFound
+from core.stores import schema
+from core.stores.catalog import STAGING_PREFIX, Collection
+from core.stores.database import Database, in_batches
+
+_GRACE_S = 600  # for other replicas' queries that began before a swap
+
+
+class Retirement:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def retire(self, name: str) -> None:
+        """With its runs, and any copy that a reindex has begun."""
+        with self._database.transaction() as connection:
+            self.retire_within(connection, name)
+
+    def retire_within(self, connection: Connection, name: str) -> None:
+        table = schema.collections
+        named = delete(table).where(table.c.name.in_([name, STAGING_PREFIX + name]))
+        self._record(connection, connection.scalars(named.returning(table.c.id)).all(), 0)
+        connection.execute(delete(schema.runs).where(schema.runs.c.collection == name))
+
+    def swap(self, old: Collection, cursor: int, new: Collection) -> bool:
+        """`new` takes the name and place of `old`, unless that has changes past `cursor`."""
+        table = schema.collections
+        unchanged = (table.c.id == old.id) & (table.c.last_change == cursor)
+        with self._database.transaction() as connection:
+            if not connection.execute(delete(table).where(unchanged)).rowcount:
+                return False
+            renamed = update(table).where(table.c.id == new.id).values(name=old.name)
+            if not connection.execute(renamed).rowcount:
+                raise NotFound(f"The copy of {old.name!r} was deleted during the reindex.")
+            purge_at = time.time() + _GRACE_S if self._database.is_shared else 0
+            self._record(connection, [old.id], purge_at)
+        return True
+
+    def due_among(self, collection_ids: Iterable[int]) -> list[int]:
+        table = schema.retired
+        due = select(table.c.id).where(table.c.purge_at <= time.time())
+        return [id_ for (id_,) in self._database.lookup(due, table.c.id, collection_ids)]
+
+    def purge(self) -> None:
+        """Deletes what is due from the catalog. Safe to repeat after a crash."""
+        table = schema.retired
+        due = select(table.c.id).where(~table.c.purged, table.c.purge_at <= time.time())
+        if not self._database.rows(due):
+            return
+        with self._database.try_lock("purge") as taken:
+            ids = [id_ for (id_,) in self._database.rows(due)] if taken else []
+            if not ids:
+                return
+            with self._database.transaction(patient=True) as connection:
+                for owned in schema.OWNED_BY_COLLECTIONS:
+                    connection.execute(delete(owned).where(owned.c.collection_id.in_(ids)))
+            self._forget_unused_embeddings()
+            with self._database.transaction() as connection:
+                connection.execute(update(table).where(table.c.id.in_(ids)).values(purged=True))
+
+    def _record(self, connection: Connection, ids: Iterable[int], purge_at: float) -> None:
+        rows = [{"id": id_, "purge_at": purge_at, "purged": False} for id_ in ids]
+        self._database.insert(connection, schema.retired, rows)
+
+    def _forget_unused_embeddings(self) -> None:
+        table = schema.embeddings
+        unused = ~exists().where(schema.passages.c.embedding_key == table.c.key)
+        with self._database.transaction(patient=True) as connection:
+            candidates = connection.scalars(select(table.c.key).where(unused)).all()
+        for keys in in_batches(candidates):
+            with self._database.transaction() as connection:
+                # A writer that found an embedding there has passages that we can't see yet.
+                self._database.exclude_writers(connection, table)
+                connection.execute(
+                    delete(table).where(self._database.among(table.c.key, keys), unused)
+                )

@@ -1,0 +1,109 @@
+"""Every statement sent to Neo4j. Each node that one matches is matched by a label of Trivium's.
+
+    (:TriviumPassage)-[:PART_OF]->(:TriviumDocument)-[:PART_OF]->(:TriviumCollection)
+    (:TriviumPassage)-[:MENTIONS]->(:TriviumEntity)
+    (:TriviumPassage)-[:INTRODUCES]->(:TriviumEntity)
+
+INTRODUCES is a type of its own, so that following it doesn't scan a common name's mentions.
+"""
+
+# Each is also the index that its label is looked up by.
+CONSTRAINTS = [
+    f"CREATE CONSTRAINT trivium_{kind.lower()} IF NOT EXISTS "
+    f"FOR (n:Trivium{kind}) REQUIRE ({key}) IS UNIQUE"
+    for kind, key in {
+        "Collection": "n.id",
+        "Document": "n.collection, n.id",
+        "Passage": "n.collection, n.id",
+        "Entity": "n.collection, n.name",
+    }.items()
+]
+
+VERSION = "CALL dbms.components() YIELD versions RETURN versions[0] LIMIT 1"
+
+COLLECTIONS = "MATCH (c:TriviumCollection) RETURN c.id"
+
+CURSOR = "MATCH (c:TriviumCollection {id: $collection}) RETURN c.cursor"
+
+COUNT_PASSAGES = """
+MATCH (p:TriviumPassage {collection: $collection}) WHERE p.id IS NOT NULL RETURN count(p)
+"""
+
+LINKS = """
+CALL {
+  UNWIND $mentioned AS name
+  MATCH (:TriviumEntity {collection: $collection, name: name})<-[:MENTIONS]-(p:TriviumPassage)
+  RETURN name, p
+  UNION
+  UNWIND $introduced AS name
+  MATCH (:TriviumEntity {collection: $collection, name: name})<-[:INTRODUCES]-(p:TriviumPassage)
+  RETURN name, p
+}
+MATCH (p)-[:PART_OF]->(d:TriviumDocument)
+WHERE ($documents IS NULL OR d.id IN $documents)
+  AND all(choice IN $tag_choices WHERE any(tag IN choice WHERE tag IN d.tags))
+  AND all(span IN $spans WHERE any(n IN range(0, size(d.scales) - 1) WHERE
+        d.scales[n] = span.scale
+        AND (span.low IS NULL OR d.magnitudes[n] >= span.low)
+        AND (span.high IS NULL OR d.magnitudes[n] <= span.high)))
+RETURN name, collect(p.id)
+"""
+
+# The first SET takes the node's lock, so the cursor that is returned is the latest.
+LOCK_COLLECTION = """
+MERGE (c:TriviumCollection {id: $collection}) ON CREATE SET c.cursor = 0
+SET c.name = $name, c.namespace = $namespace
+RETURN c.cursor
+"""
+
+SET_CURSOR = "MATCH (c:TriviumCollection {id: $collection}) SET c.cursor = $cursor"
+
+REMOVE_PASSAGES = """
+UNWIND $documents AS id
+MATCH (:TriviumDocument {collection: $collection, id: id})<-[:PART_OF]-(p:TriviumPassage)
+WITH p, [(p)-[:MENTIONS]->(e:TriviumEntity) | e.name] AS names
+DETACH DELETE p
+WITH names UNWIND names AS name
+RETURN DISTINCT name
+"""
+
+REMOVE_DOCUMENTS = """
+UNWIND $documents AS id
+MATCH (d:TriviumDocument {collection: $collection, id: id})
+DETACH DELETE d
+"""
+
+REMOVE_UNMENTIONED = """
+UNWIND $names AS name
+MATCH (e:TriviumEntity {collection: $collection, name: name})
+WHERE NOT EXISTS { (e)<-[:MENTIONS]-(:TriviumPassage) }
+DETACH DELETE e
+"""
+
+PUT_DOCUMENTS = """
+MATCH (c:TriviumCollection {id: $collection})
+UNWIND $documents AS document
+MERGE (d:TriviumDocument {collection: $collection, id: document.id})
+SET d += document
+MERGE (d)-[:PART_OF]->(c)
+"""
+
+ADD_PASSAGES = """
+UNWIND $passages AS passage
+MATCH (d:TriviumDocument {collection: $collection, id: passage.document})
+CREATE (p:TriviumPassage {collection: $collection, id: passage.id, position: passage.position,
+                          headings: passage.headings, text: passage.text})-[:PART_OF]->(d)
+FOREACH (mention IN passage.mentions |
+  MERGE (e:TriviumEntity {collection: $collection, name: mention[0]})
+  CREATE (p)-[:MENTIONS {written: mention[1]}]->(e)
+  FOREACH (_ IN CASE WHEN mention[2] THEN [1] ELSE [] END | CREATE (p)-[:INTRODUCES]->(e)))
+"""
+
+# IS NOT NULL lets the two-part index serve a lookup by collection alone.
+REMOVE_SOME = [
+    f"MATCH (n:Trivium{kind} {{collection: $collection}}) WHERE n.{key} IS NOT NULL "
+    "WITH n LIMIT 2000 DETACH DELETE n RETURN count(*)"
+    for kind, key in {"Passage": "id", "Entity": "name", "Document": "id"}.items()
+]
+
+REMOVE_COLLECTION = "MATCH (c:TriviumCollection {id: $collection}) DETACH DELETE c"

@@ -1,0 +1,126 @@
+"""From a URL as libpq reads it to pg8000's connections, and from its errors to ours."""
+
+import getpass
+import ssl
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sqlalchemy import Engine, create_engine, event, exc
+from sqlalchemy.engine import ExceptionContext
+
+from core.errors import ConfigError, InvalidInput, StoreError, TriviumError
+from core.stores.servers.breaker import silence, unavailable
+from core.stores.settings import StoreSettings
+
+_DEFAULT_PORT = 5432
+_KEPT_CONNECTIONS, _EXTRA_CONNECTIONS = 4, 8
+
+# SQLSTATE codes and classes, from appendix A of PostgreSQL's manual.
+_PASSING_TROUBLE = ("08", "25P03", "53300", "57P")
+_TOO_LONG_TO_INDEX = "54000"
+_REMEDIES = {
+    "28": "Check the user and password in stores.catalog_url, or stores.catalog_password.",
+    "3D000": "Create the database, or correct its name in stores.catalog_url.",
+    "42501": "Grant the user CREATE on the database, or give it the schema in stores.namespace.",
+    "42P07": "That schema holds another program's tables: choose another stores.namespace.",
+}
+
+
+class PostgresAddress:
+    def __init__(self, settings: StoreSettings) -> None:
+        assert settings.catalog_url
+        self._settings = settings
+        url = urlsplit(settings.catalog_url.get_secret_value())
+        options = dict(parse_qsl(url.query))
+        host = options.get("host") or unquote(url.hostname or "localhost")
+        port, password = url.port or _DEFAULT_PORT, settings.catalog_password
+        self.name = f"The catalog (PostgreSQL at {host}:{port})"
+        self._arguments = {
+            "user": unquote(url.username or "") or getpass.getuser(),
+            "password": password.get_secret_value() if password else unquote(url.password or ""),
+            "database": unquote(url.path[1:]) or None,
+            "application_name": options.get("application_name", "trivium"),
+            "ssl_context": _tls(options),
+            # Writers are ordered by a row lock, and must then see what its last holder wrote.
+            "startup_params": {"default_transaction_isolation": "read committed"},
+        } | (
+            {"unix_sock": f"{host}/.s.PGSQL.{port}"}
+            if host.startswith("/")
+            else {"host": host, "port": port}
+        )
+
+    def engine(self, timeout_s: float | None, **options: Any) -> Engine:
+        engine = create_engine(
+            "postgresql+pg8000://",
+            connect_args=self._arguments | {"timeout": timeout_s},
+            execution_options={"schema_translate_map": {None: self._settings.namespace}},
+            pool_size=_KEPT_CONNECTIONS,
+            max_overflow=_EXTRA_CONNECTIONS,
+            pool_timeout=timeout_s or self._settings.write_timeout_s,
+            **options,
+        )
+        event.listen(engine, "handle_error", _discard_if_ended)
+        return engine
+
+    def translate(self, error: Exception) -> TriviumError | None:
+        if isinstance(error, exc.TimeoutError):
+            return StoreError(f"{self.name} is busy: no connection came free. Try again.")
+        if not isinstance(error, exc.DBAPIError | OSError):
+            return None
+        code, message = _report(error)
+        if timed_out(error):
+            return unavailable(self.name, silence(self._settings.timeout_s), "catalog_url")
+        if "SSL" in message and not code:
+            return StoreError(
+                f"{self.name} failed: {message}. Check sslmode in stores.catalog_url."
+            )
+        if not code or code.startswith(_PASSING_TROUBLE):
+            return unavailable(self.name, message, "catalog_url")
+        if code == _TOO_LONG_TO_INDEX:
+            return InvalidInput(
+                "A document's id is too long for PostgreSQL to index. Keep ids under 2,600 bytes."
+            )
+        remedy = next((text for start, text in _REMEDIES.items() if code.startswith(start)), "")
+        return StoreError(f"{self.name} failed: {message}. {remedy}".strip())
+
+
+def timed_out(error: BaseException) -> bool:
+    return isinstance(_root(error), TimeoutError)
+
+
+def _root(error: BaseException) -> BaseException:
+    return _root(error.__cause__) if error.__cause__ else error
+
+
+def _report(error: BaseException) -> tuple[str, str]:
+    """The SQLSTATE and the message. Only what the server itself said has a SQLSTATE."""
+    root = _root(error)
+    if root.args and isinstance(fields := root.args[0], dict):
+        return fields["C"], fields["M"]
+    return "", getattr(root, "strerror", None) or str(root)
+
+
+def _discard_if_ended(context: ExceptionContext) -> None:
+    """SQLAlchemy knows a broken socket, but not the server's last words before it closes one."""
+    if _report(context.original_exception)[0].startswith(_PASSING_TROUBLE):
+        context.is_disconnect = True
+
+
+def _tls(options: dict[str, str]) -> ssl.SSLContext | bool | None:
+    mode, authority = options.get("sslmode", "prefer"), options.get("sslrootcert")
+    if mode == "disable":
+        return False
+    if mode in ("allow", "prefer") and "sslcert" not in options:
+        return None
+    try:
+        context = ssl.create_default_context(cafile=None if authority == "system" else authority)
+        if "sslcert" in options:
+            context.load_cert_chain(options["sslcert"], options.get("sslkey"))
+    except OSError as error:
+        raise ConfigError(
+            f"A certificate named in stores.catalog_url can't be read: {error.strerror}."
+        ) from error
+    context.check_hostname = mode == "verify-full"
+    if not (mode.startswith("verify") or authority):
+        context.verify_mode = ssl.CERT_NONE
+    return context

@@ -1,0 +1,116 @@
+"""The `[stores]` table. A store with no URL is embedded."""
+
+from typing import Any, Self
+from urllib.parse import parse_qsl, urlsplit
+
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+
+from core.validation import Strict, unknown_name
+
+IN_MEMORY = ":memory:"
+
+_SCHEMES = {
+    "catalog_url": ("postgresql", "postgres"),
+    "qdrant_url": ("http", "https"),
+    "neo4j_url": ("neo4j", "neo4j+s", "neo4j+ssc", "bolt", "bolt+s", "bolt+ssc"),
+}
+_POSTGRES_OPTIONS = ("sslmode", "sslrootcert", "sslcert", "sslkey", "host", "application_name")
+_SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
+_WRITE_PATIENCE = 6
+
+
+class StoreSettings(Strict):
+    catalog_url: SecretStr | None = None
+    catalog_password: SecretStr | None = None
+    """In place of the one in the URL, where it would need escaping."""
+    qdrant_url: str | None = None
+    qdrant_api_key: SecretStr | None = None
+    qdrant_shard_number: int | None = Field(None, ge=1)
+    qdrant_replication_factor: int | None = Field(None, ge=1)
+    qdrant_write_consistency_factor: int | None = Field(None, ge=1)
+    neo4j_url: str | None = None
+    neo4j_user: str = "neo4j"
+    neo4j_password: SecretStr | None = None
+    neo4j_database: str | None = None
+    namespace: str = Field("trivium", pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    """PostgreSQL's schema, and the start of the names of Qdrant's collections."""
+    timeout_s: float = Field(10, gt=0, le=3600)
+
+    @property
+    def write_timeout_s(self) -> float:
+        return _WRITE_PATIENCE * self.timeout_s
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {
+            "catalog": "PostgreSQL" if self.catalog_url else "SQLite",
+            "vectors": "Qdrant" if self.qdrant_url else "Qdrant Edge",
+            "graph": "Neo4j" if self.neo4j_url else "catalog",
+        }
+
+    @property
+    def needs_folder(self) -> bool:
+        """The embedded graph store is part of the catalog, wherever that is."""
+        return not (self.catalog_url and self.qdrant_url)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _treat_blank_as_unset(cls, data: Any) -> Any:
+        """A variable that is exported empty means the same as one that isn't exported."""
+        return {k: v for k, v in data.items() if v != ""} if isinstance(data, dict) else data
+
+    @field_validator(*_SCHEMES, mode="before")
+    @classmethod
+    def _check_url(cls, url: Any, info: ValidationInfo) -> Any:
+        if not isinstance(url, str) or (info.field_name, url) == ("qdrant_url", IN_MEMORY):
+            return url
+        url, schemes = url.strip(), _SCHEMES[info.field_name or ""]
+        scheme, _, rest = url.partition("://")
+        is_catalog = info.field_name == "catalog_url"
+        if is_catalog:
+            scheme = scheme.partition("+")[0]  # other tools name their driver there
+        if scheme.lower() not in schemes or not rest:
+            raise ValueError(f"must start with {', '.join(f'{s}://' for s in schemes)}")
+        url = f"{scheme.lower()}://{rest}"
+        (_check_postgres_url if is_catalog else _check_plain_url)(url)
+        return url
+
+    @field_validator("qdrant_api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        value = key.get_secret_value().strip() if key else ""
+        if not (value.isascii() and value.isprintable()):
+            raise ValueError("must be printable ASCII")
+        return SecretStr(value) if value else None
+
+    @model_validator(mode="after")
+    def _check_copies(self) -> Self:
+        if (self.qdrant_write_consistency_factor or 1) > (self.qdrant_replication_factor or 1):
+            raise ValueError("qdrant_write_consistency_factor is above qdrant_replication_factor")
+        return self
+
+
+def _check_address(url: str) -> None:
+    try:
+        _ = urlsplit(url).port
+    except ValueError:  # its message could quote a password
+        raise ValueError(
+            "has no valid host and port; a password in a URL must be percent-encoded"
+        ) from None
+
+
+def _check_plain_url(url: str) -> None:
+    _check_address(url)
+    if "@" in url:
+        raise ValueError("can't hold a user or password, which have keys of their own")
+    if not urlsplit(url).hostname:
+        raise ValueError("names no host")
+
+
+def _check_postgres_url(url: str) -> None:
+    _check_address(url)
+    for name, value in parse_qsl(urlsplit(url).query):
+        if name not in _POSTGRES_OPTIONS:
+            raise ValueError(unknown_name("option", name, _POSTGRES_OPTIONS))
+        if name == "sslmode" and value not in _SSL_MODES:
+            raise ValueError(unknown_name("sslmode", value, _SSL_MODES))

@@ -1,0 +1,105 @@
+"""The embedded catalog: one SQLite file."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, ColumnElement, Connection, Table, bindparam, create_engine, event
+from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.exc import DBAPIError
+
+from core.errors import StoreError
+from core.stores.database import Database, Merge, Rows
+from core.stores.migrations import migrate
+from core.stores.rows import AnyRow, Query
+
+CATALOG_FILE = "catalog.sqlite"
+
+_BUSY_TIMEOUT_S = 60
+
+
+class Sqlite(Database):
+    is_shared = False
+
+    def __init__(self, path: Path, name: str | None = None, format_: str | None = None) -> None:
+        """`format_` stops the migration short of the current format."""
+        self.name, self._format = name or f"The catalog at {path}", format_
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)),
+            connect_args={"timeout": _BUSY_TIMEOUT_S},
+            pool_size=16,
+            max_overflow=-1,
+        )
+        event.listen(self._engine, "connect", _configure)
+        self._writing = threading.Lock()  # SQLite's own wait polls, and lets a writer starve
+        self._is_migrated = False
+
+    def rows(self, query: Query) -> Sequence[AnyRow]:
+        self._migrate()
+        with self._connection() as connection:
+            return connection.execute(query).all()
+
+    @contextmanager
+    def transaction(self, *, patient: bool = False) -> Iterator[Connection]:
+        self._migrate()
+        with self._writing, self._connection("BEGIN IMMEDIATE") as connection:
+            yield connection
+
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        return self._connection("BEGIN")
+
+    def insert(
+        self, connection: Connection, table: Table, rows: Rows, merge: Merge | None = None
+    ) -> None:
+        if rows:
+            plain = insert(table)
+            connection.execute(
+                plain.on_conflict_do_update(table.primary_key, set_=merge(plain.excluded))
+                if merge
+                else plain.on_conflict_do_nothing(),
+                rows,
+            )
+
+    def delete(
+        self, connection: Connection, table: Table, rows: Rows, *conditions: ColumnElement[bool]
+    ) -> None:
+        if rows:
+            same_key = (column == bindparam(column.name) for column in table.primary_key)
+            connection.execute(table.delete().where(*same_key, *conditions), rows)
+
+    def exclude_writers(self, connection: Connection, table: Table) -> None:
+        """A transaction is already the only one that writes."""
+
+    def try_lock(self, name: str, *, brief: bool = False) -> AbstractContextManager[bool]:
+        return nullcontext(True)  # this process owns the data folder
+
+    def version(self) -> str:
+        return f"SQLite {sqlite3.sqlite_version}"
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _migrate(self) -> None:
+        if not self._is_migrated:
+            with self._writing, self._connection("BEGIN IMMEDIATE") as connection:
+                migrate(connection, self.name, self._format)
+            self._is_migrated = True
+
+    @contextmanager
+    def _connection(self, begin: str | None = None) -> Iterator[Connection]:
+        try:
+            with self._engine.begin() as connection:
+                if begin:
+                    connection.exec_driver_sql(begin)
+                yield connection
+        except DBAPIError as error:
+            raise StoreError(f"{self.name} failed: {error.orig}.") from error
+
+
+def _configure(connection: Any, _record: Any) -> None:
+    connection.isolation_level = None  # we issue BEGIN, so that it covers reads and migrations
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")

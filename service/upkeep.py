@@ -1,0 +1,60 @@
+"""A server's background work: it mends what an outage left behind, before a query has to."""
+
+import logging
+import threading
+from contextlib import suppress
+
+from core.errors import StoreError
+from core.stores.stores import Stores
+
+logger = logging.getLogger(__name__)
+
+_INTERVAL_S = 3
+_WAIT_TO_STOP_S = 20
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Upkeep:
+    """Every replica runs it. The stores' locks see to it that shared work is done once."""
+
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
+
+    def start(self) -> None:
+        if not self._thread.ident:
+            self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread.ident:
+            self._thread.join(_WAIT_TO_STOP_S)
+
+    def _run(self) -> None:
+        reported = None
+        with suppress(_Stopped):
+            while not self._stopping.wait(_INTERVAL_S):
+                problem = self._round()
+                if problem != reported:
+                    logger.warning("%s", problem or "Every store is answering again.")
+                reported = problem
+
+    def _round(self) -> str | None:
+        try:
+            self._stores.keep_up(self._check_stopping)
+        except StoreError as error:
+            return str(error)
+        except _Stopped:
+            raise
+        except Exception:
+            logger.exception("Unexpected error")
+            return "Background work failed, and will be tried again."
+        return None
+
+    def _check_stopping(self, task: str, done: int, total: int) -> None:
+        if self._stopping.is_set():
+            raise _Stopped
