@@ -3,7 +3,7 @@ VENV ?= .venv
 PORT ?= 8000
 BIN := $(VENV)/bin
 
-.PHONY: run test lint check-install weights lock
+.PHONY: run test test-servers lint check-install weights lock
 
 run: $(VENV)/installed
 	@$(BIN)/trivium serve examples/corpus --port $(PORT) \
@@ -13,6 +13,10 @@ run: $(VENV)/installed
 
 test: $(VENV)/installed
 	$(BIN)/pytest
+
+test-servers: $(VENV)/installed
+	.ci/install-servers
+	$(BIN)/pytest -m servers
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

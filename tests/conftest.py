@@ -1,6 +1,9 @@
 import asyncio
 import os
+import subprocess
+import sys
 import tempfile
+import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,11 +17,61 @@ from service.config import Config
 from service.http.server import Server, listen
 from tests.corpus import DOCUMENTS
 from tests.remote_model import RemoteModel
+from tests.servers.programs import Neo4j, Postgres
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+TRIVIUM = str(Path(sys.executable).with_name("trivium"))
+QDRANT = {
+    "qdrant_url": os.environ.get("TRIVIUM_TEST_QDRANT_URL", ":memory:"),
+    "qdrant_api_key": os.environ.get("TRIVIUM_TEST_QDRANT_API_KEY"),
+}
+ON_SERVERS = [
+    pytest.param(names, marks=pytest.mark.servers)
+    for names in ("postgres", "neo4j", "postgres+qdrant+neo4j")
+]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.get_closest_marker("servers"):
+        report.outcome, report.longrepr = "failed", f"A server test was skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def neo4j():
+    with Neo4j() as server:
+        yield server
+
+
+@pytest.fixture
+def stores_on(request):
+    """The [stores] section for names such as "postgres+neo4j", in a namespace of its own."""
+
+    def stores_on(names, **others):
+        section = {"namespace": f"test_{uuid.uuid4().hex[:12]}"}
+        for name in set(names.split("+")) - {"embedded"}:
+            section |= QDRANT if name == "qdrant" else request.getfixturevalue(name).settings
+        return section | others
+
+    return stores_on
+
+
+@pytest.fixture(params=["embedded", "qdrant", *ON_SERVERS])
+def any_stores(request, stores_on):
+    """Runs a test on every implementation: each server alone, and all of them together."""
+    return stores_on(request.param)
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +117,8 @@ def open_app(models, tmp_path, cleanup):
             own.synthesizers = models.synthesizers
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
         application = cleanup.enter_context(open_application(config, folder, own))
-        application.indexer.add("default", documents)
+        if documents is not None:
+            application.indexer.add("default", documents)
         return application
 
     return open_app
@@ -106,3 +160,45 @@ def serve(cleanup):
 @pytest.fixture
 def http(serve, app):
     return serve(app)
+
+
+@pytest.fixture
+def trivium(tmp_path, models):
+    models.load()
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "keys.txt").write_text("The spare key is kept by Ingrid Solheim.")
+
+    def run(*arguments, **environment):
+        return subprocess.run(
+            [TRIVIUM, *arguments],
+            cwd=tmp_path,
+            env=os.environ | environment,
+            text=True,
+            capture_output=True,
+        )
+
+    return run
+
+
+@pytest.fixture
+def start_server(tmp_path, cleanup):
+    def start(*arguments, **environment):
+        command = [TRIVIUM, *arguments, "--port", "0"]
+        process = cleanup.enter_context(
+            subprocess.Popen(
+                command,
+                cwd=tmp_path,
+                env=os.environ | environment,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+        )
+        cleanup.callback(process.kill)
+        output = ""
+        for line in process.stdout:
+            output += line
+            if "curl" in line:
+                return process, output
+        pytest.fail(f"The server stopped: {output}")
+
+    return start

@@ -1,21 +1,19 @@
-"""The contract of the vector index and the graph store, and how they follow the catalog."""
+"""The contract of each store's interface. Every test runs on every implementation."""
 
-import shutil
-import sqlite3
-from contextlib import closing
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import func, select
 
 from core.documents import Document
-from core.errors import FolderInUse, StoreError
+from core.errors import StoreUnavailable
 from core.filters import Filter
 from core.stores import schema
-from core.stores.database import Database
-from core.stores.folder import DataFolder
-from core.stores.stores import Stores
-from indexers.indexer import Indexer
+from core.stores.follower import Step
+from core.text.bm25 import term_weights
 
 METADATA = {
     "a": {"team": "legal", "year": 2024, "tags": ["x", "y"], "date": "2026-01-31T18:00:00"},
@@ -29,24 +27,52 @@ DOCUMENTS = [
 ]
 
 
+AWKWARD = [
+    "NULL",
+    'a"b\\c',
+    "{x,y}",
+    " ",
+    "%s %(x)s $1 :a",
+    "'}) DETACH DELETE d //",
+    "Zoë 上海",
+    "_",
+    "B",
+]
+
+
 @pytest.fixture
-def stores(tmp_path, encoder):
-    with closing(Stores(tmp_path)) as stores:
-        Indexer(stores, encoder).add("default", DOCUMENTS)
-        Indexer(stores, encoder).add("other", [Document(id="z", text="Ingrid Solheim, again.")])
-        yield stores
+def app(open_app, any_stores):
+    app = open_app(DOCUMENTS, stores=any_stores)
+    app.indexer.add("other", [Document(id="z", text="Ingrid Solheim, again.")])
+    return app
 
 
-def documents_seen(stores, encoder, where=None):
-    """By the dense search, the sparse search, the graph and the catalog."""
-    collection, where = stores.catch_up("default"), where or Filter()
-    queries = [encoder.encode_query("report"), {"solheim": 1.0}]
-    found = [*stores.vectors.search(collection, queries, where, 10)]
-    found.append(stores.graph.links(collection, where, ["ingrid solheim"], []))
-    passages = stores.catalog.passages_of(collection, METADATA)
-    owners = {passage.id: passage.document_id for passage in passages}
-    seen = ["".join(sorted(owners.get(hit.passage_id, "?") for hit in hits)) for hits in found]
-    return [*seen, "".join(d.id for d in stores.catalog.documents(collection, 10, where=where))]
+@pytest.fixture
+def stores(app):
+    return app.stores
+
+
+@pytest.fixture
+def indexes(stores):
+    return [following.index for following in stores.followings]
+
+
+@pytest.fixture
+def seen(stores, encoder):
+    """The documents that the dense search, the sparse search, the graph and the catalog find."""
+
+    def seen(**conditions):
+        collection, where = stores.catch_up("default"), Filter(**conditions)
+        queries = [encoder.encode_query("report"), {"solheim": 1.0}]
+        found = [*stores.vectors.search(collection, queries, where, 100)]
+        found.append(stores.graph.links(collection, where, ["ingrid solheim"], []))
+        held = stores.catalog.passages(collection, (h.passage_id for hits in found for h in hits))
+        listed = [d.id for d in stores.catalog.documents(collection, 100, where=where)]
+        for hits in found:
+            assert sorted(held[hit.passage_id].document_id for hit in hits) == listed
+        return "".join(listed)
+
+    return seen
 
 
 FILTERS = [
@@ -70,55 +96,133 @@ FILTERS = [
 ]
 
 
-def test_a_filter_means_the_same_in_every_store(stores, encoder):
+def test_a_filter_means_the_same_in_every_store(seen):
     for where, expected in FILTERS:
-        assert documents_seen(stores, encoder, Filter(**where)) == [expected] * 4, where
+        assert seen(**where) == expected, where
 
 
-def test_a_deleted_document_is_gone_from_every_store(stores, encoder):
-    Indexer(stores, encoder).delete("default", "b")
-    assert documents_seen(stores, encoder) == ["acd"] * 4
-    counts = stores.graph.entity_counts(stores.catch_up("default"), ["ingrid solheim", "nobody"])
+def test_no_id_or_value_is_read_as_a_store_s_syntax(app, stores, seen):
+    metadata = {"z": 1, "nul": "a\0b", "big": 2**70, "a": [0.1, None]}
+    sent = [
+        Document(id=id_, text=f"By Ingrid Solheim. {id_}", metadata=metadata) for id_ in AWKWARD
+    ]
+    app.indexer.add("default", sent)
+    assert seen(metadata={"big": {"gte": 2**69}}) == "".join(sorted(AWKWARD))
+    for document in sent:
+        assert seen(document_ids=[document.id]) == document.id
+        kept = stores.catalog.document(stores.catalog.collection("default"), document.id)
+        assert kept.model_dump_json() == document.model_dump_json()
+
+
+def test_a_deleted_or_replaced_passage_is_gone_from_every_store(app, stores, indexes, seen):
+    app.indexer.delete("default", "b")
+    app.indexer.add("default", [Document(id="c", text="Now a note by Ingrid Solheim.")])
+    assert (seen(), seen(metadata={"team": "Legal"})) == ("acd", "")
+    collection = stores.catch_up("default")
+    assert {index.count_passages(collection) for index in indexes} == {3}
+    counts = stores.catalog.entity_counts(collection, ["ingrid solheim", "nobody"])
     assert counts == {"ingrid solheim": (3, 0)}
 
 
-def test_an_index_catches_up_on_a_write_that_it_missed(stores, encoder):
+def test_vector_hits_are_ranked_limited_and_in_the_order_asked(stores, encoder):
+    collection = stores.catch_up("default")
+    (passage,) = stores.catalog.passages_of(collection, ["c"])
+    queries = [{}, passage.vector, {"unheard": 1.0}, {"c": 2.0, "b": 1.0, "report": 0.1}]
+    empty, dense, unheard, sparse = stores.vectors.search(collection, queries, Filter(), 2)
+    assert empty == unheard == [] and len(dense) == len(sparse) == 2
+    assert dense[0] == (passage.id, pytest.approx(1, abs=1e-5))
+    weights = term_weights(passage.analysis.term_counts)
+    assert sparse[0] == (passage.id, pytest.approx(2 * weights["c"] + 0.1 * weights["report"]))
+
+
+def test_the_graph_tells_an_introduction_from_a_mention(app, stores):
+    text = "# Life\n\nBorn in Tromsø.\n\n# Work\n\nAn engineer."
+    app.indexer.add("default", [Document(id="p", title="Ingrid Solheim", text=text)])
+    collection, name = stores.catch_up("default"), ["ingrid solheim"]
+    opening, _ = stores.catalog.passages_of(collection, ["p"])
+    assert stores.graph.links(collection, Filter(), [], name) == [(name[0], opening.id)]
+    every = stores.graph.links(collection, Filter(), name, name)
+    assert len(every) == 6 and every == sorted(set(every))
+    assert stores.graph.links(collection, Filter(), ["nobody"], ["tromso"]) == []
+
+
+def test_an_index_catches_up_on_a_write_that_it_missed(stores, seen):
     stores.writer.write(stores.catalog.collection("default"), remove=["a"])
-    assert documents_seen(stores, encoder) == ["bcd"] * 4
+    assert seen() == "bcd"
 
 
-@pytest.mark.parametrize("damage", ["index lost", "segments lost", "cursor torn", "cursor ahead"])
-def test_a_damaged_vector_index_is_rebuilt_from_the_catalog(stores, encoder, tmp_path, damage):
-    stores.close()
-    for folder in (tmp_path / "vectors").iterdir():
-        if damage.endswith("lost"):
-            shutil.rmtree(folder if damage == "index lost" else folder / "shard" / "segments")
-        else:
-            (folder / "cursor").write_text("" if damage == "cursor torn" else "99")
-    with closing(Stores(tmp_path)) as reopened:
-        assert documents_seen(reopened, encoder) == ["abcd"] * 4
+def test_a_step_that_comes_late_or_twice_changes_nothing(stores, indexes, seen):
+    collection = stores.catch_up("default")
+    for index in indexes:
+        index.apply(collection, Step(0, 1, ["a"], []))
+        assert index.cursor(collection) == collection.last_change
+    assert seen() == "abcd"
 
 
-def test_the_migrations_build_the_schema_that_the_code_uses(tmp_path):
-    with closing(Database(tmp_path / "c.sqlite")) as database, database.transaction() as connection:
+def test_a_lost_index_is_rebuilt_even_from_a_log_that_starts_with_deletions(
+    app, stores, indexes, seen
+):
+    stores.writer.write(
+        stores.catalog.collection("default"), remove=[*map(str, range(250)), *"abcd"]
+    )
+    for expected in ("", "ab"):
+        app.indexer.add("default", DOCUMENTS[: len(expected)])
+        for index in indexes:
+            index.drop(stores.catalog.collection("default").id)
+        assert seen() == expected
+
+
+def test_an_index_that_is_ahead_of_the_catalog_is_rebuilt(app, stores, indexes, seen):
+    collection = stores.catch_up("default")
+    for index in indexes:
+        index.apply(collection, Step(collection.last_change, collection.last_change + 1, ["a"], []))
+    app.indexer.add("default", [Document(id="e", text="Also by Ingrid Solheim.")])
+    assert seen() == "abcde"
+
+
+def test_a_query_does_not_wait_for_ever_on_an_index_that_is_behind(stores):
+    stores.writer.write(stores.catalog.collection("default"), remove=["a"])
+    with pytest.raises(StoreUnavailable, match=r"still catching up .* 4 of 5"):
+        stores.followings[-1].catch_up(stores.catalog.collection("default"), patience_s=1e-9)
+
+
+def test_concurrent_writers_leave_every_store_in_agreement(app, stores, seen):
+    start = threading.Barrier(4)
+
+    def write(writer):
+        start.wait()
+        for turn in range(4):
+            text = f"Draft {writer}{turn} by Ingrid Solheim."
+            app.indexer.add("default", [Document(id=id_, text=text) for id_ in ("a", f"{writer}")])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(write, range(4)))
+    collection = stores.catalog.collection("default")
+    assert (seen(), collection.documents, collection.passages) == ("0123abcd", 8, 8)
+    assert collection.last_change == 4 + 4 * 4 * 2
+    assert stores.catalog.term_counts(collection, ["solheim"]) == {"solheim": (8, 8)}
+
+
+def test_a_deleted_collection_leaves_nothing_and_takes_nothing_else(app, stores, indexes, seen):
+    other = stores.catalog.collection("other")
+    assert all(other.id in index.collection_ids() for index in indexes)
+    app.indexer.delete_collection("other")
+    assert not any(other.id in i.collection_ids() or i.count_passages(other) for i in indexes)
+    for table in schema.OWNED_BY_COLLECTIONS:
+        assert not stores.database.rows(select(table).where(table.c.collection_id == other.id))
+    assert stores.database.rows(select(func.count(schema.embeddings.c.key))) == [(4,)]
+    assert seen() == "abcd"
+
+
+def test_runs_come_back_as_they_were_stored_newest_first(stores):
+    for id_, collection in (("1", "default"), ("2", "other"), ("3", "default")):
+        stores.runs.add(id_, collection, {"query": "Zoë?"}, {"score": 0.1})
+    page, total = stores.runs.newest(["default"], limit=1, offset=0)
+    assert ([run.id for run in page], total) == (["3"], 2)
+    assert stores.runs.find("2", None)[3:] == ({"query": "Zoë?"}, {"score": 0.1})
+    assert stores.runs.find("2", ["default"]) is None
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(stores):
+    with stores.database.snapshot() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
-
-
-def test_a_catalog_from_a_newer_version_is_refused(tmp_path):
-    Database(tmp_path / "c.sqlite").close()
-    with closing(sqlite3.connect(tmp_path / "c.sqlite")) as connection, connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
-    with pytest.raises(StoreError, match="newer Trivium"):
-        Database(tmp_path / "c.sqlite")
-
-
-def test_one_process_owns_a_folder_and_only_a_live_address_counts(tmp_path):
-    owner, visitor = DataFolder(tmp_path), DataFolder(tmp_path)
-    (tmp_path / "server-address").write_text("http://127.0.0.1:1")
-    assert visitor.server_address() is None
-    owner.acquire()
-    owner.announce("http://127.0.0.1:2")
-    assert visitor.server_address() == "http://127.0.0.1:2"
-    with pytest.raises(FolderInUse, match=r"127\.0\.0\.1:2"):
-        visitor.acquire()
-    owner.release()

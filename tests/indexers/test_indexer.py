@@ -5,19 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.documents import Document
-from core.errors import IndexMismatch, InvalidInput, ModelError
-from core.models.encoder import EmbeddingSettings, open_encoder
-from indexers.indexer import Indexer
+from core.errors import InvalidInput
 from router.routes import ROUTES
 from tests.corpus import CHAIN, DOCUMENTS, FACT
-from tests.remote_model import Reply
 
 IDS = st.sampled_from("abcdef")
 STEP = st.tuples(IDS, st.none() | st.sampled_from(DOCUMENTS))
 
 
-def test_any_history_gives_the_results_of_a_fresh_build(open_app, ask):
-    app, names = open_app([]), map(str, itertools.count())
+def test_any_history_gives_the_results_of_a_fresh_build(open_app, ask, any_stores):
+    app, names = open_app([], stores=any_stores), map(str, itertools.count())
 
     def observed(name):
         (summary,) = [c for c in app.stores.catalog.collections() if c.name == name]
@@ -29,7 +26,7 @@ def test_any_history_gives_the_results_of_a_fresh_build(open_app, ask):
         results = [(r.sources, r.paths, r.routing.probabilities) for r in responses]
         return summary.model_dump(exclude={"name"}), results
 
-    @settings(max_examples=15)
+    @settings(max_examples=15 if len(any_stores) == 1 else 4)
     @given(st.lists(STEP, min_size=6, max_size=18), st.randoms(use_true_random=False))
     def check(history, random):
         lived, fresh, final = next(names), next(names), {}
@@ -80,19 +77,3 @@ def test_two_documents_with_one_id_are_refused_before_anything_is_written(app):
     with pytest.raises(InvalidInput, match="id 'x'"):
         app.indexer.add("new", [Document(id="x", text="one"), Document(id="x", text="two")])
     assert app.stores.catalog.find_collection("new") is None
-
-
-def test_another_encoder_is_an_error_until_the_collection_is_reindexed(app, llm, remote, tmp_path):
-    other = Indexer(app.stores, open_encoder(EmbeddingSettings(**llm), tmp_path))
-    with pytest.raises(IndexMismatch, match="trivium reindex"):
-        other.add("default", DOCUMENTS)
-
-    before = app.stores.catalog.collections()
-    remote.script(Reply(status=400))
-    with pytest.raises(ModelError):
-        other.reindex("default")
-    assert app.stores.catalog.collections() == before
-
-    remote.script("")
-    other.reindex("default")
-    assert other.add("default", DOCUMENTS).unchanged == len(DOCUMENTS)

@@ -1,55 +1,15 @@
 """The installed command, run as a user runs it."""
 
 import json
-import os
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import httpx
 import pytest
 
 ROOT = Path(__file__).parents[2]
-TRIVIUM = str(Path(sys.executable).with_name("trivium"))
 QUESTION = "Who keeps the spare key?"
-
-
-@pytest.fixture
-def trivium(tmp_path, models):
-    models.load()
-    (tmp_path / "notes").mkdir()
-    (tmp_path / "notes" / "keys.txt").write_text("The spare key is kept by Ingrid Solheim.")
-
-    def run(*arguments, **environment):
-        return subprocess.run(
-            [TRIVIUM, *arguments],
-            cwd=tmp_path,
-            env=os.environ | environment,
-            text=True,
-            capture_output=True,
-        )
-
-    return run
-
-
-@pytest.fixture
-def start_server(tmp_path, cleanup):
-    def start(*arguments):
-        command = [TRIVIUM, *arguments, "--port", "0"]
-        process = cleanup.enter_context(
-            subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
-        )
-        cleanup.callback(process.kill)
-        output = ""
-        for line in process.stdout:
-            output += line
-            if "curl" in line:
-                return process, output
-        pytest.fail(f"The server stopped: {output}")
-
-    return start
 
 
 def test_ingest_then_ask_gives_a_cited_answer_without_torch_or_litellm(trivium):
@@ -57,7 +17,13 @@ def test_ingest_then_ask_gives_a_cited_answer_without_torch_or_litellm(trivium):
     result = trivium("ask", QUESTION, PYTHONPROFILEIMPORTTIME="1")
     assert "Ingrid Solheim [1]" in result.stdout and "[1] notes/keys.txt" in result.stdout
     imported = set(re.findall(r"\| +(\w+)$", result.stderr, re.MULTILINE))
-    assert "onnxruntime" in imported and not imported & {"torch", "transformers", "litellm"}
+    assert "onnxruntime" in imported and not imported & {
+        "torch",
+        "transformers",
+        "litellm",
+        "neo4j",
+        "qdrant_client",
+    }
 
 
 @pytest.mark.parametrize(
@@ -68,6 +34,9 @@ def test_ingest_then_ask_gives_a_cited_answer_without_torch_or_litellm(trivium):
         (["ingest", "notes", "--collection", "a b"], "letters, digits"),
         (["ingest", "missing"], "missing doesn't exist"),
         (["serve", "--host", "0.0.0.0"], "no key"),
+        (["backup", "copy"], "no catalog in .trivium"),
+        (["restore", "notes/keys.txt"], "isn't a Trivium backup"),
+        (["reindex", "--collection", ".default"], "letters, digits"),
         (["eval", "notes", "--out", "out"], "isn't a suite"),
     ],
 )
@@ -94,9 +63,15 @@ def test_commands_go_through_a_running_server_and_its_writes_survive_a_kill(
     assert "TRIVIUM_API_KEY" in trivium("ask", QUESTION, "--url", url).stderr
     assert "Solheim" in trivium("ask", QUESTION, "--url", url, TRIVIUM_API_KEY="k").stdout
     assert url in trivium("reindex").stderr
+    assert trivium("ask", "x" * 5000).returncode == 2
+    assert "1 documents" in trivium("backup", "backups/one").stdout
+    checked = trivium("doctor")
+    assert checked.returncode == 0 and url in checked.stdout
     process.kill()
     process.wait()
     assert json.loads(trivium("ask", QUESTION, "--json").stdout)["answer"] == "Ingrid Solheim [1]"
+    assert trivium("restore", "backups/one", TRIVIUM_DATA_DIR="new").returncode == 0
+    assert "Solheim" in trivium("ask", QUESTION, TRIVIUM_DATA_DIR="new").stdout
 
 
 def test_make_run_shows_each_route_and_a_curl_line_that_works(trivium, start_server, tmp_path):

@@ -38,7 +38,13 @@ def test_the_environment_overrides_the_file(load):
     ("text", "environment", "message"),
     [
         ("[routing]\ngraph_treshold = 1", {}, "routing: .* did you mean 'graph_threshold'"),
-        ("[stores]\nqdrant_url = 'http://a'", {}, "stores.qdrant_url: .*embedded"),
+        ("[stores]\nqdrant_url = 'a:6333'", {}, "stores.qdrant_url: must start with http://"),
+        ("[stores]\nneo4j_url = 'http://a:7474'", {}, "stores.neo4j_url: .*bolt://"),
+        ("[stores]\nneo4j_url = 'bolt://me:secret@a'", {}, "keys of their own"),
+        ("[stores]\ncatalog_url = 'mysql://a/b'", {}, "postgresql://"),
+        ("[stores]\ncatalog_url = 'postgres://me:secret/1@a/b'", {}, "percent-encoded"),
+        ("[stores]\ncatalog_url = 'postgres://a/b?sslmod=require'", {}, "did you mean 'sslmode'"),
+        ("[stores]\nnamespace = 'a; b'", {}, "stores.namespace"),
         ("[lmm]", {}, "did you mean 'llm'"),
         ("", {"TRIVIUM_LLM__MODLE": "x"}, "did you mean 'model'.*TRIVIUM_LLM__MODLE"),
         ("[budget]\nmax_tokens = 'many'", {}, "budget.max_tokens: .*integer"),
@@ -48,8 +54,19 @@ def test_the_environment_overrides_the_file(load):
     ],
 )
 def test_a_bad_setting_is_named(load, text, environment, message):
-    with pytest.raises(ConfigError, match=message):
+    with pytest.raises(ConfigError, match=message) as caught:
         load(text, **environment)
+    assert "secret" not in str(caught.value)
+
+
+def test_store_urls_are_taken_as_other_tools_write_them(load):
+    stores = load(
+        "[stores]\nqdrant_url = 'http://a'",
+        TRIVIUM_STORES__CATALOG_URL="postgresql+psycopg2://me:secret@a/b\n",
+        TRIVIUM_STORES__QDRANT_URL="",
+    ).stores
+    assert stores.catalog_url.get_secret_value() == "postgresql://me:secret@a/b"
+    assert stores.qdrant_url is None and "secret" not in repr(stores)
 
 
 def test_a_named_file_must_exist(tmp_path):
