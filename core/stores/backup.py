@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, MetaData, Table, select
+from sqlalchemy import Connection, MetaData, Table, func, select
 
 from core.errors import InvalidInput, NotFound, StoreError
 from core.progress import Progress
@@ -59,9 +59,12 @@ def restore(path: Path, target: Database, replace: bool, progress: Progress) -> 
                 )
 
             def copy(table: Table, *conditions: Any, **changed: int) -> None:
+                count = select(func.count()).select_from(table).where(*conditions)
+                done, total = 0, reading.execute(count).scalar_one()
                 for rows in _read(reading, table, *conditions):
-                    progress(f"Restoring {table.name}", 0, 1)
+                    progress(f"Restoring {table.name}", done, total)
                     target.insert(writing, table, [{**row, **changed} for row in rows])
+                    done += len(rows)
 
             for collection in collections:
                 Retirement(target).retire_within(writing, collection.name)

@@ -142,12 +142,13 @@ class Catalog:
     ) -> list[Passage]:
         """Each document's passages in reading order: all of them, or the `first` so many."""
         table = schema.passages
-        query = select_passages(collection.id).order_by(table.c.document_id, table.c.position)
+        query = select_passages(collection.id)
         if first is not None:
             query = query.where(table.c.position < first)
-        return list(
-            map(passage_from_row, self._database.lookup(query, table.c.document_id, document_ids))
+        found = map(
+            passage_from_row, self._database.lookup(query, table.c.document_id, document_ids)
         )
+        return sorted(found, key=lambda passage: (passage.document_id, passage.position))
 
     def term_counts(self, collection: Collection, terms: Iterable[str]) -> dict[str, TermCount]:
         table = schema.terms

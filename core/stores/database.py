@@ -66,12 +66,13 @@ class Database(ABC):
     def check_can_create(self) -> None:  # noqa: B027
         """Raises if the first use would fail, for a reason that connecting doesn't show."""
 
-    def among(self, column: ColumnElement[Any], keys: list[Any]) -> ColumnElement[bool]:
-        return column.in_(keys)
-
     def lookup(self, query: Query, column: ColumnElement[Any], keys: Iterable[Any]) -> list[AnyRow]:
+        """The query's rows whose `column` is one of `keys`, in no order."""
         batches = in_batches(dict.fromkeys(keys))
-        return [row for keys in batches for row in self.rows(query.where(self.among(column, keys)))]
+        return [row for keys in batches for row in self.rows(self._narrowed(query, column, keys))]
+
+    def _narrowed(self, query: Query, column: ColumnElement[Any], keys: list[Any]) -> Query:
+        return query.where(column.in_(keys))
 
 
 def in_batches(items: Iterable[Item], size: int = _KEYS_PER_STATEMENT) -> Iterator[list[Item]]:

@@ -81,6 +81,4 @@ class Retirement:
             with self._database.transaction() as connection:
                 # A writer that found an embedding there has passages that we can't see yet.
                 self._database.exclude_writers(connection, table)
-                connection.execute(
-                    delete(table).where(self._database.among(table.c.key, keys), unused)
-                )
+                connection.execute(delete(table).where(table.c.key.in_(keys), unused))

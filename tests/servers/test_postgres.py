@@ -1,9 +1,11 @@
 import random
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from sqlalchemy import event
 
 from core.documents import Document
 from core.errors import InvalidInput, StoreError, StoreUnavailable
@@ -74,6 +76,25 @@ def test_a_deletion_spares_an_embedding_that_an_open_write_relies_on(pair, late_
         pass
     other.stores.purge()
     assert one.stores.catalog.passages_of(one.stores.catalog.collection("new"), [DOCUMENTS[0].id])
+
+
+def test_a_query_scans_no_collection_that_is_newer_than_the_statistics(
+    open_app, stores_on, postgres, ask
+):
+    text = "Crate BX-{} was checked by Ingrid Solheim."
+    crates = [Document(id=str(n), text=text.format(n % 50)) for n in range(1500)]
+    app, plans = open_app(crates, stores=stores_on("postgres")), []
+    postgres.run("ANALYZE")
+    app.indexer.add("new", crates)
+
+    @event.listens_for(app.stores.database._reads, "before_cursor_execute")
+    def explain(connection, cursor, statement, parameters, *_):
+        cursor.execute(f"EXPLAIN ANALYZE {statement}", parameters)
+        plans.extend(line for (line,) in cursor.fetchall())
+
+    ask(app, "Who checked crate BX-7?", collection="new", route="graph", synthesize=False)
+    discarded = re.findall(r"Rows Removed by .*: (\d+)", "\n".join(plans))
+    assert plans and max(map(int, discarded), default=0) < 500
 
 
 def test_a_process_that_stalls_loses_a_brief_lock(open_app, stores_on):

@@ -13,16 +13,17 @@ from sqlalchemy import (
     Table,
     TableValuedAlias,
     Text,
-    any_,
     cast,
     column,
     func,
     inspect,
     literal,
+    literal_column,
     select,
+    true,
     tuple_,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, insert
+from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import DBAPIError
 
 from core.documents import digest
@@ -47,8 +48,10 @@ class Postgres(Database):
         self._stall_ms = str(int(settings.write_timeout_s * 1000))
         # A connection's timeout is fixed when it opens, so each kind of work has its own pool.
         self._reads = address.engine(settings.timeout_s, isolation_level="AUTOCOMMIT")
-        self._writes = address.engine(settings.write_timeout_s, pool_pre_ping=True)
-        self._bulk = address.engine(None, pool_pre_ping=True)
+        # Writers are ordered by a row lock, and must then see what its last holder wrote.
+        ordered = {"isolation_level": "READ COMMITTED", "pool_pre_ping": True}
+        self._writes = address.engine(settings.write_timeout_s, **ordered)
+        self._bulk = address.engine(None, **ordered)
         self._breaker = Breaker(self._prepare, address.translate)
 
     def rows(self, query: Query) -> Sequence[AnyRow]:
@@ -118,11 +121,6 @@ class Postgres(Database):
             self._check_encoding()
             self._create(connection)
 
-    def among(self, column: ColumnElement[Any], keys: list[Any]) -> ColumnElement[bool]:
-        return column == any_(
-            literal(keys, ARRAY(Text if isinstance(keys[0], str) else column.type))
-        )
-
     def version(self) -> str:
         with self._breaker.watch():
             found = self._read(select(func.current_setting("server_version")))[0][0]
@@ -131,6 +129,14 @@ class Postgres(Database):
     def close(self) -> None:
         for engine in (self._reads, self._writes, self._bulk):
             engine.dispose()
+
+    def _narrowed(self, query: Query, column: ColumnElement[Any], keys: list[Any]) -> Query:
+        """One index probe a key. Given a list, the planner may scan the collection instead."""
+        sent = func.json_array_elements_text(_json(keys)).table_valued("value")
+        key = cast(sent.c.value, Text if isinstance(keys[0], str) else column.type)
+        # OFFSET 0 keeps the subquery from being folded back into a join.
+        found = query.where(column == key).offset(literal_column("0")).lateral()
+        return select(found).select_from(sent.join(found, true()))
 
     def _read(self, query: Query) -> Sequence[AnyRow]:
         try:
@@ -186,10 +192,13 @@ def _as_table(table: Table, names: list[str], rows: Rows) -> TableValuedAlias:
         # As a string, or PostgreSQL would unescape it, and refuse a \u0000 that it can store.
         return json.dumps(value) if _is_json(table, name) else value
 
-    sent = json.dumps([{n: written(n, row[n]) for n in names} for row in rows], ensure_ascii=False)
+    sent = _json([{name: written(name, row[name]) for name in names} for row in rows])
     columns = (column(n, Text if _is_json(table, n) else table.c[n].type) for n in names)
-    records = func.json_to_recordset(cast(literal(sent, Text), JSON))
-    return records.table_valued(*columns).render_derived(with_types=True)
+    return func.json_to_recordset(sent).table_valued(*columns).render_derived(with_types=True)
+
+
+def _json(value: object) -> ColumnElement[Any]:
+    return cast(literal(json.dumps(value, ensure_ascii=False), Text), JSON)
 
 
 def _is_json(table: Table, name: str) -> bool:

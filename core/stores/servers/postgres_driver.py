@@ -1,10 +1,12 @@
 """From a URL as libpq reads it to pg8000's connections, and from its errors to ours."""
 
 import getpass
+import socket
 import ssl
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+import pg8000
 from sqlalchemy import Engine, create_engine, event, exc
 from sqlalchemy.engine import ExceptionContext
 
@@ -35,24 +37,19 @@ class PostgresAddress:
         host = options.get("host") or unquote(url.hostname or "localhost")
         port, password = url.port or _DEFAULT_PORT, settings.catalog_password
         self.name = f"The catalog (PostgreSQL at {host}:{port})"
+        self._host, self._port = host, port
         self._arguments = {
             "user": unquote(url.username or "") or getpass.getuser(),
             "password": password.get_secret_value() if password else unquote(url.password or ""),
             "database": unquote(url.path[1:]) or None,
             "application_name": options.get("application_name", "trivium"),
             "ssl_context": _tls(options),
-            # Writers are ordered by a row lock, and must then see what its last holder wrote.
-            "startup_params": {"default_transaction_isolation": "read committed"},
-        } | (
-            {"unix_sock": f"{host}/.s.PGSQL.{port}"}
-            if host.startswith("/")
-            else {"host": host, "port": port}
-        )
+        }
 
     def engine(self, timeout_s: float | None, **options: Any) -> Engine:
         engine = create_engine(
             "postgresql+pg8000://",
-            connect_args=self._arguments | {"timeout": timeout_s},
+            creator=lambda: self._connect(timeout_s),
             execution_options={"schema_translate_map": {None: self._settings.namespace}},
             pool_size=_KEPT_CONNECTIONS,
             max_overflow=_EXTRA_CONNECTIONS,
@@ -82,6 +79,17 @@ class PostgresAddress:
             )
         remedy = next((text for start, text in _REMEDIES.items() if code.startswith(start)), "")
         return StoreError(f"{self.name} failed: {message}. {remedy}".strip())
+
+    def _connect(self, timeout_s: float | None) -> Any:
+        if self._host.startswith("/"):
+            path = f"{self._host}/.s.PGSQL.{self._port}"
+            return pg8000.Connection(unix_sock=path, timeout=timeout_s, **self._arguments)
+        line = socket.create_connection((self._host, self._port), self._settings.timeout_s)
+        line.settimeout(timeout_s)
+        line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        # pg8000 doesn't, and then each long statement waits 40 ms for a delayed ACK.
+        line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return pg8000.Connection(sock=line, host=self._host, **self._arguments)
 
 
 def timed_out(error: BaseException) -> bool:

@@ -6,6 +6,8 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
+BY_COLLECTION = ("changes", "documents", "entities", "facets", "mentions", "passages", "terms")
+
 
 def upgrade() -> None:
     op.create_table(
@@ -19,3 +21,7 @@ def upgrade() -> None:
     # An interrupted reindex now resumes, but format 1's copies may be of a collection long gone.
     op.execute("INSERT INTO retired SELECT id, 0, false FROM collections WHERE name LIKE '.%'")
     op.execute("DELETE FROM collections WHERE name LIKE '.%'")
+    # With statistics, PostgreSQL takes a collection that is newer than they are to be empty, and
+    # so any index that starts with its id to be as good as the right one.
+    for table in BY_COLLECTION if op.get_bind().dialect.name == "postgresql" else ():
+        op.execute(f"ALTER TABLE {table} ALTER COLUMN collection_id SET STATISTICS 0")
