@@ -48,6 +48,7 @@ services:
   qdrant:
     image: qdrant/qdrant:v1.20.2
     restart: unless-stopped
+    ulimits: {nofile: 65535} # it keeps every segment's files open
     volumes: ["qdrant:/qdrant/storage"]
     environment:
       QDRANT__SERVICE__API_KEY: ${QDRANT_API_KEY:?set it in .env}

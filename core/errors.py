@@ -70,8 +70,10 @@ class StoreUnavailable(StoreError):
 class NotYetSearchable(StoreUnavailable):
     """A write is durable in the catalog, but an index couldn't take it."""
 
-    def __init__(self, message: str, stored: dict[str, object]) -> None:
-        super().__init__(message)
+    def __init__(self, outage: str, stored: dict[str, object]) -> None:
+        said = " The documents are stored, and it will take them up when it is back."
+        self.outage = outage.removesuffix(said)
+        super().__init__(self.outage + said)
         self.stored = stored
         """What the call would have returned."""
 

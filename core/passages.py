@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ Vector = NDArray[np.float32]
 
 # Stands in for a sentence's position where something was found in the title or a heading.
 IN_HEADING = -1
+
+OPENING_PASSAGES = 6  # further into a long article, its opening says little about a passage
 
 
 class Sentence(NamedTuple):
@@ -41,6 +44,10 @@ class Analysis:
     sentences: tuple[Sentence, ...]
     mentions: tuple[Mention, ...]
     term_counts: Mapping[str, int]
+    article_start: int = 0
+    """The position of the passage that opens this one's document or, in a compendium, its entry."""
+    entry_ids: tuple[int, ...] = ()
+    """In a compendium, the first passages of the entry."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +55,7 @@ class Passage:
     id: int
     document_id: str
     position: int
+    is_whole_document: bool
     title: str
     headings: tuple[str, ...]
     start: int
@@ -57,6 +65,15 @@ class Passage:
     analysis: Analysis
     embedding_key: str
     vector: Vector
+
+    @cached_property
+    def article(self) -> tuple[str, int]:
+        """The same for all passages that are about one subject."""
+        return self.document_id, self.analysis.article_start
+
+    @property
+    def opens_article(self) -> bool:
+        return self.position == self.analysis.article_start
 
     @property
     def caption(self) -> str:

@@ -1,25 +1,27 @@
 """Adds, replaces and deletes documents."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from pydantic import BaseModel
 
 from core.documents import Document, digest
 from core.errors import IndexMismatch, InvalidInput, NotFound, NotYetSearchable, StoreError
 from core.models.encoder import Encoder
-from core.passages import Passage, Vector
+from core.passages import OPENING_PASSAGES, Passage, Vector
 from core.progress import Progress, unwatched
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
 from core.stores.stores import Stores
 from core.stores.writer import SplitDocument
 from core.text.analysis import analyse
+from indexers.articles import articles
 from indexers.splitting import Piece, split
 
 _DOCUMENTS_PER_COMMIT = 200
 _CHARACTERS_PER_COMMIT = 200_000
 _PASSAGES_PER_STEP = 32
+_LAST_TRY_S = 2
 
 
 class IngestResult(BaseModel):
@@ -42,6 +44,8 @@ class IngestResult(BaseModel):
 class Indexer:
     def __init__(self, stores: Stores, encoder: Encoder) -> None:
         self._stores, self._encoder = stores, encoder
+        self.patience_s: float | None = None
+        """How long a write waits for an index's backlog, where something else will finish it."""
 
     def add(
         self, name: str, documents: Sequence[Document], progress: Progress = unwatched
@@ -61,8 +65,7 @@ class Indexer:
     ) -> IngestResult:
         """An index that fails stops nothing: the catalog takes everything, and it follows later."""
         collection, distinct = self._writable(name), distinct_documents(documents)
-        # Before writing too: an index ahead of a rolled-back catalog only shows until then.
-        indexes_answer = self._try_catch_up(name, progress)
+        outage = _failure_of(self._stores.check_before_writing, collection)
         for ids in in_batches(
             self._stores.catalog.fingerprints(collection, remove), _DOCUMENTS_PER_COMMIT
         ):
@@ -83,14 +86,11 @@ class Indexer:
             for share in self._index(collection, batch, result):
                 progress("Indexing", done + int(share * size), total)
             done += size
-            indexes_answer = indexes_answer and self._try_catch_up(name)
-        try:
-            self._stores.catch_up(name, progress)
-        except StoreError as error:
-            raise NotYetSearchable(
-                f"{error} The documents are stored, and it will take them up when it is back.",
-                result.model_dump(),
-            ) from error
+            outage = outage or _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
+        # An index that failed may be back by now, but a server's caller has waited long enough.
+        patience_s = self.patience_s and (_LAST_TRY_S if outage else self.patience_s)
+        if outage := _failure_of(self._stores.catch_up, name, progress, patience_s):
+            raise NotYetSearchable(str(outage), result.model_dump()) from outage
         return result
 
     def can_write(self, collection: Collection) -> bool:
@@ -115,10 +115,10 @@ class Indexer:
         """Takes effect even if an index is down, since hits are filled in from the catalog."""
         collection = self._stores.catalog.collection(name)
         self._stores.catalog.document(collection, document_id)
-        indexes_answer = self._try_catch_up(name)
+        outage = _failure_of(self._stores.check_before_writing, collection)
         self._write(collection, remove=[document_id])
-        if indexes_answer:
-            self._try_catch_up(name)
+        if not outage:
+            _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
 
     def delete_collection(self, name: str) -> None:
         self._stores.catalog.collection(name)
@@ -129,12 +129,6 @@ class Indexer:
         collection = self._stores.catalog.collection(name)
         collection.check_built_with(self._encoder.identity)
         return collection
-
-    def _try_catch_up(self, name: str, progress: Progress = unwatched) -> bool:
-        with suppress(StoreError):
-            self._stores.catch_up(name, progress)
-            return True
-        return False
 
     def _index(
         self, collection: Collection, documents: list[Document], result: IngestResult
@@ -149,9 +143,7 @@ class Indexer:
             vectors.update(zip(keys, encoded, strict=True))
             result.embedded += len(keys)
         ready = [
-            SplitDocument(
-                document, [self._passage(document, *p, vectors) for p in enumerate(group)]
-            )
+            SplitDocument(document, list(self._passages(document, group, vectors)))
             for document, group in zip(documents, pieces, strict=True)
         ]
         self._write(collection, put=ready)
@@ -169,25 +161,45 @@ class Indexer:
     def _key(self, piece: Piece) -> str:
         return digest(self._encoder.identity, piece.encoder_input)[:32]
 
-    def _passage(
-        self, document: Document, position: int, piece: Piece, vectors: dict[str, Vector]
-    ) -> Passage:
-        spans = [(u.start - piece.start, u.end - piece.start, u.table_header) for u in piece.units]
-        identity = digest(document.id, document.title, piece.headings, piece.start, piece.text)
-        return Passage(
-            id=int(identity[:16], 16) >> 1,  # fits a signed 64-bit column
-            document_id=document.id,
-            position=position,
-            title=document.title,
-            headings=piece.headings,
-            start=piece.start,
-            end=piece.start + len(piece.text),
-            text=piece.text,
-            metadata=document.metadata,
-            analysis=analyse(document.title, piece.headings, piece.text, spans),
-            embedding_key=self._key(piece),
-            vector=vectors[self._key(piece)],
-        )
+    def _passages(
+        self, document: Document, pieces: list[Piece], vectors: dict[str, Vector]
+    ) -> Iterator[Passage]:
+        ids = [_passage_id(document, piece) for piece in pieces]
+        for subject, positions, is_entry in articles(document.title, pieces):
+            entry_ids = tuple(ids[n] for n in positions[:OPENING_PASSAGES] if is_entry)
+            for position in positions:
+                piece = pieces[position]
+                spans = [(a - piece.start, b - piece.start, header) for a, b, header in piece.units]
+                analysis = analyse(subject, document.title, piece.headings, piece.text, spans)
+                key = self._key(piece)
+                yield Passage(
+                    id=ids[position],
+                    document_id=document.id,
+                    position=position,
+                    is_whole_document=len(pieces) == 1,
+                    title=document.title,
+                    headings=piece.headings,
+                    start=piece.start,
+                    end=piece.start + len(piece.text),
+                    text=piece.text,
+                    metadata=document.metadata,
+                    analysis=replace(analysis, article_start=positions[0], entry_ids=entry_ids),
+                    embedding_key=key,
+                    vector=vectors[key],
+                )
+
+
+def _failure_of(call: Callable[..., object], *arguments: object) -> StoreError | None:
+    try:
+        call(*arguments)
+    except StoreError as error:
+        return error
+    return None
+
+
+def _passage_id(document: Document, piece: Piece) -> int:
+    identity = digest(document.id, document.title, piece.headings, piece.start, piece.text)
+    return int(identity[:16], 16) >> 1  # fits a signed 64-bit column
 
 
 def distinct_documents(documents: Sequence[Document]) -> list[Document]:

@@ -4,6 +4,7 @@ from core.errors import StoreError
 from core.progress import Progress
 from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.stores import Stores
+from core.text.analysis import ANALYSIS_VERSION
 from indexers.indexer import Indexer
 
 _DOCUMENTS_PER_STEP = 200
@@ -17,20 +18,30 @@ def reindex(stores: Stores, indexer: Indexer, name: str, progress: Progress) -> 
             raise StoreError(f"Another process is reindexing {name!r}. Let it finish.")
         old = stores.catalog.collection(name)
         copy, cursor = _open_copy(stores, indexer, name), 0
-        # The copy follows the original's log, so writes that replicas take meanwhile are kept.
-        while True:
+
+        def follow() -> int:
+            """By the original's log, so that writes that replicas take meanwhile are kept."""
+            nonlocal cursor
             cursor = _follow(stores, indexer, old, copy.name, cursor, progress)
-            stores.catch_up(copy.name, progress)
-            if stores.retirement.swap(old, cursor, copy):
-                break
+            return cursor
+
+        follow()
+        stores.catch_up(copy.name, progress)
+        follow()
+        # With SQLite, the last changes can't be copied from inside the swap's transaction.
+        while not stores.retirement.swap(
+            old, copy, follow if stores.database.is_shared else lambda: cursor
+        ):
             if stores.catalog.collection(name).id != old.id:
                 raise StoreError(f"Collection {name!r} was replaced during the reindex.")
+            follow()
     stores.try_purge()
 
 
 def _open_copy(stores: Stores, indexer: Indexer, name: str) -> Collection:
     staging = STAGING_PREFIX + name
-    if (begun := stores.catalog.find_collection(staging)) and not indexer.can_write(begun):
+    begun = stores.catalog.find_collection(staging)
+    if begun and not (indexer.can_write(begun) and begun.analysis_version == ANALYSIS_VERSION):
         stores.retirement.retire(staging)
     indexer.add(staging, [])
     return stores.catalog.collection(staging)

@@ -10,12 +10,16 @@ from typing import NamedTuple
 from core.models.network import Matrix, Network, softmax
 from core.text.terms import words
 from router.paths.search import PathSearch
+from router.probe import Probe
 from router.topic import topic_terms
 from router.wording import WordingModel
 
 CLASSES = ("vector", "graph", "long_context")
 _NO_PATH = -8.0
 _PLAINLY_SUMMARY = 0.85
+# Below this chance of `graph`, the first hop is spared. With each training suite left out in turn,
+# that is 35% of single-hop questions, and costs 0.2 points of accuracy.
+_PLAINLY_NO_CHAIN = 0.1
 
 
 class ProbeFeatures(NamedTuple):
@@ -32,6 +36,9 @@ class ProbeFeatures(NamedTuple):
     log_words: float
     log_terms: float
     request_words: float
+
+
+class PathFeatures(NamedTuple):
     best_passage: float
     second_passage: float
     best_pair: float
@@ -40,40 +47,43 @@ class ProbeFeatures(NamedTuple):
     pair_bridge: float
 
 
-FEATURES = (*(f"wording_{route}" for route in CLASSES), *ProbeFeatures._fields)
+QUICK_FEATURES = (*(f"wording_{route}" for route in CLASSES), *ProbeFeatures._fields)
+FEATURES = (*QUICK_FEATURES, *PathFeatures._fields)
 
 
 class Classifier:
-    def __init__(self, wording: WordingModel, network: Network) -> None:
-        self._wording, self._network = wording, network
+    def __init__(self, wording: WordingModel, quick: Network, thorough: Network) -> None:
+        self._wording, self._quick, self._thorough = wording, quick, thorough
 
-    def probabilities(self, search: PathSearch) -> dict[str, float]:
+    def probabilities(self, search: PathSearch, may_hop: bool = True) -> dict[str, float]:
         logits = self._wording.logits(search.probe.question.text)
         # With nothing related, only wording tells "summarise this" from an off-topic question.
         # And a summary draws on several passages, so to the probe it can look like a chain.
         plainly_summary = softmax(logits)[CLASSES.index("long_context")] >= _PLAINLY_SUMMARY
         if search.probe.found_related and not plainly_summary:
-            logits = self._network.logits(feature_row(logits, probe_features(search)))[0]
+            row = feature_row(logits, probe_features(search.probe))
+            logits = self._quick.logits(row)[0]
+            if may_hop and needs_hop(logits):
+                logits = self._thorough.logits([*row, *path_features(search)])[0]
         chances = softmax(logits)
         return {route: round(float(p), 4) for route, p in zip(CLASSES, chances, strict=True)}
+
+
+def needs_hop(quick_logits: Matrix) -> bool:
+    return bool(softmax(quick_logits)[CLASSES.index("graph")] >= _PLAINLY_NO_CHAIN)
 
 
 def feature_row(wording_logits: Matrix, probed: ProbeFeatures) -> list[float]:
     return [*(wording_logits - wording_logits.mean()), *probed]
 
 
-def probe_features(search: PathSearch) -> ProbeFeatures:
-    probe, question = search.probe, search.probe.question
+def probe_features(probe: Probe) -> ProbeFeatures:
+    question = probe.question
     share, top = question.share, probe.ranked[:10]
     if not top:
         return ProbeFeatures(*[0.0] * len(ProbeFeatures._fields))
     best = max(top, key=lambda match: share(match.mask))
     sentence = max((match.best_mask for match in top), key=share)
-    alone, pairs = search.paths(1), search.paths(2)
-    pair = pairs[0] if pairs else None
-    first, second = pair.matches if pair else (best, best)
-    bridge = pair.hops[0].bridge if pair else None
-    pair_logit = max(pair.logit, _NO_PATH) if pair else _NO_PATH
     rare = {key: probe.scope.rarity(count.passages) for key, count in question.named.items()}
     distinct = len(set(question.terms))
     return ProbeFeatures(
@@ -84,15 +94,26 @@ def probe_features(search: PathSearch) -> ProbeFeatures:
         title_covered=max(share(question.mask(match.title_terms)) for match in top),
         best_dense=probe.best_dense if question.dense_trust > 0.5 else 0.55,
         fused_gap=probe.fused(top[0]) - probe.fused(top[:2][-1]),
-        one_document=sum(m.passage.document_id == top[0].passage.document_id for m in top[:5]) / 5,
+        one_document=sum(m.shares_article(top[0]) for m in top[:5]) / 5,
         unknown_terms=question.unknown_share,
         entities_missing=min(sum(r for key, r in rare.items() if key not in best.entities), 2),
         log_words=math.log1p(len(words(question.text))),
         log_terms=math.log1p(distinct),
         request_words=1 - len(topic_terms(question)) / (distinct or 1),
+    )
+
+
+def path_features(search: PathSearch) -> PathFeatures:
+    alone, pairs, share = search.paths(1), search.paths(2), search.probe.question.share
+    if not alone:
+        return PathFeatures(*[0.0] * len(PathFeatures._fields))
+    pair = pairs[0] if pairs else None
+    first, second = pair.matches if pair else alone[0].matches * 2
+    bridge = pair.hops[0].bridge if pair else None
+    return PathFeatures(
         best_passage=alone[0].probability,
         second_passage=alone[1].probability if len(alone) > 1 else 0,
-        best_pair=pair_logit,
+        best_pair=max(pair.logit, _NO_PATH) if pair else _NO_PATH,
         pair_margin=(pair.probability if pair else 0) / (alone[0].probability + 0.01),
         pair_adds=share(second.best_mask & ~first.best_mask),
         pair_bridge=bridge.chance if bridge else 0,

@@ -22,6 +22,7 @@ def decide(
     probabilities: Mapping[str, float],
     settings: RoutingSettings,
     has_graph: bool = True,
+    asks_connection: bool = False,
 ) -> Decision:
     if asked != AUTO:
         return Decision([asked], f"the request named {asked}")
@@ -30,6 +31,10 @@ def decide(
         "long_context": settings.long_context_threshold,
     }
     ladder = [name for name, route in ROUTES.items() if has_graph or not route.needs_graph]
+    if asks_connection and has_graph and settings.graph_threshold <= 1:
+        return Decision(
+            ladder[ladder.index("graph") :], "the question asks what connects two names"
+        )
     thresholds = {route: bar for route, bar in thresholds.items() if route in ladder}
     reached = [route for route, bar in thresholds.items() if probabilities[route] >= bar]
     choice = max(reached, key=probabilities.__getitem__, default=DEFAULT_ROUTE)

@@ -3,6 +3,7 @@
 from asyncio import to_thread
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from core.errors import InvalidInput, TooLarge
 from core.filters import Filter
@@ -13,7 +14,10 @@ from router.budget import BudgetExhausted, Ledger
 from router.decision import decide, explain, wants_summary
 from router.evidence import Evidence, Retrieval
 from router.learned import Learned
+from router.names import Names
+from router.paths.connections import ends_of
 from router.paths.search import PathSearch
+from router.planning import Planner
 from router.probe import Probe
 from router.request import AUTO, MAX_QUERY_CHARACTERS, QueryRequest
 from router.response import EventSink, QueryResponse
@@ -37,9 +41,11 @@ class Engine:
         learned: Learned,
         synthesizers: Mapping[Role, Synthesizer],
         settings: RouterSettings,
+        planner: Planner | None = None,
     ) -> None:
         self._stores, self._encoder, self._learned = stores, encoder, learned
-        self._synthesizers, self._settings = synthesizers, settings
+        self._synthesizers, self._settings, self._planner = synthesizers, settings, planner
+        self._names = lru_cache(lambda collection: Names(settings.names_for(collection)))
 
     async def query(
         self, request: QueryRequest, listener: EventSink | None = None
@@ -71,10 +77,11 @@ class Engine:
             )
         ceiling, asked = self._settings.budget, request.budget or Budget()
         costs = [cost for cost in (ceiling.max_cost_usd, asked.max_cost_usd) if cost is not None]
-        for synthesizer in self._synthesizers.values() if costs and request.synthesize else ():
-            if synthesizer.price is None:
+        models = [self._planner, *(self._synthesizers.values() if request.synthesize else ())]
+        for model in models if costs else ():
+            if model and model.price is None:
                 raise InvalidInput(
-                    f"budget.max_cost_usd can't be enforced: the price of {synthesizer.name} is "
+                    f"budget.max_cost_usd can't be enforced: the price of {model.name} is "
                     "unknown. Set llm.input_cost_per_token and llm.output_cost_per_token."
                 )
         max_tokens = min(ceiling.max_tokens, asked.max_tokens or ceiling.max_tokens)
@@ -83,13 +90,27 @@ class Engine:
     def _route(self, request: QueryRequest, trace: Trace) -> tuple[PathSearch, list[str]]:
         collection, graph_outage = self._stores.for_reading(request.collection)
         collection.check_built_with(self._encoder.identity)
-        scope = Scope(self._stores, collection, request.filter or Filter(), graph_outage)
+        scope = Scope(
+            self._stores,
+            collection,
+            request.filter or Filter(),
+            self._names(collection.name),
+            graph_outage,
+        )
         probe = Probe(request.query, scope, self._encoder, request.top_k)
         search = PathSearch(probe, self._learned.path_scorers)
-        trace.probabilities = self._learned.classifier.probabilities(search)
+        # A hop is worth its time only if it can change the route, or the route will need it.
+        may_hop = request.route == AUTO or ROUTES[request.route].needs_graph
+        trace.probabilities = self._learned.classifier.probabilities(search, may_hop)
         routing = self._settings.routing_for(request.collection)
         has_graph = _has_graph(request, scope, trace)
-        routes, reason = decide(request.route, trace.probabilities, routing, has_graph)
+        routes, reason = decide(
+            request.route,
+            trace.probabilities,
+            routing,
+            has_graph,
+            asks_connection=bool(ends_of(probe)),
+        )
         trace.reasons = [reason, explain(routes[0], search)] if request.route == AUTO else [reason]
         return search, routes
 
@@ -131,6 +152,10 @@ class Engine:
         retrieval = Retrieval(search, request.top_k, max_tokens, wants_summary(trace.probabilities))
         with trace.timed("retrieve"):
             evidence = await to_thread(route.retrieve, retrieval)
+            if self._planner and name == "graph" and not evidence.ends:
+                evidence, lookups = await self._planner.extend(evidence, search.probe, trace.ledger)
+                evidence = evidence.best(request.top_k or len(evidence.found))
+                trace.reasons += [f"looked up {lookup!r}" for lookup in lookups]
         if request.top_k and not request.synthesize:  # no model reads these
             return evidence
         return evidence.within(max_tokens, f"routes.{name}.max_tokens")
@@ -164,6 +189,10 @@ def _dead_end(request: QueryRequest, route: str, probe: Probe) -> tuple[str, str
     """An off-topic question must not be the most expensive one."""
     if not probe.ranked:
         return _NO_DOCUMENTS
-    if request.route == AUTO and route != "long_context" and not probe.found_related:
+    if (
+        request.route == AUTO
+        and route != "long_context"
+        and not (probe.found_related or ends_of(probe))
+    ):
         return _NOTHING_RELATED
     return None

@@ -30,6 +30,8 @@ class Evidence:
     """In the order of the response's sources."""
     paths: tuple[Path, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    ends: tuple[str, ...] = ()
+    """The two names that the paths connect, if the question asked for that."""
 
     @cached_property
     def numbers(self) -> dict[Match, int]:
@@ -39,6 +41,12 @@ class Evidence:
     def ranked(self) -> list[Match]:
         """Best first."""
         return [item.match for item in sorted(self.found, key=lambda item: -item.score)]
+
+    @cached_property
+    def in_path_order(self) -> dict[Match, int]:
+        """The same numbers: the best path's passages from its start, then the rest."""
+        chain = self.paths[0].matches if self.paths else ()
+        return {match: self.numbers[match] for match in (*chain, *self.numbers)}
 
     def best(self, count: int) -> Self:
         """The `count` best passages, still in their order."""

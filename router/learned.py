@@ -32,7 +32,11 @@ def load_path_scorers(folder: Traversable) -> dict[str, Network]:
 
 def load_classifier(folder: Traversable) -> classifier.Classifier:
     wording = WordingModel.from_json((folder / "wording.json").read_text("utf-8"))
-    return classifier.Classifier(wording, _network(folder, "routing", classifier.FEATURES))
+    return classifier.Classifier(
+        wording,
+        _network(folder, "routing-quick", classifier.QUICK_FEATURES),
+        _network(folder, "routing", classifier.FEATURES),
+    )
 
 
 def load_verifier(folder: Traversable) -> Verifier:

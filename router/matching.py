@@ -4,24 +4,32 @@ A set of the question's terms is a bit mask, so that what two sentences cover to
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from core.models.encoder import Encoder
-from core.passages import Passage
+from core.passages import IN_HEADING, Mention, Passage
 from core.text import bm25
+from core.text.acronyms import acronym_term, implied_acronyms, written_acronyms
 from core.text.names import longest_keys, possible_keys
-from core.text.terms import terms
+from core.text.sentences import cells
+from core.text.terms import terms, words
 from router.scope import Scope
 
 _NEIGHBOUR = 0.7  # prose carries a topic on to the next sentence; table rows don't
 _REPEATED_HEADING = 0.3
+_LABEL_TERMS = 3
 
 
 class Question:
     def __init__(self, text: str, scope: Scope, encoder: Encoder) -> None:
         self.text = text
-        self.terms = terms(text)
+        known = scope.entity_counts(possible_keys(text, any_case=True))
+        self.entities = known
+        self.named = {key: known[key] for key in longest_keys(known)}
+        """The entities named in full, not just inside a longer name."""
+        self._scope = scope
+        self.terms = self.terms_of(text, self.named)
         self.term_pairs = set(pairwise(self.terms))
         counts = scope.term_counts(self.terms)
         idf = {term: bm25.idf(count.passages, scope.size) for term, count in counts.items()}
@@ -32,12 +40,12 @@ class Question:
         self.vector = encoder.encode_query(text)
         self.dense_trust = encoder.familiarity(text) ** 2
         """Near 0 where the encoder can't read the question's script."""
-        known = scope.entity_counts(possible_keys(text, any_case=True))
-        self.entities = known
-        self.named = {key: known[key] for key in longest_keys(known)}
-        """The entities named in full, not just inside a longer name."""
         self.bits = {term: 1 << place for place, term in enumerate(self.idf)}
         self._shares: dict[int, float] = {0: 0.0}
+
+    def terms_of(self, text: str, named: Iterable[str] = ()) -> list[str]:
+        """The search terms for the question or a part of it, with aliases and acronyms."""
+        return _with_acronyms(self._scope.names.question_terms(text), text, named, self._scope)
 
     def mask(self, found: Iterable[str]) -> int:
         return sum(self.bits[term] for term in self.bits.keys() & found)
@@ -52,6 +60,28 @@ class Question:
             covered = sum(self.idf[term] for term, bit in self.bits.items() if bit & mask)
             self._shares[mask] = covered / sum(self.idf.values())
         return self._shares[mask]
+
+
+def _with_acronyms(found: list[str], text: str, named: Iterable[str], scope: Scope) -> list[str]:
+    """An acronym also stands for the names that it fits, and a name for its acronym."""
+    shortened = {term: acronym_term(word) for word in words(text) for term in name_terms(word)}
+    implied = [term for key in named for term in implied_acronyms(key)]
+    counts, written = (
+        scope.term_counts([*found, *shortened.values(), *implied]),
+        written_acronyms(text),
+    )
+
+    def widened(term: str) -> str:
+        acronym = shortened.get(term, term)
+        is_name = acronym in written or 2 * counts[term].in_names >= counts[term].passages
+        return acronym if is_name and counts[acronym].passages > counts[term].passages else term
+
+    return [*map(widened, found), *(term for term in implied if counts[term].in_names)]
+
+
+@lru_cache(maxsize=20_000)
+def name_terms(name: str) -> tuple[str, ...]:
+    return tuple(terms(name))
 
 
 class Match:
@@ -69,7 +99,9 @@ class Match:
     def sentence_masks(self) -> list[int]:
         """A table row also covers its header's terms."""
         sentences, mask = self.passage.analysis.sentences, self.question.mask
-        headers = {header: mask(terms(header)) for header in {s.table_header for s in sentences}}
+        headers = {
+            header: mask(name_terms(header)) for header in {s.table_header for s in sentences}
+        }
         return [mask(sentence.terms) | headers[sentence.table_header] for sentence in sentences]
 
     @cached_property
@@ -100,7 +132,39 @@ class Match:
 
     @cached_property
     def title_terms(self) -> frozenset[str]:
-        return frozenset(terms(self.subject))
+        return frozenset(name_terms(self.subject))
+
+    @cached_property
+    def names_by_term(self) -> dict[str, list[Mention]]:
+        found: dict[str, list[Mention]] = {}
+        for mention in self.passage.analysis.mentions:
+            for term in name_terms(mention.name):
+                found.setdefault(term, []).append(mention)
+        return found
+
+    def names_with(self, term: str, sentence: int) -> list[str]:
+        """The keys of the names that hold the term, in that sentence or else in the headings."""
+        holding = self.names_by_term.get(term, ())
+        own = [mention.key for mention in holding if mention.sentence == sentence]
+        return own or [mention.key for mention in holding if mention.sentence == IN_HEADING]
+
+    def label_mask(self, term: str, place: int) -> int:
+        """The question's terms in what introduces a term: its column's name, or the words before.
+
+        It tells "directed by X" from the cast, and one team's column of a rota from the next.
+        """
+        sentence = self.passage.analysis.sentences[place]
+        if sentence.table_header:
+            row = self.passage.text[sentence.start : sentence.end]
+            columns = zip(cells(sentence.table_header), cells(row), strict=False)
+            label = next((name_terms(c) for c, value in columns if term in name_terms(value)), ())
+        else:
+            at = sentence.terms.index(term) if term in sentence.terms else 0
+            label = sentence.terms[max(at - _LABEL_TERMS, 0) : at]
+        return self.question.mask(label) & ~self.heading_mask
+
+    def shares_article(self, other: "Match") -> bool:
+        return self.passage.article == other.passage.article
 
 
 def with_neighbours(values: Sequence[float], passage: Passage) -> list[float]:

@@ -1,5 +1,6 @@
 """The one hybrid search that every query starts with, and that its route then builds on."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
 from core.models.encoder import Encoder
@@ -23,6 +24,7 @@ class Probe:
         self.best_bm25 = max((match.bm25 for match in pool), default=0) or 1.0
         self.best_dense = max((match.dense for match in pool), default=0.0)
         self.ranked = sorted(pool, key=self.fused, reverse=True)
+        self._falling = [-self.fused(match) for match in self.ranked[:_POOL]]
 
     def match(self, passage_ids: Iterable[int]) -> list[Match]:
         """In order of id. Only passages that this query hasn't yet seen are read."""
@@ -38,6 +40,10 @@ class Probe:
 
     def fused(self, match: Match) -> float:
         return match.bm25 / self.best_bm25 + _DENSE_WEIGHT * match.dense
+
+    def rank(self, fused: float) -> int:
+        """How many of the best hits score higher."""
+        return bisect_left(self._falling, -fused)
 
     def score(self, match: Match) -> float:
         """The fused score, on a scale from 0 to 1."""

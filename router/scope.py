@@ -1,7 +1,7 @@
 """One query's view of the stores. Every lookup through it keeps to the collection and filter."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from core.documents import DocumentSummary
 from core.errors import StoreError
@@ -11,6 +11,7 @@ from core.stores.catalog import Collection, EntityCount, TermCount
 from core.stores.graph import Link
 from core.stores.stores import Stores
 from core.stores.vectors import Hit, TermWeights
+from router.names import Names
 
 _SPARE_HITS = 4
 _MAX_TIED_HITS = 512
@@ -23,19 +24,23 @@ class Scope:
         stores: Stores,
         collection: Collection,
         where: Filter,
+        names: Names | None = None,
         graph_outage: StoreError | None = None,
     ) -> None:
         self._stores, self._collection, self._where = stores, collection, where
+        self.names = names or Names()
         self.graph_outage = graph_outage
         """Once the graph store has failed, this query doesn't wait for it again."""
         self.size = collection.passages
         self.names_documents = where.document_ids is not None or collection.documents == 1
         """The user has said which documents the question is about."""
+        self._log_size = math.log(max(self.size, _SMALLEST_CORPUS))
         self._term_counts: dict[str, TermCount] = {}
 
     def search(self, queries: Sequence[Vector | TermWeights], limit: int) -> list[list[int]]:
         """Passage ids for each query. Ties go by id, not by what was indexed first."""
         fetched = limit + _SPARE_HITS
+        queries = [self.names.weights(q) if isinstance(q, Mapping) else q for q in queries]
         while True:
             found = self._stores.vectors.search(self._collection, queries, self._where, fetched)
             ranked = [sorted(hits, key=lambda h: (-_score(h), h.passage_id)) for hits in found]
@@ -48,21 +53,25 @@ class Scope:
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """From the catalog, so an id that an index still holds brings no deleted text back."""
-        return list(self._stores.catalog.passages(self._collection, ids).values())
+        found = self._stores.catalog.passages(self._collection, ids)
+        return list(map(self.names.marked, found.values()))
 
     def documents(self, limit: int) -> list[DocumentSummary]:
         return self._stores.catalog.documents(self._collection, limit, where=self._where)
 
     def passages_of(self, document_ids: Iterable[str], first: int | None = None) -> list[Passage]:
         """The documents must be ones that this scope returned."""
-        return self._stores.catalog.passages_of(self._collection, document_ids, first)
+        found = self._stores.catalog.passages_of(self._collection, document_ids, first)
+        return list(map(self.names.marked, found))
 
     def term_counts(self, terms: Iterable[str]) -> dict[str, TermCount]:
-        wanted = list(terms)
-        if missing := [term for term in wanted if term not in self._term_counts]:
-            self._term_counts |= dict.fromkeys(missing, TermCount(0, 0))
-            self._term_counts |= self._stores.catalog.term_counts(self._collection, missing)
-        return {term: self._term_counts[term] for term in wanted}
+        wanted, known = list(terms), self._term_counts
+        if missing := {term for term in wanted if term not in known}:
+            indexed = {each for term in missing for each in self.names.indexed_terms(term)}
+            found = self._stores.catalog.term_counts(self._collection, indexed)
+            known |= dict.fromkeys(indexed, TermCount(0, 0)) | found
+            known |= {term: self.names.count(term, known) for term in missing - indexed}
+        return {term: known[term] for term in wanted}
 
     def entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
         return self._stores.catalog.entity_counts(self._collection, keys)
@@ -80,7 +89,7 @@ class Scope:
 
     def rarity(self, passages: int) -> float:
         """1 for something found in one passage, falling to 0 for something found in all."""
-        return 1 - math.log(max(passages, 1)) / math.log(max(self.size, _SMALLEST_CORPUS))
+        return 1 - math.log(passages or 1) / self._log_size
 
 
 def _score(hit: Hit) -> float:

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from core.documents import CollectionName
 from core.validation import Strict
+from router.names import NameSettings
 
 
 class Budget(Strict):
@@ -28,6 +29,7 @@ class RoutingSettings(Strict):
 
 class CollectionSettings(Strict):
     routing: RoutingSettings = RoutingSettings()
+    names: NameSettings = NameSettings()
 
 
 class RouteSettings(Strict):
@@ -35,9 +37,14 @@ class RouteSettings(Strict):
     """The most evidence that the route hands on. Unset, the route's own default."""
 
 
+class GraphSettings(RouteSettings):
+    plan_hops: int = Field(0, ge=0, le=8)
+    """The most lookups that the `plan` role's model may add for a hard question."""
+
+
 class RoutesSettings(Strict):
     vector: RouteSettings = RouteSettings()
-    graph: RouteSettings = RouteSettings()
+    graph: GraphSettings = GraphSettings()
     long_context: RouteSettings = RouteSettings()
 
 
@@ -45,8 +52,16 @@ class RouterSettings(Strict):
     budget: BudgetSettings = BudgetSettings()
     routing: RoutingSettings = RoutingSettings()
     routes: RoutesSettings = RoutesSettings()
+    names: NameSettings = NameSettings()
     collections: dict[CollectionName, CollectionSettings] = {}
 
     def routing_for(self, collection: str) -> RoutingSettings:
         own = self.collections.get(collection, CollectionSettings()).routing
         return self.routing.model_copy(update=own.model_dump(exclude_unset=True))
+
+    def names_for(self, collection: str) -> NameSettings:
+        """Those stated for every collection, and this one's own."""
+        own = self.collections.get(collection, CollectionSettings()).names
+        return NameSettings(
+            aliases=self.names.aliases + own.aliases, distinct=self.names.distinct + own.distinct
+        )

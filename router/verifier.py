@@ -34,7 +34,7 @@ class Verifier:
     ) -> float:
         answer = without_marks(draft.text)
         is_essay = draft.kind == "written" and len(terms(answer)) > _LONG_ANSWER_TERMS
-        if assignment.wants_summary or is_essay:
+        if assignment.wants_summary or is_essay or assignment.evidence.ends:
             return _prose_support(draft, assignment, search)
         # The networks learned from short answers, so an LLM's sentence is cut down to those.
         forms = short_forms(answer, assignment) if draft.kind == "written" else [answer]
@@ -57,7 +57,7 @@ def _prose_support(draft: Draft, assignment: Assignment, search: PathSearch) -> 
     said = set(terms(without_marks(draft.text)))
     grounded = grounded_share(said - set(assignment.question.terms) or said, matches)
     on_topic = topic_coverage(assignment.question, matches)
-    if search.probe.scope.names_documents or draft.kind == "written":
-        # The user chose these documents, or an LLM read them and could have declined.
+    if search.probe.scope.names_documents or assignment.evidence.ends or draft.kind == "written":
+        # The user chose these documents, they hold both ends, or an LLM could have declined.
         on_topic = max(on_topic, _TAKEN_AS_RELEVANT)
     return min(grounded / _WELL_GROUNDED, 1) * on_topic**2

@@ -7,9 +7,9 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from core.errors import StoreError, StoreUnavailable
+from core.errors import NotYetSearchable, StoreError, StoreUnavailable
 from core.models.encoder import Encoder, open_encoder
-from core.models.llm import BUILTIN, ModelSettings, Role
+from core.models.llm import BUILTIN, Llm, ModelSettings, Role
 from core.models.reader import Reader
 from core.progress import Progress, unwatched
 from core.stores.folder import DataFolder
@@ -20,6 +20,7 @@ from indexers.indexer import Indexer
 from indexers.reindexing import reindex
 from router.engine import Engine
 from router.learned import Learned
+from router.planning import Planner
 from router.request import QueryRequest
 from router.response import EventSink, Notice, QueryResponse
 from router.runs import RunHistory
@@ -53,8 +54,14 @@ class Models:
             zip(ANSWERING_ROLES, (shared, shared if same else _synthesizer(second)), strict=True)
         )
 
+    @cached_property
+    def planner(self) -> Planner | None:
+        if hops := self._config.routes.graph.plan_hops:
+            return Planner(_remote(self._config.llm.for_role("plan")), self.encoder, hops)
+        return None
+
     def load(self) -> None:
-        _ = self.synthesizers, self.encoder
+        _ = self.synthesizers, self.encoder, self.planner
 
 
 class Application:
@@ -71,7 +78,14 @@ class Application:
     @cached_property
     def engine(self) -> Engine:
         models = self.models
-        return Engine(self.stores, models.encoder, Learned.load(), models.synthesizers, self.config)
+        return Engine(
+            self.stores,
+            models.encoder,
+            Learned.load(),
+            models.synthesizers,
+            self.config,
+            models.planner,
+        )
 
     def warm_up(self, progress: Progress = unwatched) -> None:
         """Does now whatever would otherwise slow or fail the first request."""
@@ -84,10 +98,16 @@ class Application:
         except StoreUnavailable as outage:  # a refused password, unlike this, won't mend itself
             logger.warning("%s Serving starts without it.", outage)
         self.upkeep.start()
+        self.indexer.patience_s = self.config.stores.write_timeout_s
         self.is_ready = True
 
     def reindex(self, name: str, progress: Progress = unwatched) -> None:
-        reindex(self.stores, self.indexer, name, progress)
+        try:
+            reindex(self.stores, self.indexer, name, progress)
+        except NotYetSearchable as error:
+            raise StoreUnavailable(
+                f"{error.outage} Then run this again, and it resumes."
+            ) from error
 
     async def query(
         self, request: QueryRequest, listener: EventSink | None = None
@@ -126,6 +146,10 @@ def left_behind(settings: StoreSettings, path: Path) -> str | None:
 def _synthesizer(settings: ModelSettings) -> Synthesizer:
     if settings.model == BUILTIN:
         return BuiltinSynthesizer(Reader(model_folder()))
+    return LlmSynthesizer(_remote(settings))
+
+
+def _remote(settings: ModelSettings) -> Llm:
     from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
 
-    return LlmSynthesizer(RemoteLlm(settings))
+    return RemoteLlm(settings)

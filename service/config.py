@@ -6,15 +6,15 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 
 from core.documents import CollectionName
 from core.errors import ConfigError
 from core.models.encoder import EmbeddingSettings
-from core.models.llm import LlmSettings
+from core.models.llm import BUILTIN, LlmSettings
 from core.stores.settings import StoreSettings
 from core.text.files import read_text
 from core.validation import Strict, describe_problems
@@ -53,6 +53,12 @@ class Config(RouterSettings):
     embedding: EmbeddingSettings = EmbeddingSettings()
     stores: StoreSettings = StoreSettings()
     server: ServerSettings = ServerSettings()
+
+    @model_validator(mode="after")
+    def _check_planner(self) -> Self:
+        if self.routes.graph.plan_hops and self.llm.for_role("plan").model == BUILTIN:
+            raise ValueError("routes.graph.plan_hops needs a LiteLLM model: set one under [llm]")
+        return self
 
 
 def load_config(path: Path | None = None, environment: Mapping[str, str] = os.environ) -> Config:

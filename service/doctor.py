@@ -18,6 +18,7 @@ from core.stores.follower import Follower
 from core.stores.migrations import known_formats, stored_format
 from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import Stores
+from core.text.analysis import ANALYSIS_VERSION
 from service.application import ANSWERING_ROLES, left_behind
 from service.config import Config, data_folder, load_config, model_folder
 
@@ -41,7 +42,7 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
     yield from _examine_stores(config, data_folder())
     yield _attempt("encoder", partial(_check_encoder, config))
     checked: list[ModelSettings] = []
-    for role in ANSWERING_ROLES:
+    for role in (*ANSWERING_ROLES, "plan") if config.routes.graph.plan_hops else ANSWERING_ROLES:
         if (settings := config.llm.for_role(role)) not in checked:
             checked.append(settings)
             yield _attempt(f"{role} model", partial(_check_llm, f"{role} model", settings))
@@ -168,4 +169,8 @@ def _check_collection(
                 f"{index.name} holds {held:,} passages, and the catalog {collection.passages:,}. "
                 f"Run {reindex}."
             )
-    return f"{collection.documents:,} documents, {collection.passages:,} passages."
+    counts = f"{collection.documents:,} documents, {collection.passages:,} passages."
+    if collection.analysis_version < ANALYSIS_VERSION:
+        message = f"{counts} An earlier release analysed its text; {reindex} finds more links."
+        return Finding("note", subject, message)
+    return counts

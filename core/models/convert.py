@@ -14,11 +14,12 @@ _SAMPLE = "The night ferry leaves Tromsø at 21:40 and calls at three islands on
 _MIN_COSINE = 0.95
 
 
-def load_sentence_transformer(model: str) -> Any:
+def load_sentence_transformer(model: str, device: str | None = "cpu") -> Any:
+    """With no `device`, on a GPU if there is one."""
     from sentence_transformers import SentenceTransformer
 
     try:
-        return SentenceTransformer(_source(model), device="cpu").float().eval()
+        return SentenceTransformer(_source(model), device=device).float().eval()
     except Exception as error:
         raise _not_loaded(error) from error
 

@@ -78,14 +78,14 @@ def _load_torch(model: str) -> tuple[dict[str, Any], _Forward]:
     from core.models.convert import encoder_description, load_sentence_transformer
 
     try:
-        transformer = load_sentence_transformer(model)
+        transformer = load_sentence_transformer(model, device=None)
     except ModelUnavailable as error:
         raise ModelUnavailable(f"The model {model!r} isn't available: {error}") from error
 
     def forward(ids: list[int]) -> Any:
-        batch = torch.tensor([ids])
+        batch = torch.tensor([ids], device=transformer.device)
         with torch.inference_mode():
             features = {"input_ids": batch, "attention_mask": torch.ones_like(batch)}
-            return transformer(features)["sentence_embedding"][0].numpy()
+            return transformer(features)["sentence_embedding"][0].cpu().numpy()
 
     return encoder_description(transformer), forward

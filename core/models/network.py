@@ -1,6 +1,7 @@
 """The small learned models that ship as JSON: logistic regressions and one-layer networks."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -40,7 +41,7 @@ class Network:
 
 
 def sigmoid(logit: float) -> float:
-    return float(0.5 * (1 + np.tanh(logit / 2)))
+    return 0.5 * (1 + math.tanh(logit / 2))
 
 
 def softmax(logits: Matrix) -> Matrix:

@@ -3,6 +3,7 @@
 So it is migrated like any catalog, and a data folder's own file can be restored as it is.
 """
 
+import dataclasses
 import secrets
 import sqlite3
 import tempfile
@@ -29,6 +30,10 @@ _SQLITE_HEADER = b"SQLite format 3\0"
 
 def back_up(source: Database, file: Path, progress: Progress) -> list[Collection]:
     """Leaves the source as it is, unmigrated, so that this can come before an upgrade."""
+    if file.is_dir():
+        raise InvalidInput(
+            f"{file} is a folder. Name a file in it, such as {file / 'monday.sqlite'}."
+        )
     if file.exists():
         raise InvalidInput(f"{file} already exists. Name a new file, or remove that one first.")
     with _written_whole(file) as partial, source.snapshot() as reading:
@@ -51,12 +56,14 @@ def restore(path: Path, target: Database, replace: bool, progress: Progress) -> 
     with _migrated_copy(path / CATALOG_FILE if path.is_dir() else path) as source:
         collections = _users_own(Catalog(source).every_collection())
         with source.snapshot() as reading, target.transaction(patient=True) as writing:
-            taken = set(writing.scalars(select(schema.collections.c.name)))
-            if not replace and (clashes := sorted(taken & {each.name for each in collections})):
-                raise InvalidInput(
-                    f"The backup's {', '.join(map(repr, clashes))} would overwrite what is there "
-                    "now, so nothing was restored. Add --replace to do that."
-                )
+            # New ids, or an index that the original built would be taken for the copy's.
+            new_ids = {each.id: secrets.randbits(63) for each in collections}
+            _claim_names(
+                target,
+                writing,
+                [dataclasses.replace(c, id=new_ids[c.id]) for c in collections],
+                replace,
+            )
 
             def copy(table: Table, *conditions: Any, **changed: int) -> None:
                 count = select(func.count()).select_from(table).where(*conditions)
@@ -66,16 +73,27 @@ def restore(path: Path, target: Database, replace: bool, progress: Progress) -> 
                     target.insert(writing, table, [{**row, **changed} for row in rows])
                     done += len(rows)
 
-            for collection in collections:
-                Retirement(target).retire_within(writing, collection.name)
-                # A new id, or an index that the original built would be taken for this one's.
-                new_id = secrets.randbits(63)
-                copy(schema.collections, schema.collections.c.id == collection.id, id=new_id)
+            for old_id, new_id in new_ids.items():
                 for table in schema.OWNED_BY_COLLECTIONS:
-                    copy(table, table.c.collection_id == collection.id, collection_id=new_id)
+                    copy(table, table.c.collection_id == old_id, collection_id=new_id)
             copy(schema.embeddings)
             copy(schema.runs)
     return collections
+
+
+def _claim_names(
+    target: Database, writing: Connection, collections: list[Collection], replace: bool
+) -> None:
+    """Before anything is copied, so that no one creates one of them meanwhile."""
+    for collection in collections if replace else ():
+        Retirement(target).retire_within(writing, collection.name)
+    target.insert(writing, schema.collections, [vars(each) for each in collections])
+    claimed = set(writing.scalars(select(schema.collections.c.id)))
+    if clashes := [repr(each.name) for each in collections if each.id not in claimed]:
+        raise InvalidInput(
+            f"The backup's {', '.join(clashes)} would overwrite what is there now, so nothing was "
+            "restored. Add --replace to do that."
+        )
 
 
 def _users_own(collections: list[Collection]) -> list[Collection]:
@@ -102,6 +120,8 @@ def _written_whole(file: Path) -> Iterator[Path]:
             with closing(sqlite3.connect(partial)) as connection:
                 connection.execute("PRAGMA journal_mode = DELETE")  # readable on read-only media
             partial.replace(file)
+    except FileExistsError as error:
+        raise InvalidInput(f"{file} can't be written: {error.filename} isn't a folder.") from error
     except OSError as error:
         raise InvalidInput(f"{file} can't be written: {error.strerror}.") from error
 

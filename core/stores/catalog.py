@@ -16,10 +16,12 @@ from core.stores.database import Database
 from core.stores.rows import (
     filter_conditions,
     passage_from_row,
+    select_collection,
+    select_counts,
     select_passages,
     vector_from_bytes,
 )
-from core.text.analysis import ANALYSIS_VERSION
+from core.text.analysis import READABLE_ANALYSES
 
 # No user's collection can have a name that starts like this.
 STAGING_PREFIX = "."
@@ -42,7 +44,7 @@ class Collection:
                 f"Collection {self.name!r} was embedded with {self.encoder}, but the config now "
                 f"says {encoder}. {remedy}, or restore the [embedding] settings."
             )
-        if self.analysis_version != ANALYSIS_VERSION:
+        if self.analysis_version not in READABLE_ANALYSES:
             raise IndexMismatch(
                 f"Collection {self.name!r} was indexed with another version's text analysis. "
                 f"{remedy}."
@@ -71,9 +73,7 @@ class Catalog:
         self._database = database
 
     def find_collection(self, name: str) -> Collection | None:
-        rows = self._database.rows(
-            select(schema.collections).where(schema.collections.c.name == name)
-        )
+        rows = self._database.rows(select_collection(name))
         return Collection(*rows[0]) if rows else None
 
     def collection(self, name: str) -> Collection:
@@ -141,30 +141,21 @@ class Catalog:
         self, collection: Collection, document_ids: Iterable[str], first: int | None = None
     ) -> list[Passage]:
         """Each document's passages in reading order: all of them, or the `first` so many."""
-        table = schema.passages
-        query = select_passages(collection.id)
-        if first is not None:
-            query = query.where(table.c.position < first)
-        found = map(
-            passage_from_row, self._database.lookup(query, table.c.document_id, document_ids)
-        )
+        query = select_passages(collection.id, first)
+        rows = self._database.lookup(query, schema.passages.c.document_id, document_ids)
+        found = map(passage_from_row, rows)
         return sorted(found, key=lambda passage: (passage.document_id, passage.position))
 
     def term_counts(self, collection: Collection, terms: Iterable[str]) -> dict[str, TermCount]:
-        table = schema.terms
-        query = select(*table.c["key", "passages", "in_names"])
         rows = self._database.lookup(
-            query.where(table.c.collection_id == collection.id), table.c.key, terms
+            select_counts(schema.terms, collection.id), schema.terms.c.key, terms
         )
         return {key: TermCount(passages, in_names) for key, passages, in_names in rows}
 
     def entity_counts(self, collection: Collection, keys: Iterable[str]) -> dict[str, EntityCount]:
         """Over the whole collection. Unknown keys are left out."""
         table = schema.entities
-        query = select(*table.c["key", "passages", "introductions"])
-        rows = self._database.lookup(
-            query.where(table.c.collection_id == collection.id), table.c.key, keys
-        )
+        rows = self._database.lookup(select_counts(table, collection.id), table.c.key, keys)
         return {key: EntityCount(*counts) for key, *counts in sorted(map(tuple, rows))}
 
     def embeddings(self, keys: Iterable[str]) -> dict[str, Vector]:

@@ -1,8 +1,10 @@
 """What the catalog asks of its database, be that SQLite or PostgreSQL."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -27,7 +29,7 @@ class Database(ABC):
     """Other processes may be writing to it."""
 
     @abstractmethod
-    def rows(self, query: Query) -> Sequence[AnyRow]: ...
+    def rows(self, query: Query, **parameters: Any) -> Sequence[AnyRow]: ...
 
     @abstractmethod
     def transaction(self, *, patient: bool = False) -> AbstractContextManager[Connection]:
@@ -68,11 +70,19 @@ class Database(ABC):
 
     def lookup(self, query: Query, column: ColumnElement[Any], keys: Iterable[Any]) -> list[AnyRow]:
         """The query's rows whose `column` is one of `keys`, in no order."""
-        batches = in_batches(dict.fromkeys(keys))
-        return [row for keys in batches for row in self.rows(self._narrowed(query, column, keys))]
+        batches = [json.dumps(batch) for batch in in_batches(dict.fromkeys(keys))]
+        narrowed = _narrowed(type(self), query, column) if batches else query
+        return [row for batch in batches for row in self.rows(narrowed, keys=batch)]
 
-    def _narrowed(self, query: Query, column: ColumnElement[Any], keys: list[Any]) -> Query:
-        return query.where(column.in_(keys))
+    @staticmethod
+    @abstractmethod
+    def narrow(query: Query, column: ColumnElement[Any]) -> Query:
+        """To the rows whose `column` is in the JSON array that the parameter `keys` holds."""
+
+
+@lru_cache(maxsize=1024)
+def _narrowed(kind: type[Database], query: Query, column: ColumnElement[Any]) -> Query:
+    return kind.narrow(query, column)
 
 
 def in_batches(items: Iterable[Item], size: int = _KEYS_PER_STATEMENT) -> Iterator[list[Item]]:

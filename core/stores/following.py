@@ -48,6 +48,11 @@ class Following:
                 time.sleep(_POLL_S)
             cursor = self._cursor(collection)
 
+    def check(self, collection: Collection) -> None:
+        """Drops an index that is ahead of a rolled-back catalog, before a write can hide that."""
+        if self._cursor(collection) == DAMAGED:
+            self.drop(collection.id)
+
     def may_be_behind(self, collection: Collection) -> bool:
         """By what this process last saw, without asking the index."""
         return self._seen.get(collection.id, 0) < collection.last_change

@@ -5,7 +5,7 @@ doesn't know, since those may belong to another installation that shares the ser
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from sqlalchemy import Connection, delete, exists, select, update
 
@@ -32,11 +32,15 @@ class Retirement:
         self._record(connection, connection.scalars(named.returning(table.c.id)).all(), 0)
         connection.execute(delete(schema.runs).where(schema.runs.c.collection == name))
 
-    def swap(self, old: Collection, cursor: int, new: Collection) -> bool:
-        """`new` takes the name and place of `old`, unless that has changes past `cursor`."""
+    def swap(self, old: Collection, new: Collection, copied: Callable[[], int]) -> bool:
+        """`new` takes the name and place of `old`, unless that has changes past the last `copied`.
+
+        That is called while `old`'s writers are held off.
+        """
         table = schema.collections
-        unchanged = (table.c.id == old.id) & (table.c.last_change == cursor)
         with self._database.transaction() as connection:
+            connection.execute(select(table).where(table.c.id == old.id).with_for_update())
+            unchanged = (table.c.id == old.id) & (table.c.last_change == copied())
             if not connection.execute(delete(table).where(unchanged)).rowcount:
                 return False
             renamed = update(table).where(table.c.id == new.id).values(name=old.name)

@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, Select, exists, select
+from sqlalchemy import ColumnElement, Row, Select, Table, exists, select
 
 from core.filters import Filter
 from core.passages import Analysis, Mention, Passage, Sentence, Vector
-from core.stores.schema import documents, embeddings, facets, passages
+from core.stores.schema import collections, documents, embeddings, facets, passages
 
 Query = Select[*tuple[Any, ...]]
 AnyRow = Row[*tuple[Any, ...]]
@@ -17,16 +17,30 @@ AnyRow = Row[*tuple[Any, ...]]
 _FLOAT = "<f4"
 
 
-def select_passages(collection_id: int) -> Query:
+# Queries are kept because building one takes SQLAlchemy longer than running it takes SQLite.
+@lru_cache(maxsize=256)
+def select_collection(name: str) -> Query:
+    return select(collections).where(collections.c.name == name)
+
+
+@lru_cache(maxsize=256)
+def select_counts(table: Table, collection_id: int) -> Query:
+    _, *key_and_counts = table.c
+    return select(*key_and_counts).where(table.c.collection_id == collection_id)
+
+
+@lru_cache(maxsize=256)
+def select_passages(collection_id: int, first: int | None = None) -> Query:
     own_document = (documents.c.collection_id == collection_id) & (
         documents.c.id == passages.c.document_id
     )
     return (
-        select(passages, documents.c.title, documents.c.metadata, embeddings.c.vector)
+        select(passages, *documents.c["title", "metadata", "passages"], embeddings.c.vector)
         .select_from(passages)
         .join(documents, own_document)
         .join(embeddings, embeddings.c.key == passages.c.embedding_key)
         .where(passages.c.collection_id == collection_id)
+        .where(*[] if first is None else [passages.c.position < first])
     )
 
 
@@ -35,6 +49,7 @@ def passage_from_row(row: AnyRow) -> Passage:
         id=row.id,
         document_id=row.document_id,
         position=row.position,
+        is_whole_document=row.passages == 1,
         title=row.title,
         headings=tuple(row.headings),
         start=row.start_offset,
@@ -70,6 +85,8 @@ def analysis_from_json(text: str) -> Analysis:
         tuple(Sentence(a, b, header, tuple(terms)) for a, b, header, terms in stored["sentences"]),
         tuple(Mention(*mention) for mention in stored["mentions"]),
         stored["term_counts"],
+        stored.get("article_start", 0),
+        tuple(stored.get("entry_ids", ())),
     )
 
 

@@ -72,6 +72,8 @@ class StoreSettings(Strict):
         if scheme.lower() not in schemes or not rest:
             raise ValueError(f"must start with {', '.join(f'{s}://' for s in schemes)}")
         url = f"{scheme.lower()}://{rest}"
+        if info.field_name == "neo4j_url" and urlsplit(url).path.strip("/") and "@" not in url:
+            raise ValueError("has a path, which Neo4j ignores; name the database in neo4j_database")
         (_check_postgres_url if is_catalog else _check_plain_url)(url)
         return url
 

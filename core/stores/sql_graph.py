@@ -1,6 +1,7 @@
 """The graph store that is the catalog's own tables, and so is never behind it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from sqlalchemy import exists, select
 
@@ -8,7 +9,7 @@ from core.filters import Filter
 from core.stores.catalog import Collection
 from core.stores.database import Database
 from core.stores.graph import Link
-from core.stores.rows import filter_conditions
+from core.stores.rows import Query, filter_conditions
 from core.stores.schema import mentions, passages
 
 
@@ -23,17 +24,19 @@ class SqlGraph:
         mentioned: Iterable[str],
         introduced: Iterable[str],
     ) -> list[Link]:
-        query = select(*mentions.c["key", "passage_id"]).where(
-            mentions.c.collection_id == collection.id
-        )
-        if conditions := filter_conditions(collection.id, where, passages.c.document_id):
-            query = query.where(
-                exists().where(
-                    passages.c.collection_id == collection.id,
-                    passages.c.id == mentions.c.passage_id,
-                    *conditions,
-                )
-            )
-        lookups = ((query, mentioned), (query.where(mentions.c.introduces), introduced))
+        by_mention, by_introduction = _select_links(collection.id, where.model_dump_json())
+        lookups = ((by_mention, mentioned), (by_introduction, introduced))
         found = (self._database.lookup(lookup, mentions.c.key, keys) for lookup, keys in lookups)
         return sorted({Link(*row) for rows in found for row in rows})
+
+
+@lru_cache(maxsize=64)
+def _select_links(collection_id: int, where: str) -> tuple[Query, Query]:
+    query = select(*mentions.c["key", "passage_id"]).where(
+        mentions.c.collection_id == collection_id
+    )
+    parsed = Filter.model_validate_json(where)
+    if conditions := filter_conditions(collection_id, parsed, passages.c.document_id):
+        own = passages.c.collection_id == collection_id, passages.c.id == mentions.c.passage_id
+        query = query.where(exists().where(*own, *conditions))
+    return query, query.where(mentions.c.introduces)

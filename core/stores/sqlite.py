@@ -7,7 +7,17 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, ColumnElement, Connection, Table, bindparam, create_engine, event
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Table,
+    bindparam,
+    create_engine,
+    event,
+    func,
+    select,
+)
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
 
@@ -37,10 +47,10 @@ class Sqlite(Database):
         self._writing = threading.Lock()  # SQLite's own wait polls, and lets a writer starve
         self._is_migrated = False
 
-    def rows(self, query: Query) -> Sequence[AnyRow]:
+    def rows(self, query: Query, **parameters: Any) -> Sequence[AnyRow]:
         self._migrate()
         with self._connection() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, parameters).all()
 
     @contextmanager
     def transaction(self, *, patient: bool = False) -> Iterator[Connection]:
@@ -75,6 +85,12 @@ class Sqlite(Database):
 
     def try_lock(self, name: str, *, brief: bool = False) -> AbstractContextManager[bool]:
         return nullcontext(True)  # this process owns the data folder
+
+    @staticmethod
+    def narrow(query: Query, column: ColumnElement[Any]) -> Query:
+        return query.where(
+            column.in_(select(func.json_each(bindparam("keys")).table_valued("value")))
+        )
 
     def version(self) -> str:
         return f"SQLite {sqlite3.sqlite_version}"

@@ -53,11 +53,16 @@ class Stores:
             self.graph = graph = Neo4jGraph(settings)
             self.followings.append(Following(graph, self.database))
 
-    def catch_up(self, name: str, progress: Progress = unwatched) -> Collection:
+    def catch_up(
+        self, name: str, progress: Progress = unwatched, patience_s: float | None = None
+    ) -> Collection:
         """The collection, once every index holds all the changes committed to it so far."""
         collection = self.catalog.collection(name)
-        _attempt_all(partial(each.catch_up, collection, progress) for each in self.followings)
+        _attempt_all(partial(f.catch_up, collection, progress, patience_s) for f in self.followings)
         return collection
+
+    def check_before_writing(self, collection: Collection) -> None:
+        _attempt_all(partial(each.check, collection) for each in self.followings)
 
     def for_reading(self, name: str) -> Readable:
         """The same for a query, which waits no longer than the timeout."""

@@ -4,25 +4,35 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from core.passages import IN_HEADING, Analysis, Mention, Sentence, caption
-from core.text.names import identifiers, name_key, names, subject_of
+from core.text.acronyms import implied_acronyms, written_acronyms
+from core.text.names import identifiers, name_key, names
 from core.text.terms import terms
 
 # Raise this when a change here, or in what is imported here, alters what would be stored.
-ANALYSIS_VERSION = 1
+ANALYSIS_VERSION = 2
+# Version 1 knows no acronyms, and no subject but the title. Its passages mix with later ones.
+READABLE_ANALYSES = range(1, ANALYSIS_VERSION + 1)
 
 
 def analyse(
-    title: str, headings: tuple[str, ...], text: str, spans: Sequence[tuple[int, int, str]]
+    subject: str,
+    title: str,
+    headings: tuple[str, ...],
+    text: str,
+    spans: Sequence[tuple[int, int, str]],
 ) -> Analysis:
     """`spans` holds each sentence's start, end and table header."""
-    heading_terms = terms(caption(title, headings))
+    sentences, mentions = [], list(_heading_mentions(subject, title, headings))
+    heading_terms = terms(caption(title, headings)) + _acronyms(
+        mentions[1:], caption(title, headings)
+    )
     counts = Counter(heading_terms + terms(spans[0][2]))
-    sentences, mentions = [], list(_heading_mentions(title, headings))
     for position, (start, end, table_header) in enumerate(spans):
-        found = terms(text[start:end])
+        named = list(_mentions(text[start:end], position))
+        found = terms(text[start:end]) + _acronyms(named, text[start:end])
         counts.update(found)
         sentences.append(Sentence(start, end, table_header, tuple(found)))
-        mentions += _mentions(text[start:end], position)
+        mentions += named
     distinct = {(mention.key, mention.sentence): mention for mention in reversed(mentions)}
     return Analysis(
         tuple(heading_terms),
@@ -35,17 +45,23 @@ def analyse(
 def name_terms(analysis: Analysis) -> set[str]:
     """The terms that this passage writes as part of a name or an identifier."""
     in_body = (mention.name for mention in analysis.mentions if mention.sentence != IN_HEADING)
-    return analysis.term_counts.keys() & terms("\n".join(in_body))
+    written = "\n".join(in_body)
+    return analysis.term_counts.keys() & [*terms(written), *written_acronyms(written)]
 
 
 def entity_links(analysis: Analysis, position: int) -> dict[str, bool]:
-    """The entities mentioned, and whether the passage opens a document about each."""
+    """The entities mentioned, and whether the passage opens an article about each."""
     subjects = {mention.key for mention in analysis.mentions if mention.kind == "subject"}
-    return {m.key: position == 0 and m.key in subjects for m in analysis.mentions}
+    opens = position == analysis.article_start
+    return {m.key: opens and m.key in subjects for m in analysis.mentions}
 
 
-def _heading_mentions(title: str, headings: tuple[str, ...]) -> Iterator[Mention]:
-    subject = subject_of(title)
+def _acronyms(mentions: Sequence[Mention], text: str) -> list[str]:
+    implied = (term for m in mentions if m.kind == "name" for term in implied_acronyms(m.name))
+    return list(dict.fromkeys([*written_acronyms(text), *implied]))
+
+
+def _heading_mentions(subject: str, title: str, headings: tuple[str, ...]) -> Iterator[Mention]:
     yield Mention(name_key(subject), subject, "subject", IN_HEADING)
     for line in (title, *headings):
         yield from _mentions(line, IN_HEADING)

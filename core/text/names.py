@@ -21,6 +21,7 @@ _LABEL = re.compile(
 )
 _QUANTITY = re.compile(r"\d+([./-]\d+)?[a-z]{0,2}|\d{4}-\d\d-\d\d")
 _QUALIFIER = re.compile(r"\s*[(（][^()（）]*[)）]$")
+_DEFINITION = re.compile(r"(.{2,100}?)(?:\s*[(（,，]|\s(?:is|was|are|were)\s|是)")
 _CHINESE_NAME_TAGS = frozenset({"nr", "nrt", "nrfg", "ns", "nt", "nz"})
 
 
@@ -33,6 +34,17 @@ def name_key(name: str) -> str:
 def subject_of(title: str) -> str:
     """The thing a title names: `Mercury (planet)` is about Mercury."""
     return _QUALIFIER.sub("", title)[:_MAX_NAME_LENGTH]
+
+
+def opening_name(text: str) -> str:
+    """What an untitled text opens by defining: `Mercury is a planet` is about Mercury."""
+    found = _DEFINITION.match(text)
+    written = _WORD.findall(found[1]) if found else []
+    if not found or len(written) > MAX_NAME_WORDS or STOPWORDS.issuperset(words(found[1])):
+        return ""
+    opens_clause = written[:1] not in (["The"], ["A"]) and "".join(written[:1]).lower() in STOPWORDS
+    is_plain = any(word[0].islower() for word in (*written[:1], *written[-1:]))
+    return "" if opens_clause or is_plain else found[1].strip("\"'“”《》 ")
 
 
 def names(sentence: str) -> Iterator[str]:

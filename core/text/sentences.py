@@ -46,3 +46,8 @@ def _is_wrapped(line: str, text: str, next_line: int) -> bool:
 def _is_full_stop(text: str, start: int, match: re.Match[str]) -> bool:
     before = text[max(start, match.start() - 12) : match.start()]
     return not text[match.end() : match.end() + 1].islower() and not _ABBREVIATION.search(before)
+
+
+def cells(row: str) -> list[str]:
+    """Of a Markdown table's row."""
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]

@@ -45,6 +45,9 @@ class Rows:
         header, *lines = path.read_text().splitlines()
         return cls(tuple(header.split(",")[2:]), np.loadtxt(lines, delimiter=",", ndmin=2))
 
+    def leading(self, features: int) -> Self:
+        return type(self)(self.names[:features], self.table[:, : features + 2])
+
     def save(self, path: Path) -> None:
         header = ",".join(("label", "weight", *self.names))
         np.savetxt(path, self.table.round(3), fmt="%g", delimiter=",", header=header, comments="")

@@ -39,6 +39,11 @@ def collect(ground: Ground, name: str, scorers: Mapping[str, Network]) -> Rows:
     return Rows.of(SCORERS[name], rows)
 
 
+def learned_from(ground: Ground) -> set[str | None]:
+    """The ids of the questions that any scorer sees."""
+    return {id_ for name in SCORERS for id_ in _case_weights(ground, name)}
+
+
 def _case_weights(ground: Ground, name: str) -> dict[str | None, float]:
     """The questions that this scorer learns from, by id."""
     cases = [case for case in ground.cases if case.supporting and not case.is_summary]
@@ -72,7 +77,7 @@ def _bridge_rows(case: Case, search: PathSearch) -> Iterator[Row]:
     for anchors, targets in search.outlooks(seeds):
         for target in (match for match in targets if match is not anchors.source):
             joins_evidence = _is_evidence(case, anchors.source) and _is_evidence(case, target)
-            for bridge in bridges(anchors, target, search.probe.best_dense):
+            for bridge in bridges(anchors, target, anchors.shared_with(target), search.probe):
                 label = joins_evidence and _is_right(case, anchors.source, bridge, target)
                 if label is not None:
                     is_easy = not label and bridge.anchor.promise < 0.5

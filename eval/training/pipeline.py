@@ -12,6 +12,7 @@ from eval.suites import Suite, load_suite
 from eval.training import paths, routing, support
 from eval.training.fitting import Rows
 from eval.training.grounds import Ground
+from router.classifier import QUICK_FEATURES, needs_hop
 from router.learned import VERIFIED_KINDS, load_classifier, load_path_scorers
 from router.paths.search import SCORERS
 from router.synthesis.builtin import BuiltinSynthesizer
@@ -66,14 +67,20 @@ class Training:
         rows = self._rows("routing")
         accuracy = {}
         for name, held_out in rows.items():
-            network = routing.fit([other for other in rows.values() if other is not held_out])
-            chosen = network.logits(held_out.features).argmax(axis=1)
-            accuracy[name] = float(np.mean(chosen == held_out.labels))
+            others = [other for other in rows.values() if other is not held_out]
+            quick = routing.fit_quick(others).logits(held_out.features[:, : len(QUICK_FEATURES)])
+            thorough = routing.fit(others).logits(held_out.features)
+            chosen = [
+                (b if needs_hop(a) else a).argmax() for a, b in zip(quick, thorough, strict=True)
+            ]
+            accuracy[name] = float(np.mean(held_out.labels == chosen))
         return accuracy
 
     def _fit_router(self) -> None:
         self._save("wording", self._wording())
-        self._save("routing", routing.fit(list(self._rows("routing").values())))
+        rows = list(self._rows("routing").values())
+        self._save("routing-quick", routing.fit_quick(rows))
+        self._save("routing", routing.fit(rows))
 
     def _wording(self, without: str = "") -> WordingModel:
         cases = [

@@ -12,7 +12,14 @@ from core.text.files import read_text
 from eval.suites import RIGHT_ROUTE, Case, sample
 from eval.training.fitting import Row, Rows, fit_logistic
 from eval.training.grounds import Ground
-from router.classifier import CLASSES, FEATURES, feature_row, probe_features
+from router.classifier import (
+    CLASSES,
+    FEATURES,
+    QUICK_FEATURES,
+    feature_row,
+    path_features,
+    probe_features,
+)
 from router.wording import WordingModel, patterns, tokens
 
 Labelled = tuple[str, int]
@@ -57,7 +64,10 @@ def collect(ground: Ground, scorers: Mapping[str, Network], wording: WordingMode
     weight = min(1, _SUITE_WEIGHT / len(cases)) if cases else 1
     rows = [
         Row(
-            feature_row(wording.logits(case.question), probe_features(search)),
+            [
+                *feature_row(wording.logits(case.question), probe_features(search.probe)),
+                *path_features(search),
+            ],
             _label(case) or 0,
             weight,
         )
@@ -68,6 +78,11 @@ def collect(ground: Ground, scorers: Mapping[str, Network], wording: WordingMode
 
 def fit(rows: Sequence[Rows]) -> Network:
     return fit_logistic(Rows.joined(rows), strength=0.05)
+
+
+def fit_quick(rows: Sequence[Rows]) -> Network:
+    """Without the features that take a hop."""
+    return fit([each.leading(len(QUICK_FEATURES)) for each in rows])
 
 
 def _label(case: Case) -> int | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from core.passages import IN_HEADING
 from core.stores.catalog import EntityCount
+from core.text.acronyms import is_acronym_term
 from core.text.names import longest_keys, possible_keys
 from core.text.terms import terms
 from router.matching import Match, with_neighbours
@@ -44,10 +45,18 @@ class Anchor(NamedTuple):
     """How often the collection writes it as a name: 1 for an entity."""
     asked: bool
     """The question names it, or the path came by it, so it leads nowhere new."""
+    promise: float
 
-    @property
-    def promise(self) -> float:
-        return self.rarity * (0.2 + self.focus) * (0.4 + 0.6 * self.name_share)
+
+def _anchor(
+    key: str, place: tuple[int, float], rarity: float, passages: int, name_share: float, asked: bool
+) -> Anchor:
+    promise = rarity * (0.2 + place[1]) * (0.4 + 0.6 * name_share)
+    return Anchor(key, *place, rarity, passages, name_share, asked, promise)
+
+
+Shared = list[tuple[Anchor, bool]]
+"""Each anchor that a target holds too, and whether it is an entity."""
 
 
 @dataclass
@@ -60,11 +69,10 @@ class Anchors:
     titles: dict[str, Anchor] = field(default_factory=dict)
     """The entities that have a document of their own."""
 
-    def shared_with(self, target: Match) -> list[tuple[Anchor, bool]]:
-        """Each anchor that the target holds too, and whether it is an entity."""
+    def shared_with(self, target: Match) -> Shared:
         entities = self.entities.keys() & target.entities
         words = self.terms.keys() & target.passage.analysis.term_counts.keys()
-        if self.source.passage.document_id == target.passage.document_id:
+        if self.source.shares_article(target) or self.source.subject == target.subject:
             entities -= {self.source.subject}  # sharing a title links nothing
             words -= self.source.title_terms
         return [(self.entities[key], True) for key in sorted(entities)] + [
@@ -103,7 +111,7 @@ def _anchors(
     for key, place in _best_places(focus, places).items():
         if count := counts.get(key):
             rarity, asked = scope.rarity(count.passages), key in question.entities or key in spent
-            anchor = Anchor(key, *place, rarity, count.passages, 1.0, asked)
+            anchor = _anchor(key, place, rarity, count.passages, 1.0, asked)
             if count.passages > 1 and rarity >= _MIN_RARITY:
                 anchors.entities[key] = anchor
             if count.introductions and key != match.subject:
@@ -114,9 +122,10 @@ def _anchors(
     term_counts = scope.term_counts(term for term, _ in places)
     for term, place in _best_places(focus, places).items():
         passages, in_names = term_counts[term]
-        if passages > 1 and (rarity := scope.rarity(passages)) >= _MIN_RARITY:
+        has_one_form = is_acronym_term(term) and not 0 < in_names < passages
+        if passages > 1 and not has_one_form and (rarity := scope.rarity(passages)) >= _MIN_RARITY:
             asked = term in question.idf or term in spent
-            anchors.terms[term] = Anchor(term, *place, rarity, passages, in_names / passages, asked)
+            anchors.terms[term] = _anchor(term, place, rarity, passages, in_names / passages, asked)
     return anchors
 
 

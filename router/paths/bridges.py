@@ -1,19 +1,22 @@
 """Bridges: a name or rare word that a sentence of one passage shares with a sentence of another."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from core.models.network import Network
 from core.passages import IN_HEADING
+from core.text.acronyms import implied_acronyms, written_acronyms
 from core.text.terms import terms
-from router.matching import Match
-from router.paths.anchors import Anchor, Anchors
+from router.matching import Match, name_terms
+from router.paths.anchors import Anchor, Anchors, Shared
+from router.probe import Probe
 
 _LEAST_REMAINDER = 0.15
 _LEAST_PROMISE = 0.17  # below this: ordinary words, in sentences that the question isn't about
+_ANCHORS_TRIED = 6
 _SENTENCES_TRIED = 2
 _KEY_LENGTH = 3  # terms at a sentence's start: a row's first cell, or a glossary's headword
 
@@ -28,6 +31,8 @@ class BridgeFeatures(NamedTuple):
     source_covered: float
     source_is_row: float
     opens_source: float
+    source_label: float
+    target_label: float
     gain: float
     own_gain: float
     covered: float
@@ -57,6 +62,13 @@ class Bridge(NamedTuple):
     def name(self, source: Match) -> str:
         """As the source writes it."""
         passage, key = source.passage, self.anchor.key
+        for mention in passage.analysis.mentions if not key[0].isalnum() else ():
+            if key in (
+                mention.key,
+                *written_acronyms(mention.name),
+                *implied_acronyms(mention.name),
+            ):
+                return mention.name
         wanted = set(terms(key)) if self.is_entity else {key}
         holding = [m for m in passage.analysis.mentions if wanted and wanted <= {*terms(m.name)}]
         if holding:  # the whole of "OPS-77", though the bridge may be only "77"
@@ -67,23 +79,28 @@ class Bridge(NamedTuple):
 
 
 def scored_bridges(
-    anchors: Anchors, targets: Sequence[Match], best_dense: float, scorer: Network
+    anchors: Anchors, targets: Mapping[Match, Shared], probe: Probe, scorer: Network
 ) -> list[list[Bridge]]:
-    found = [list(bridges(anchors, target, best_dense)) for target in targets]
+    found = [list(bridges(anchors, *target, probe)) for target in targets.items()]
     logits = scorer.logits([bridge.features for group in found for bridge in group])[:, 0]
     chances = iter((0.5 * (1 + np.tanh(logits / 2))).round(6).tolist())
-    return [[bridge._replace(chance=next(chances)) for bridge in group] for group in found]
+    return [[Bridge(*bridge[:-1], next(chances)) for bridge in group] for group in found]
 
 
-def bridges(anchors: Anchors, target: Match, best_dense: float) -> Iterator[Bridge]:
+def bridges(anchors: Anchors, target: Match, shared: Shared, probe: Probe) -> Iterator[Bridge]:
     source, share, analysis = anchors.source, target.question.share, target.passage.analysis
-    shared = [(a, is_entity) for a, is_entity in anchors.shared_with(target) if not a.asked]
-    for anchor, is_entity in (each for each in shared if each[0].promise >= _LEAST_PROMISE):
+    shared = [(anchor, is_entity) for anchor, is_entity in shared if not anchor.asked]
+    promising = [each for each in shared if each[0].promise >= _LEAST_PROMISE]
+    for anchor, is_entity in sorted(promising, key=lambda e: -e[0].promise)[:_ANCHORS_TRIED]:
         places, in_heading = _places(anchor, is_entity, target)
+        if not is_entity and (ours := source.names_with(anchor.key, anchor.sentence)):
+            differ = probe.scope.names.differ
+            places = [n for n in places if not differ(ours, target.names_with(anchor.key, n))]
         before = anchors.carried | source.sentence_masks[anchor.sentence] | source.heading_mask
         remainder = max(1 - share(before), _LEAST_REMAINDER)
         source_sentence = source.passage.analysis.sentences[anchor.sentence]
-        own_terms = terms(anchor.key)[:1] if is_entity else [anchor.key]
+        own_term = next(iter(name_terms(anchor.key)), "") if is_entity else anchor.key
+        label = target.question.rarest(source.label_mask(own_term, anchor.sentence))
         names = [
             a.key
             for a, e in shared
@@ -102,21 +119,23 @@ def bridges(anchors: Anchors, target: Match, best_dense: float) -> Iterator[Brid
                 focus=anchor.focus,
                 source_covered=share(before),
                 source_is_row=bool(source_sentence.table_header),
-                opens_source=any(t in source_sentence.terms[:_KEY_LENGTH] for t in own_terms),
+                opens_source=own_term in source_sentence.terms[:_KEY_LENGTH],
+                source_label=label,
+                target_label=target.question.rarest(target.label_mask(own_term, place) & ~before),
                 gain=share(covered & ~before) / remainder,
                 own_gain=share(target.question.mask(sentence.terms) & ~before) / remainder,
                 covered=share(covered),
                 target_focus=target.focus[place],
                 target_is_row=bool(sentence.table_header),
-                opens_target=any(t in sentence.terms[:_KEY_LENGTH] for t in own_terms),
+                opens_target=own_term in sentence.terms[:_KEY_LENGTH],
                 in_target_heading=in_heading,
                 is_target_title=anchor.key == target.subject,
                 passages_covered=share(before | source.mask | target.mask),
                 target_sentences=math.log(len(places)),
                 shared_names=math.log1p(sum(name in sentence.terms for name in names)),
-                source_dense_gap=source.dense - best_dense,
-                target_dense_gap=target.dense - best_dense,
-                same_document=source.passage.document_id == target.passage.document_id,
+                source_dense_gap=source.dense - probe.best_dense,
+                target_dense_gap=target.dense - probe.best_dense,
+                same_document=source.shares_article(target),
             )
             yield Bridge(anchor, is_entity, place, covered, features)
 

@@ -1,4 +1,4 @@
-"""The document around a passage.
+"""The article around a passage: its document or, in a compendium, its entry.
 
 A chain often enters a document by its title or header block, while the fact stands in another
 section that says only "they" or "our contact there".
@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from core.text.terms import terms
-from router.matching import Match
+from core.passages import OPENING_PASSAGES
+from router.matching import Match, name_terms
 from router.probe import Probe
 
-_PASSAGES = 6  # further into a long document, its opening says little about a passage
 _IS_NAME = 0.5
 _MIN_RARITY = 0.4
 
@@ -35,7 +34,7 @@ class Context:
         names = dict.fromkeys(
             m.name for match in self.matches for m in match.passage.analysis.mentions
         )
-        return {term: name for name in sorted(names, key=len) for term in terms(name)}
+        return {term: name for name in sorted(names, key=len) for term in name_terms(name)}
 
     @cached_property
     def names(self) -> dict[str, float]:
@@ -48,27 +47,38 @@ class Context:
             if (rarity := scope.rarity(passages)) >= _MIN_RARITY
         }
 
+    def names_shared_with(self, other: "Context") -> dict[str, float]:
+        def keys(context: Context, term: str) -> list[str]:
+            return [m.key for match in context.matches for m in match.names_by_term.get(term, ())]
+
+        differ = self._probe.scope.names.differ
+        shared = sorted(self.names.keys() & other.terms)
+        if self.opening.subject == other.opening.subject:  # as all "Minutes" are
+            shared = [term for term in shared if term not in self.opening.title_terms]
+        return {t: self.names[t] for t in shared if not differ(keys(self, t), keys(other, t))}
+
 
 class Contexts:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
-        self._by_document: dict[str, Context] = {}
+        self._by_article: dict[tuple[str, int], Context] = {}
 
     def __getitem__(self, match: Match) -> Context:
-        return self._by_document[match.passage.document_id]
+        return self._by_article[match.passage.article]
 
     def load(self, matches: Iterable[Match]) -> None:
-        """In one round trip."""
-        new = {
-            m.passage.document_id: m
-            for m in matches
-            if m.passage.document_id not in self._by_document
-        }
+        """In two round trips at most."""
+        probe, known = self._probe, self._by_article
+        new = {m.passage.article: m for m in matches if m.passage.article not in known}
+        parts = [match.passage for match in new.values() if not match.passage.is_whole_document]
+        documents = [part.document_id for part in parts if not part.analysis.entry_ids]
+        loaded = probe.match_passages(probe.scope.passages_of(documents, OPENING_PASSAGES))
+        loaded += probe.match(id_ for part in parts for id_ in part.analysis.entry_ids)
         found = defaultdict(list)
-        for match in self._probe.match_passages(self._probe.scope.passages_of(new, _PASSAGES)):
-            found[match.passage.document_id].append(match)
-        for document_id, match in new.items():  # one may have been deleted since it was matched
-            self._by_document[document_id] = Context(self._probe, found[document_id] or [match])
+        for match in sorted(loaded, key=lambda match: match.passage.position):
+            found[match.passage.article].append(match)
+        for article, match in new.items():
+            known[article] = Context(probe, found[article] or [match])
 
     def around(self, matches: Iterable[Match], documents: int) -> list[Match]:
         """The passages of the first few documents among these."""

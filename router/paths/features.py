@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -59,6 +60,9 @@ FIRST_STEP = PassageFeatures._fields
 LATER_STEP = FIRST_STEP + StepFeatures._fields + LinkFeatures._fields
 
 
+_compares = lru_cache(compares)
+
+
 def passage_features(probe: Probe, match: Match, context: Context) -> PassageFeatures:
     question, analysis, fused = probe.question, match.passage.analysis, probe.fused(match)
     pairs = {pair for s in analysis.sentences for pair in pairwise(s.terms)}
@@ -69,7 +73,7 @@ def passage_features(probe: Probe, match: Match, context: Context) -> PassageFea
         dense=match.dense,
         dense_gap=match.dense - probe.best_dense,
         fused_gap=fused - probe.fused(probe.ranked[0]),
-        log_rank=math.log1p(sum(probe.fused(other) > fused for other in probe.ranked[:20])),
+        log_rank=math.log1p(probe.rank(fused)),
         covered=question.share(match.mask),
         sentence_covered=question.share(match.best_mask),
         heading_covered=question.share(match.heading_mask),
@@ -80,7 +84,7 @@ def passage_features(probe: Probe, match: Match, context: Context) -> PassageFea
         title_asked=len(match.title_terms & question.idf.keys()) / (len(match.title_terms) + 0.5),
         named_entity=max(named, default=0),
         named_entities=sum(named) / (sum(_named_rarities(probe, frozenset(question.named))) + 0.5),
-        opens_document=match.passage.position == 0,
+        opens_document=match.passage.opens_article,
         log_length=math.log1p(sum(analysis.term_counts.values())),
         dense_trust=question.dense_trust,
         with_opening_covered=question.share(match.mask | context.opening.mask),
@@ -107,7 +111,7 @@ class PathState:
             for term in probe.question.idf
         }
         self._entities = frozenset().union(*(match.entities for match in matches))
-        self._compares = compares(probe.question.text)
+        self._compares = _compares(probe.question.text)
         self._subjects = {match.subject for match in matches}
         titles = (key for key, count in probe.question.named.items() if count.introductions)
         self._title_missing = max(

@@ -5,7 +5,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from router.matching import Match
-from router.paths.anchors import Anchors
+from router.paths.anchors import Anchors, Shared
 from router.paths.bridges import Bridge
 from router.paths.contexts import Contexts
 
@@ -29,6 +29,8 @@ class LinkFeatures(NamedTuple):
     bridge_log_chance: float
     bridge_covered: float
     bridge_mass: float
+    source_label: float
+    target_label: float
     asked_entity: float
     asked_term: float
     to_title: float
@@ -54,21 +56,23 @@ class Link(NamedTuple):
     """One that the two documents share, wherever it stands in them."""
 
 
-def link(anchors: Anchors, target: Match, bridges: list[Bridge], contexts: Contexts) -> Link:
+def link(
+    anchors: Anchors,
+    target: Match,
+    shared_anchors: Shared,
+    bridges: list[Bridge],
+    contexts: Contexts,
+) -> Link:
     source, question = anchors.source, target.question
-    same_document = source.passage.document_id == target.passage.document_id
-    asked = [
-        (anchor.rarity, is_entity)
-        for anchor, is_entity in anchors.shared_with(target)
-        if anchor.asked
-    ]
+    same_document = source.shares_article(target)
+    asked = [(anchor.rarity, is_entity) for anchor, is_entity in shared_anchors if anchor.asked]
     by_term = [bridge for bridge in bridges if not bridge.is_entity]
     best = max(bridges, key=lambda bridge: bridge.chance, default=None)
     title = anchors.titles.get(target.subject)
     own = None if same_document else anchors.entities.get(source.subject)
     similarity = float(source.passage.vector @ target.passage.vector) * question.dense_trust
     here, there = contexts[source], contexts[target]
-    shared = {} if same_document else {t: r for t, r in here.names.items() if t in there.terms}
+    shared = {} if same_document else here.names_shared_with(there)
     outward = {t: anchors.terms[t].promise for t in shared if t in anchors.terms}
     inward = {t: r for t, r in shared.items() if t in target.passage.analysis.term_counts}
     features = LinkFeatures(
@@ -79,6 +83,8 @@ def link(anchors: Anchors, target: Match, bridges: list[Bridge], contexts: Conte
         bridge_log_chance=math.log(_LEAST_CHANCE + (best.chance if best else 0)),
         bridge_covered=question.share(best.covered) if best else 0,
         bridge_mass=math.log1p(math.fsum(anchor.promise for anchor in {b.anchor for b in by_term})),
+        source_label=max((b.features.source_label * b.anchor.promise for b in bridges), default=0),
+        target_label=max((b.features.target_label * b.anchor.promise for b in bridges), default=0),
         asked_entity=max((rarity for rarity, is_entity in asked if is_entity), default=0),
         asked_term=max((rarity for rarity, is_entity in asked if not is_entity), default=0),
         to_title=title.rarity if title else 0,

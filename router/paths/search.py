@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from core.models.network import Network, sigmoid
@@ -32,8 +33,9 @@ SCORERS = {
     "paths-3": LATER_STEP,
 }
 
-_BEAM = 6
+_BEAMS = {2: 6, 3: 4}  # how many paths are extended to each length
 _LONE_VOTE = 0.5  # tuned on training suites that the scorers had not seen
+_SHARED_VOTES, _NO_PATH = {1: 1, 2: 1, 3: 0.5}, 0.1  # tuned on the training suites
 _ONWARD_VOTE, _NO_ONWARD_STEP = 0.3, 0.01  # tuned on examples, softworks and 2wiki
 _SEEDS_ALWAYS_TRIED = 12  # the two sides of a comparison need no link between them
 _PLAUSIBLE_BRIDGE = 0.002
@@ -71,7 +73,7 @@ class Path:
     hops: tuple[Hop, ...]
     logit: float
 
-    @property
+    @cached_property
     def probability(self) -> float:
         return sigmoid(self.logit)
 
@@ -93,9 +95,13 @@ class PathSearch:
 
     def ranking(self) -> list[tuple[Match, float]]:
         """Each passage with a score from 0 to 1, best first."""
-        votes = self.votes(MAX_LENGTH)
+        votes: dict[Match, float] = defaultdict(float)
+        for length in range(1, MAX_LENGTH + 1):
+            # Paths of each length share one vote, or look-alike pairs would drown a long chain.
+            total = sum(path.probability for path in self.paths(length)) + _NO_PATH
+            _add_votes(votes, self.paths(length), _SHARED_VOTES[length] / total)
         # However unlikely a further step is, a likely passage's best one beats an unlinked guess.
-        for seed in self.paths(1)[:_BEAM]:
+        for seed in self.paths(1)[: _BEAMS[2]]:
             onward = [path for path in self.paths(2) if _leads_out_of(seed.matches[0], path)]
             total = sum(path.probability for path in onward) + _NO_ONWARD_STEP
             for path in onward:
@@ -107,10 +113,7 @@ class PathSearch:
         """Every path votes its probability for each passage on it."""
         votes: dict[Match, float] = defaultdict(float)
         for length in range(1, longest + 1):
-            for path in self.paths(length):
-                vote = path.probability * (_LONE_VOTE if length == 1 else 1)
-                for match in path.matches:
-                    votes[match] += vote
+            _add_votes(votes, self.paths(length), 1)
         return votes
 
     def paths(self, length: int) -> list[Path]:
@@ -131,17 +134,25 @@ class PathSearch:
     def steps(self, length: int) -> list[Step]:
         if length == 1:
             return [Step((m,), (), self._features_of(m)) for m in seeds(self.probe, self._contexts)]
-        beam = self.paths(length - 1)[:_BEAM]
+        beam = self.paths(length - 1)[: _BEAMS[length]]
         self.outlooks([stop for path in beam for stop in path.stops])
         return [step for path in beam for step in self._extend(path, beam[0].logit)]
 
     def outlooks(self, stops: Sequence[Stop]) -> list[tuple[Anchors, list[Match]]]:
         """What each stop offers to follow, and the passages that this reaches."""
         if new := [stop for stop in dict.fromkeys(stops) if stop not in self._outlooks]:
+            self._contexts.load(stop.match for stop in new)
             anchors = find_anchors(new, self.probe.scope)
             found = zip(anchors, neighbours(self.probe, self._contexts, anchors), strict=True)
             self._outlooks.update(zip(new, found, strict=True))
         return [self._outlooks[stop] for stop in stops]
+
+    def bridges_from(self, stop: Stop, also: Sequence[Match]) -> dict[Match, list[Bridge]]:
+        """To each passage that the stop reaches, and to these."""
+        ((anchors, reached),) = self.outlooks([stop])
+        targets = {t: anchors.shared_with(t) for t in (*reached, *also) if t is not stop.match}
+        found = scored_bridges(anchors, targets, self.probe, self._scorers["bridges"])
+        return dict(zip(targets, found, strict=True))
 
     def logits_alone(self, matches: Sequence[Match]) -> list[float]:
         self._contexts.load(matches)
@@ -169,12 +180,10 @@ class PathSearch:
 
     def _links_from(self, stop: Stop, targets: list[Match]) -> list[Link]:
         known, anchors = self._links[stop], self._outlooks[stop][0]
-        new = [target for target in targets if target not in known]
-        found = scored_bridges(anchors, new, self.probe.best_dense, self._scorers["bridges"])
-        known.update(
-            (t, link(anchors, t, bridges, self._contexts))
-            for t, bridges in zip(new, found, strict=True)
-        )
+        new = {target: anchors.shared_with(target) for target in targets if target not in known}
+        found = scored_bridges(anchors, new, self.probe, self._scorers["bridges"]) if new else []
+        for (target, shared), bridges in zip(new.items(), found, strict=True):
+            known[target] = link(anchors, target, shared, bridges, self._contexts)
         return [known[target] for target in targets]
 
     def _features_of(self, match: Match) -> PassageFeatures:
@@ -183,9 +192,15 @@ class PathSearch:
         return self._features[match]
 
 
+def _add_votes(votes: dict[Match, float], paths: Sequence[Path], weight: float) -> None:
+    for path in paths:
+        for match in path.matches:
+            votes[match] += weight * path.probability * (1 if path.hops else _LONE_VOTE)
+
+
 def _leads_out_of(match: Match, pair: Path) -> bool:
     source, target, bridge, _ = pair.hops[0]
-    is_elsewhere = source.passage.document_id != target.passage.document_id
+    is_elsewhere = not source.shares_article(target)
     return source is match and bridge is not None and is_elsewhere
 
 

@@ -52,6 +52,8 @@ class BuiltinSynthesizer:
             return await asyncio.to_thread(self.drafts, assignment, ledger)
 
     def drafts(self, assignment: Assignment, ledger: Ledger) -> list[Draft]:
+        if assignment.evidence.ends and assignment.evidence.paths:
+            return [extractive.connection(assignment)]
         if assignment.wants_summary:
             return [extractive.summary(assignment)]
         best = assignment.evidence.ranked[0].passage

@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from core.passages import Sentence
+from core.text.sentences import cells
 from core.text.terms import terms
 from router.matching import Match
 from router.paths.search import Path
 
 _MARKUP = re.compile(r"^\s*(?:[-*+•>]|#+|\d+[.)])\s+|\*\*|__|`")
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
 _TABLE_RULE = re.compile(r"\n[ |:]*-[ |:-]*$")
 _ROW_BAR = 0.9  # a table's other rows are look-alikes, so only those near the best are kept
 _ON_PATH = 1.0
@@ -30,13 +30,13 @@ class Line(NamedTuple):
         """Without markup. A row reads `Column: value; …`, less any cell of only `known` terms."""
         start, end, header, _ = self.sentence
         text = self.match.passage.text[start:end]
-        if header and len(columns := _cells(header)) == len(values := _cells(text)):
-            cells = [
+        if header and len(columns := cells(header)) == len(values := cells(text)):
+            fields = [
                 f"{column}: {value}" if column else value
                 for column, value in zip(columns, values, strict=True)
                 if value and not ((said := terms(value)) and all(term in known for term in said))
             ]
-            text = "; ".join(cells) + "."
+            text = "; ".join(fields) + "."
         return " ".join(_MARKUP.sub("", text).split())
 
 
@@ -82,7 +82,3 @@ def best_lines(
             chosen.append(line)
             room -= needed
     return sorted(chosen, key=lambda line: line.place)
-
-
-def _cells(row: str) -> list[str]:
-    return [cell.strip() for cell in _CELL_BORDER.split(row.strip().strip("|"))]

@@ -5,6 +5,7 @@ from collections import Counter
 
 from core.text.terms import words
 from router.evidence import Evidence
+from router.matching import Match
 from router.response import Notice
 from router.synthesis.citations import disarm, marks
 from router.synthesis.draft import Assignment, Draft
@@ -32,6 +33,22 @@ def quotes(assignment: Assignment) -> list[Draft]:
         Draft(_cited(lines, evidence), "quote", (_NOTICE,), line=lines[-1], path=path)
         for lines, path in chains or alone
     ]
+
+
+def connection(assignment: Assignment) -> Draft:
+    """The chain of names, and then the sentences that bear each step out."""
+    evidence, path = assignment.evidence, assignment.evidence.paths[0]
+    places: dict[Match, set[int]] = {match: set() for match in path.matches}
+    for match in (path.matches[0], path.matches[-1]):
+        places[match].add(match.focus.index(max(match.focus)))
+    for source, target, bridge, _ in path.hops:
+        if bridge:
+            places[source].add(bridge.anchor.sentence)
+            places[target].add(bridge.target_sentence)
+    lines = [Line(match, place) for match in path.matches for place in sorted(places[match])]
+    start, finish = evidence.ends
+    chain = disarm(" → ".join([start, *(hop.via for hop in path.hops), finish]))
+    return Draft(f"{chain}: {_cited(lines, evidence)}", "quote", line=lines[-1], path=path)
 
 
 def summary(assignment: Assignment) -> Draft:

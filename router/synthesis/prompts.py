@@ -17,7 +17,7 @@ def source_blocks(evidence: Evidence) -> list[str]:
     return [
         f'<source number="{number}" title="{html.escape(disarm(match.passage.caption))}">\n'
         f"{_inert(disarm(match.passage.standalone_text))}\n</source>"
-        for match, number in evidence.numbers.items()
+        for match, number in evidence.in_path_order.items()
     ]
 
 

@@ -72,7 +72,7 @@ def lookup(answer: str, found_in: Line, read: Excerpt, evidence: Evidence) -> Ex
     lines = [
         line
         for match in evidence.numbers
-        if match.passage.document_id != found_in.match.passage.document_id
+        if not match.shares_article(found_in.match)
         for place, sentence in enumerate(match.passage.analysis.sentences)
         if key[0] in sentence.terms and wanted in phrase((line := Line(match, place)).wording())
     ]

@@ -14,6 +14,7 @@ from core.errors import InvalidInput, NotYetSearchable
 from core.text.files import parse_record
 from eval.runner import Plan
 from eval.suites import load_suite
+from indexers.indexer import IngestResult
 from indexers.readers import Haul, read_paths
 from router.request import AUTO, QueryRequest, check_route
 from router.routes import ROUTES
@@ -179,8 +180,12 @@ def _read(paths: list[Path]) -> Haul:
 
 
 def _ingest(client: Client, haul: Haul, collection: str) -> None:
-    with terminal.progress_bar() as progress:
-        result = client.add(collection, haul.documents, progress)
+    try:
+        with terminal.progress_bar() as progress:
+            result = client.add(collection, haul.documents, progress)
+    except NotYetSearchable as outage:
+        terminal.show_ingest(IngestResult.model_validate(outage.stored))
+        raise
     terminal.show_ingest(result)
 
 

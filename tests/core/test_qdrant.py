@@ -28,7 +28,7 @@ def client(app):
 def filtered_fields(where, prefix=""):
     for condition in [*(where.must or []), *(where.must_not or [])]:
         if isinstance(condition, models.NestedCondition):
-            yield from filtered_fields(condition.nested.filter, f"{condition.nested.key}[].")
+            yield from filtered_fields(condition.nested.filter, f"{condition.nested.key}.")
         else:
             yield prefix + condition.key
 
@@ -54,6 +54,15 @@ def test_writes_wait_fit_a_request_and_use_ids_that_a_server_takes(app, client):
     assert all(
         c.kwargs["wait"] for c in client.upsert.call_args_list + client.delete.call_args_list
     )
+
+
+def test_requests_that_arrive_late_spare_what_a_later_step_wrote(app, client, ask):
+    app.indexer.add("default", DOCUMENTS[:1])
+    late = [client.upsert.call_args_list[0], client.delete.call_args]
+    app.indexer.add("default", [DOCUMENTS[0].model_copy(update={"metadata": {"team": "new"}})])
+    for method, call in zip((client.upsert, client.delete), late, strict=True):
+        method(*call.args, **call.kwargs)
+    assert ask(app, "Kestrel", filter={"metadata": {"team": "new"}}, synthesize=False).sources
 
 
 def test_a_write_that_is_only_queued_does_not_move_the_cursor(app, client):

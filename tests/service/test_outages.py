@@ -1,15 +1,17 @@
 """Stores that nothing listens for. `tests/servers` takes real ones down and brings them back."""
 
 import socket
+import threading
 
 import pytest
 
 from core.documents import Document
-from core.errors import NotYetSearchable, StoreError
+from core.errors import NotYetSearchable, StoreError, StoreUnavailable
 from core.progress import unwatched
+from core.stores.servers import breaker
 from service.clients import RemoteClient
 from tests.corpus import CHAIN, DOCUMENTS, FACT
-from tests.servers.programs import free_port
+from tests.servers.programs import eventually, free_port
 
 
 @pytest.fixture
@@ -60,6 +62,19 @@ def test_a_store_that_is_down_is_a_503_that_names_it(without, key, scheme, name,
             assert response.status_code == 503 and name in response.json()["detail"]
         assert "127.0.0.1" not in response.text
         assert http.get("/health/live").json() == {"status": "ok"}
+
+
+def test_callers_do_not_wait_for_a_store_that_is_known_to_be_silent(monkeypatch):
+    monkeypatch.setattr(breaker, "_SLOW_FAILURE_S", -1)
+    answers = threading.Event()
+    guarded = breaker.Breaker(answers.wait, lambda error: StoreUnavailable("It is silent."))
+    with pytest.raises(StoreUnavailable), guarded.watch():
+        raise TimeoutError
+    for _ in range(2):  # either would wait for ever if it made the try itself
+        with pytest.raises(StoreUnavailable, match="silent"), guarded.guard():
+            pass
+    answers.set()
+    assert eventually(lambda: guarded._is_up)
 
 
 @pytest.mark.parametrize("synthesize", [True, False])

@@ -59,8 +59,10 @@ class Bolt:
             return self._portal.call(self._transact, work, True)
 
     def close(self) -> None:
-        with self._thread, suppress(TimeoutError, RuntimeError):  # the latter if closed already
+        with suppress(TimeoutError, RuntimeError):  # the latter if closed already
             self._portal.call(lambda: asyncio.wait_for(self._driver.close(), 1))
+        with self._thread, suppress(RuntimeError):
+            self._portal.call(self._portal.stop, True)  # which cancels a try to reconnect
 
     def _ping(self) -> None:
         self._portal.call(self._transact, lambda run: run("RETURN 1"))
@@ -95,9 +97,14 @@ class Bolt:
             code = error.code or ""
             remedy = next((text for start, text in _REMEDIES.items() if code.startswith(start)), "")
             cause = _first_line(error.message)
+            if isinstance(error, exceptions.AuthError) and not self._settings.neo4j_password:
+                cause = "it wants a password, and none is set"
             return StoreError(f"{self.name} failed: {cause}. {remedy}".strip())
         if isinstance(error, exceptions.GqlError | exceptions.DriverError | OSError):
-            return unavailable(self.name, _first_line(error), "neo4j_url")
+            # The driver's first line is the same for a refused connection and for failed TLS.
+            uses_tls = "+s" in urlsplit(self._settings.neo4j_url or "").scheme
+            cause = _first_line(error).partition(" (resolved")[0] + " with TLS" * uses_tls
+            return unavailable(self.name, cause, "neo4j_url")
         return None
 
 

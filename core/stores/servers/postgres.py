@@ -7,12 +7,14 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     ColumnElement,
     Connection,
     LargeBinary,
     Table,
     TableValuedAlias,
     Text,
+    bindparam,
     cast,
     column,
     func,
@@ -29,14 +31,14 @@ from sqlalchemy.exc import DBAPIError
 from core.documents import digest
 from core.errors import StoreError
 from core.stores.database import Database, Merge, Rows, in_batches
-from core.stores.migrations import migrate
+from core.stores.migrations import known_formats, migrate, stored_format
 from core.stores.rows import AnyRow, Query
 from core.stores.servers.breaker import Breaker
 from core.stores.servers.postgres_driver import PostgresAddress, timed_out
 from core.stores.settings import StoreSettings
 
 _ROWS_PER_STATEMENT = 2000
-_TABLE_LOCK_WAIT = "2s"  # writers queue behind a lock that is being waited for
+_TABLE_LOCK_WAIT = "500ms"  # writers queue behind a lock that is being waited for
 
 
 class Postgres(Database):
@@ -54,12 +56,14 @@ class Postgres(Database):
         self._bulk = address.engine(None, **ordered)
         self._breaker = Breaker(self._prepare, address.translate)
 
-    def rows(self, query: Query) -> Sequence[AnyRow]:
+    def rows(self, query: Query, **parameters: Any) -> Sequence[AnyRow]:
         with self._breaker.guard():
-            return self._read(query)
+            return self._read(query, **parameters)
 
     @contextmanager
     def transaction(self, *, patient: bool = False) -> Iterator[Connection]:
+        if patient:
+            self.version()  # which can time out, as what follows can't
         with self._breaker.guard(), (self._bulk if patient else self._writes).begin() as connection:
             self._set_stall_limit(connection, "0" if patient else self._stall_ms)
             yield connection
@@ -130,28 +134,36 @@ class Postgres(Database):
         for engine in (self._reads, self._writes, self._bulk):
             engine.dispose()
 
-    def _narrowed(self, query: Query, column: ColumnElement[Any], keys: list[Any]) -> Query:
+    @staticmethod
+    def narrow(query: Query, column: ColumnElement[Any]) -> Query:
         """One index probe a key. Given a list, the planner may scan the collection instead."""
-        sent = func.json_array_elements_text(_json(keys)).table_valued("value")
-        key = cast(sent.c.value, Text if isinstance(keys[0], str) else column.type)
+        sent = func.json_array_elements_text(
+            cast(bindparam("keys", type_=Text), JSON)
+        ).table_valued("value")
+        key = cast(sent.c.value, BigInteger if isinstance(column.type, BigInteger) else Text)
         # OFFSET 0 keeps the subquery from being folded back into a join.
         found = query.where(column == key).offset(literal_column("0")).lateral()
         return select(found).select_from(sent.join(found, true()))
 
-    def _read(self, query: Query) -> Sequence[AnyRow]:
+    def _read(self, query: Query, **parameters: Any) -> Sequence[AnyRow]:
         try:
             with self._reads.connect() as connection:
-                return connection.execute(query).all()
+                return connection.execute(query, parameters).all()
         except DBAPIError as error:
             # A restart leaves dead connections in the pool. Pinging first would slow every read.
             if not error.connection_invalidated or timed_out(error):
                 raise
         with self._reads.connect() as connection:
-            return connection.execute(query).all()
+            return connection.execute(query, parameters).all()
 
     def _prepare(self) -> None:
         self._check_encoding()
+        with self._writes.begin() as connection:
+            _set(connection, "search_path", self._schema)
+            if stored_format(connection, self.name) == known_formats()[-1]:
+                return
         with self._bulk.begin() as connection:
+            self._set_stall_limit(connection, self._stall_ms)
             connection.execute(select(func.pg_advisory_xact_lock(self._key("migrate"))))
             self._create(connection)
 

@@ -1,16 +1,17 @@
 """From a URL as libpq reads it to pg8000's connections, and from its errors to ours."""
 
 import getpass
+import logging
 import socket
 import ssl
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pg8000
-from sqlalchemy import Engine, create_engine, event, exc
+from sqlalchemy import Engine, NullPool, create_engine, event, exc
 from sqlalchemy.engine import ExceptionContext
 
-from core.errors import ConfigError, InvalidInput, StoreError, TriviumError
+from core.errors import ConfigError, InvalidInput, StoreError, StoreUnavailable, TriviumError
 from core.stores.servers.breaker import silence, unavailable
 from core.stores.settings import StoreSettings
 
@@ -19,6 +20,7 @@ _KEPT_CONNECTIONS, _EXTRA_CONNECTIONS = 4, 8
 
 # SQLSTATE codes and classes, from appendix A of PostgreSQL's manual.
 _PASSING_TROUBLE = ("08", "25P03", "53300", "57P")
+_CONTENTION = ("40P01", "55P03", "57014")
 _TOO_LONG_TO_INDEX = "54000"
 _REMEDIES = {
     "28": "Check the user and password in stores.catalog_url, or stores.catalog_password.",
@@ -26,6 +28,9 @@ _REMEDIES = {
     "42501": "Grant the user CREATE on the database, or give it the schema in stores.namespace.",
     "42P07": "That schema holds another program's tables: choose another stores.namespace.",
 }
+
+# It logs a traceback for each dead connection that it closes. The outage is reported once, by us.
+logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)
 
 
 class PostgresAddress:
@@ -47,13 +52,14 @@ class PostgresAddress:
         }
 
     def engine(self, timeout_s: float | None, **options: Any) -> Engine:
+        """With no timeout it keeps no connections, since testing a dead one could hang."""
+        pool: dict[str, Any] = {"pool_size": _KEPT_CONNECTIONS, "max_overflow": _EXTRA_CONNECTIONS}
+        pool = pool | {"pool_timeout": timeout_s} if timeout_s else {"poolclass": NullPool}
         engine = create_engine(
             "postgresql+pg8000://",
             creator=lambda: self._connect(timeout_s),
             execution_options={"schema_translate_map": {None: self._settings.namespace}},
-            pool_size=_KEPT_CONNECTIONS,
-            max_overflow=_EXTRA_CONNECTIONS,
-            pool_timeout=timeout_s or self._settings.write_timeout_s,
+            **pool,
             **options,
         )
         event.listen(engine, "handle_error", _discard_if_ended)
@@ -61,14 +67,18 @@ class PostgresAddress:
 
     def translate(self, error: Exception) -> TriviumError | None:
         if isinstance(error, exc.TimeoutError):
-            return StoreError(f"{self.name} is busy: no connection came free. Try again.")
+            return StoreUnavailable(f"{self.name} is busy: no connection came free. Try again.")
         if not isinstance(error, exc.DBAPIError | OSError):
             return None
         code, message = _report(error)
         if timed_out(error):
             return unavailable(self.name, silence(self._settings.timeout_s), "catalog_url")
+        if code in _CONTENTION:
+            return StoreUnavailable(f"{self.name} is busy: {message}. Try again.")
         if "SSL" in message and not code:
-            return StoreError(
+            # A proxy with nothing behind it can't be told from a server that has no TLS.
+            is_refusal = isinstance(_root(error), ssl.SSLCertVerificationError)
+            return (StoreError if is_refusal else StoreUnavailable)(
                 f"{self.name} failed: {message}. Check sslmode in stores.catalog_url."
             )
         if not code or code.startswith(_PASSING_TROUBLE):
@@ -81,6 +91,13 @@ class PostgresAddress:
         return StoreError(f"{self.name} failed: {message}. {remedy}".strip())
 
     def _connect(self, timeout_s: float | None) -> Any:
+        connection = self._open(timeout_s)
+        # The server doesn't notice that we have given up, and would go on waiting for a lock.
+        connection.run(f"SET statement_timeout = {int(1000 * (timeout_s or 0))}")
+        connection.commit()
+        return connection
+
+    def _open(self, timeout_s: float | None) -> Any:
         if self._host.startswith("/"):
             path = f"{self._host}/.s.PGSQL.{self._port}"
             return pg8000.Connection(unix_sock=path, timeout=timeout_s, **self._arguments)
@@ -125,8 +142,11 @@ def _tls(options: dict[str, str]) -> ssl.SSLContext | bool | None:
         if "sslcert" in options:
             context.load_cert_chain(options["sslcert"], options.get("sslkey"))
     except OSError as error:
+        files = " or ".join(
+            options[key] for key in ("sslrootcert", "sslcert", "sslkey") if key in options
+        )
         raise ConfigError(
-            f"A certificate named in stores.catalog_url can't be read: {error.strerror}."
+            f"{files}, in stores.catalog_url, can't be read: {error.strerror}."
         ) from error
     context.check_hostname = mode == "verify-full"
     if not (mode.startswith("verify") or authority):

@@ -1,5 +1,6 @@
 """The vector index on a Qdrant server: one of its collections for each of ours."""
 
+import json
 import math
 import re
 import threading
@@ -52,6 +53,7 @@ class QdrantIndex:
         self.name = f"The vector index (Qdrant {place})"
         self._client = QdrantClient(
             settings.qdrant_url,
+            port=None,  # or it would take "https://host" for port 6333
             api_key=key.get_secret_value() if key else None,
             timeout=math.ceil(settings.timeout_s),
             check_compatibility=False,  # it would connect now, and only warn
@@ -107,10 +109,18 @@ class QdrantIndex:
             ):
                 self._empty_until[collection.id] = step.cursor
                 return
+            # By step, so that a request that arrives late spares what later ones wrote.
+            not_newer = models.Filter(must=[_step(lte=step.cursor)])
+            outdated = models.FilterSelector(
+                filter=models.Filter(
+                    must=[_any_of("document", step.document_ids), _step(lt=step.cursor)]
+                )
+            )
             # New before old, so that a replaced document is never missing from a search.
             for points in in_requests(_point(passage, step.cursor) for passage in step.passages):
-                _confirm(self._client.upsert(name, points, **self._applied))
-            outdated = models.FilterSelector(filter=outdated_points(step))
+                _confirm(
+                    self._client.upsert(name, points, update_filter=not_newer, **self._applied)
+                )
             _confirm(self._client.delete(name, outdated, **self._applied))
             mark = models.PointStruct(id=_CURSOR_POINT, vector={}, payload={"cursor": step.cursor})
             _confirm(self._client.upsert(name, [mark], **self._applied))
@@ -173,6 +183,8 @@ class QdrantIndex:
             return unavailable(self.name, silence(self._settings.timeout_s), "qdrant_url")
         if isinstance(error, ResponseHandlingException | QdrantException):
             return unavailable(self.name, str(cause).partition("\n")[0], "qdrant_url")
+        if isinstance(error, json.JSONDecodeError):
+            return unavailable(self.name, "what answers there isn't Qdrant", "qdrant_url")
         if not isinstance(error, UnexpectedResponse):
             return None
         status, said = error.status_code or 0, f"it answered {error.status_code}"
@@ -200,10 +212,8 @@ def in_requests(points: Iterable[models.PointStruct]) -> Iterator[list[models.Po
         yield batch
 
 
-def outdated_points(step: Step) -> models.Filter:
-    """Not by a list of ids, which could outgrow strict mode's `condition_max_size`."""
-    just_written = models.FieldCondition(key="step", match=models.MatchValue(value=step.cursor))
-    return models.Filter(must=[_any_of("document", step.document_ids)], must_not=[just_written])
+def _step(**bounds: int) -> models.FieldCondition:
+    return models.FieldCondition(key="step", range=models.Range(**bounds))
 
 
 def _confirm(result: models.UpdateResult) -> None:
@@ -240,7 +250,7 @@ def _filter(where: Filter) -> models.Filter | None:
             key="magnitude", range=models.Range(gte=span.low, lte=span.high)
         )
         inside = models.Filter(must=[_any_of("scale", [span.scale]), bounds])
-        must.append(models.NestedCondition(nested=models.Nested(key="ranges", filter=inside)))
+        must.append(models.NestedCondition(nested=models.Nested(key="ranges[]", filter=inside)))
     if where.document_ids is not None:
         must.append(_any_of("document", where.document_ids))
     return models.Filter(must=must) if must else None

@@ -1,0 +1,108 @@
+"""10,000 passages against 100,000, through a real server.
+
+    python -m benchmarks.scale suites/hotpotqa
+
+The corpus is the suite's, and then copies of it in which every capitalised word is respelled, so
+that names stay as rare as they are while common words grow commoner. **The passages' vectors are
+random**: indexing is timed without the encoder. Questions are encoded for real.
+"""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections.abc import Sequence
+from itertools import count, islice
+from pathlib import Path
+
+import httpx
+import numpy as np
+import typer
+
+from core.documents import DEFAULT_COLLECTION, Document
+from core.models.encoder import unit_vector
+from core.passages import Vector
+from core.text.terms import STOPWORDS
+from eval.suites import Suite, load_suite
+from service.application import Models, open_application
+from service.config import Config
+
+SIZES = (10_000, 100_000)
+QUESTIONS, ADDITIONS = 100, 20
+DIMENSIONS = 384
+
+
+def main(folder: Path) -> None:
+    suite, models = load_suite(folder), Models(Config())
+    models.load()
+    models.encoder.encode_passages = _random_vectors
+    columns = []
+    for size in SIZES:
+        with tempfile.TemporaryDirectory() as scratch:
+            copies = (_copy(d, number) for number in count() for d in suite.documents)
+            documents = list(islice(copies, size))
+            with open_application(Config(), Path(scratch), models) as app:
+                started = time.perf_counter()
+                passages = app.indexer.add(DEFAULT_COLLECTION, documents).passages
+                seconds = time.perf_counter() - started
+            columns.append({"Passages": passages, "Indexing, s": seconds} | _serve(suite, scratch))
+    print("| | Small | Large | Ratio |\n|---|---|---|---|")
+    for label in columns[0]:
+        small, large = (column[label] for column in columns)
+        print(f"| {label} | {small:,.1f} | {large:,.1f} | {large / small:.1f}× |")
+
+
+def _copy(document: Document, number: int) -> Document:
+    def respelled(text: str) -> str:
+        suffix = "q" + chr(ord("a") + number) if number else ""
+        return re.sub(
+            r"\b[A-Z][a-z]+", lambda w: w[0] + suffix * (w[0].lower() not in STOPWORDS), text
+        )
+
+    return Document(
+        id=f"{number}/{document.id}", title=respelled(document.title), text=respelled(document.text)
+    )
+
+
+def _random_vectors(texts: Sequence[str]) -> list[Vector]:
+    seeded = (np.random.default_rng(zlib.crc32(text.encode())) for text in texts)
+    return [unit_vector(generator.normal(size=DIMENSIONS)) for generator in seeded]
+
+
+def _serve(suite: Suite, folder: str) -> dict[str, float]:
+    command = [Path(sys.executable).with_name("trivium"), "serve", "--port", "0"]
+    environment, started = os.environ | {"TRIVIUM_DATA_DIR": folder}, time.perf_counter()
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(
+                found[0] for line in server.stdout if (found := re.search(r"http://[\d.:]+", line))
+            )
+            figures = {"Ready after, s": time.perf_counter() - started}
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+                for turn, route in enumerate(("vector", "graph")):
+                    cases = suite.cases[turn * QUESTIONS :][:QUESTIONS]
+                    bodies = [
+                        {"query": c.question, "route": route, "synthesize": False} for c in cases
+                    ]
+                    figures[f"`{route}` p50, ms"] = _median_ms(http, "/query", bodies)
+                bodies = [{"documents": [dict(_copy(d, 25))]} for d in suite.documents[:ADDITIONS]]
+                figures["Adding a document, ms"] = _median_ms(http, "/documents", bodies)
+            status = Path(f"/proc/{server.pid}/status").read_text()
+            return figures | {
+                "Peak memory, MB": int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1000
+            }
+        finally:
+            server.terminate()
+
+
+def _median_ms(http: httpx.Client, path: str, bodies: list[dict[str, object]]) -> float:
+    replies = (http.post(path, json=body).raise_for_status() for body in bodies)
+    return 1000 * statistics.median(reply.elapsed.total_seconds() for reply in replies)
+
+
+if __name__ == "__main__":
+    typer.run(main)

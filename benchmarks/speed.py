@@ -1,0 +1,125 @@
+"""Indexing and retrieval beside two plain vector pipelines, with the same model and passages.
+
+    python -m benchmarks.speed suites/musique
+
+One side works at a time. Each question goes to every side in turn, so all meet the same load.
+"""
+
+import asyncio
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import typer
+
+from core.documents import DEFAULT_COLLECTION
+from core.models.encoder import EmbeddingSettings, open_encoder
+from eval.suites import Suite, load_suite
+from indexers.splitting import split
+from router.request import QueryRequest
+from service.application import Application, Models, open_application
+from service.config import Config, data_folder, model_folder
+
+HERE = Path(__file__).parent
+PEERS = {"plain": "sentence-transformers and `qdrant-client`", "llama_index": "LlamaIndex"}
+ENCODER_SAMPLE = 8  # every eighth passage
+REST_S = 0.05  # torch's threads spin for a while after a call, and would slow the next side
+
+
+def main(folder: Path) -> None:
+    suite, models = load_suite(folder), Models(Config())
+    texts = [p.encoder_input for d in suite.documents for p in split(d, models.encoder)]
+    print(f"{suite.name}: {len(texts):,} passages, {len(suite.cases)} questions\n")
+    print("| Indexing | Passages a second |\n|---|---|")
+
+    def show_rate(label: str, seconds: float, passages: int = len(texts)) -> None:
+        print(f"| {label} | {passages / seconds:.1f} |", flush=True)
+
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        app = stack.enter_context(open_application(Config(), scratch / "whole", models))
+        show_rate("Trivium", _seconds(app.indexer.add, DEFAULT_COLLECTION, suite.documents))
+        show_rate("Trivium without its graph", _without_graph(suite, scratch / "plain", models))
+        sample = texts[::ENCODER_SAMPLE]
+        full = open_encoder(EmbeddingSettings(runtime="torch"), model_folder())
+        for label, encoder in (("int8", models.encoder), ("fp32", full)):
+            show_rate(
+                f"Trivium's encoder alone, {label}",
+                _seconds(encoder.encode_passages, sample),
+                len(sample),
+            )
+        sides: dict[str, Callable[[str], float]] = {
+            f"Trivium, `{route}`": partial(_ask, app, route)
+            for route in ("vector", "graph", "auto")
+        }
+        for peer, label in PEERS.items():
+            sides[label] = _start_peer(peer, stack)
+            show_rate(label, sides[label](texts))
+        _show_latencies(suite, sides)
+
+
+def _show_latencies(suite: Suite, sides: dict[str, Callable[[str], float]]) -> None:
+    """Each side is at another question, so none gains from what the last one read."""
+    questions = [case.question for case in suite.cases]
+    times: dict[str, list[float]] = {label: [] for label in sides}
+    for turn in range(len(questions)):
+        for place, (label, ask) in enumerate(sides.items()):
+            time.sleep(REST_S)
+            question = questions[(turn + place * len(questions) // len(sides)) % len(questions)]
+            times[label].append(1000 * ask(question))
+    print("\n| Retrieval | p50 | p95 |\n|---|---|---|")
+    for label, taken in times.items():
+        cuts = statistics.quantiles(taken, n=20)
+        print(f"| {label} | {cuts[9]:.0f} ms | {cuts[18]:.0f} ms |")
+
+
+def _without_graph(suite: Suite, folder: Path, models: Models) -> float:
+    """The graph has no switch, so finding no mentions stands in for one."""
+    with (
+        open_application(Config(), folder, models) as app,
+        patch("core.text.analysis._mentions", lambda *_: ()),
+        patch("core.text.analysis._heading_mentions", lambda *_: ()),
+    ):
+        return _seconds(app.indexer.add, DEFAULT_COLLECTION, suite.documents)
+
+
+def _ask(app: Application, route: str, question: str) -> float:
+    request = QueryRequest(query=question, route=route, top_k=5, synthesize=False)
+    return asyncio.run(app.engine.query(request)).latency_ms.total / 1000
+
+
+def _start_peer(peer: str, stack: ExitStack) -> Callable[[object], float]:
+    environment, uv = data_folder() / "benchmarks" / "peers", Path(sys.executable).with_name("uv")
+    subprocess.run(
+        [uv, "venv", "-q", "--allow-existing", "-p", sys.executable, environment], check=True
+    )
+    subprocess.run(
+        [uv, "pip", "install", "-q", "-p", environment, "-r", HERE / "peers.txt"], check=True
+    )
+    command = [environment / "bin" / "python", "-P", HERE / "peers.py", peer]
+    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    stack.enter_context(process)
+
+    def send(given: object) -> float:
+        print(json.dumps(given), file=process.stdin, flush=True)
+        return float(process.stdout.readline())
+
+    return send
+
+
+def _seconds(work: Callable[..., object], *arguments: object) -> float:
+    started = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    typer.run(main)

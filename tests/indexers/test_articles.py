@@ -1,0 +1,52 @@
+import pytest
+
+from core.documents import Document
+from indexers.articles import articles
+from indexers.splitting import split
+from tests.corpus import CHAIN, DOCUMENTS
+
+NAMES = ["Alta", "Bodø", "Molde", "Hamar", "Voss", "Narvik"]
+
+
+@pytest.fixture
+def subjects(encoder):
+    def subjects(text, title=""):
+        return [
+            a.subject for a in articles(title, split(Document(title=title, text=text), encoder))
+        ]
+
+    return subjects
+
+
+def test_each_entry_of_a_compendium_has_its_own_subject(subjects):
+    entries = "".join(
+        f"## {n} (town)\n\n{n} is a town.\n\n### Sights\n\nA church.\n\n" for n in NAMES
+    )
+    assert subjects(f"# Towns\n\n{entries}", "Gazetteer") == NAMES
+
+
+def test_a_report_s_sections_share_its_subject(subjects):
+    parts = ("Scope", "Timeline", "Cause", "Impact", "Actions", "Lessons")
+    assert subjects("".join(f"## {p}\n\nIt was bad.\n\n" for p in parts), "Outage") == ["Outage"]
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("Gone with the Wind is a film.", "Gone with the Wind"),
+        ("Ingrid Solheim (born 1970) designs boats.", "Ingrid Solheim"),
+        ("# Leave\n\nStaff get 28 days.", "Leave"),
+        ("In March, the site was down.", ""),
+        ("The spare key is in the shed.", ""),
+        ("It is late.", ""),
+    ],
+)
+def test_an_untitled_text_is_about_what_it_opens_by_defining(subjects, text, subject):
+    assert subjects(text) == [subject]
+
+
+def test_a_chain_runs_between_the_entries_of_one_file(open_app, ask):
+    entries = [(d.title, d.text) for d in DOCUMENTS[:3]] + [(n, f"{n} is a town.") for n in NAMES]
+    text = "".join(f"## {title}\n\n{body}\n\n" for title, body in sorted(entries))
+    response = ask(open_app([Document(text=text)]), CHAIN, route="graph", top_k=3, synthesize=False)
+    assert {s.headings[0] for s in response.sources} == {d.title for d in DOCUMENTS[:3]}
