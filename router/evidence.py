@@ -32,6 +32,8 @@ class Evidence:
     warnings: tuple[Notice, ...] = ()
     ends: tuple[str, ...] = ()
     """The two names that the paths connect, if the question asked for that."""
+    abridged: frozenset[Match] = frozenset()
+    """Less likely passages, of which a model needs to read only the sentences that matter."""
 
     @cached_property
     def numbers(self) -> dict[Match, int]:

@@ -42,17 +42,21 @@ class Question:
         """Near 0 where the encoder can't read the question's script."""
         self.bits = {term: 1 << place for place, term in enumerate(self.idf)}
         self._shares: dict[int, float] = {0: 0.0}
+        self._rarest: dict[int, float] = {}
 
     def terms_of(self, text: str, named: Iterable[str] = ()) -> list[str]:
         """The search terms for the question or a part of it, with aliases and acronyms."""
         return _with_acronyms(self._scope.names.question_terms(text), text, named, self._scope)
 
     def mask(self, found: Iterable[str]) -> int:
-        return sum(self.bits[term] for term in self.bits.keys() & found)
+        return sum(map(self.bits.__getitem__, self.bits.keys() & found))
 
     def rarest(self, mask: int) -> float:
         """The rarity of the rarest of these terms; 0 if there are none."""
-        return max((self.rarity[term] for term, bit in self.bits.items() if bit & mask), default=0)
+        if mask not in self._rarest:
+            held = (self.rarity[term] for term, bit in self.bits.items() if bit & mask)
+            self._rarest[mask] = max(held, default=0)
+        return self._rarest[mask]
 
     def share(self, mask: int) -> float:
         """How much of the question these terms are, by IDF."""
@@ -154,6 +158,8 @@ class Match:
         It tells "directed by X" from the cast, and one team's column of a rota from the next.
         """
         sentence = self.passage.analysis.sentences[place]
+        if not self.sentence_masks[place] & ~self.heading_mask:
+            return 0
         if sentence.table_header:
             row = self.passage.text[sentence.start : sentence.end]
             columns = zip(cells(sentence.table_header), cells(row), strict=False)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, Field
@@ -138,6 +139,7 @@ class Names:
         return (spelling for spelling in possible if spelling.phrase in written)
 
 
+@lru_cache(maxsize=20_000)
 def _namesakes(one: str, other: str) -> bool:
     """Jane Smith and John Smith. But J. Smith, Dr Smith and Smith could be either."""
     (*given, surname), (*other_given, other_surname) = one.split(), other.split()

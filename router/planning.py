@@ -63,4 +63,4 @@ class Planner:
             if match not in [item.match for item in found[:hop]]:
                 found = [item for item in found if item.match is not match]
                 found.insert(hop, Found(match, found[:hop][-1].score))
-        return replace(evidence, found=tuple(found))
+        return replace(evidence, found=tuple(found), abridged=frozenset())

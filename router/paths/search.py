@@ -34,6 +34,8 @@ SCORERS = {
 }
 
 _BEAMS = {2: 6, 3: 4}  # how many paths are extended to each length
+# Of the best path's chance. An easy question so takes a narrow beam, and about half the time.
+_FAR_BEHIND = {2: 0.05, 3: 0.25}
 _LONE_VOTE = 0.5  # tuned on training suites that the scorers had not seen
 _SHARED_VOTES, _NO_PATH = {1: 1, 2: 1, 3: 0.5}, 0.1  # tuned on the training suites
 _ONWARD_VOTE, _NO_ONWARD_STEP = 0.3, 0.01  # tuned on examples, softworks and 2wiki
@@ -135,6 +137,7 @@ class PathSearch:
         if length == 1:
             return [Step((m,), (), self._features_of(m)) for m in seeds(self.probe, self._contexts)]
         beam = self.paths(length - 1)[: _BEAMS[length]]
+        beam = [p for p in beam if p.probability >= _FAR_BEHIND[length] * beam[0].probability]
         self.outlooks([stop for path in beam for stop in path.stops])
         return [step for path in beam for step in self._extend(path, beam[0].logit)]
 

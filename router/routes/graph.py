@@ -5,7 +5,8 @@ from router.paths.connections import End, connections, ends_of
 from router.paths.search import MAX_LENGTH, Path, PathSearch
 
 _FEWEST_PASSAGES, _MOST_PASSAGES = 4, 7
-_WORTH_READING = 0.1
+_READ_WHOLE = 3
+_WORTH_READING = 0.15
 _LIKELY_PATH = 0.03
 _MOST_PATHS = 4
 _LONGER_IS_BETTER = 0.8  # or a chain would always rank below its own first step
@@ -35,7 +36,8 @@ def _most_likely(request: Retrieval) -> Evidence:
     likely = sum(chance >= _WORTH_READING for _, chance in ranking)
     count = request.top_k or min(max(likely, _FEWEST_PASSAGES), _MOST_PASSAGES)
     found = tuple(Found(*item) for item in ranking[:count])
-    return Evidence(found, _paths_through(found, request.search))
+    abridged = frozenset(() if request.top_k else (item.match for item in found[_READ_WHOLE:]))
+    return Evidence(found, _paths_through(found, request.search), abridged=abridged)
 
 
 def _paths_through(found: tuple[Found, ...], search: PathSearch) -> tuple[Path, ...]:

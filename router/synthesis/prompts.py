@@ -7,18 +7,30 @@ from functools import cache
 from importlib.resources import files
 
 from core.models.llm import Prompt
+from core.text.terms import estimate_tokens
 from router.evidence import Evidence
+from router.matching import Match
 from router.synthesis.citations import disarm
+from router.synthesis.excerpts import best_lines
+from router.synthesis.grounding import path_through
 
+_ABRIDGED_TOKENS = 80
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:source|notes|question)\b|\|)", re.IGNORECASE)
 
 
 def source_blocks(evidence: Evidence) -> list[str]:
     return [
         f'<source number="{number}" title="{html.escape(disarm(match.passage.caption))}">\n'
-        f"{_inert(disarm(match.passage.standalone_text))}\n</source>"
+        f"{_inert(disarm(_text_of(match, evidence)))}\n</source>"
         for match, number in evidence.in_path_order.items()
     ]
+
+
+def _text_of(match: Match, evidence: Evidence) -> str:
+    if match not in evidence.abridged:
+        return match.passage.standalone_text
+    lines = best_lines(match, path_through(match, evidence), _ABRIDGED_TOKENS, estimate_tokens)
+    return " … ".join(line.wording() for line in lines)
 
 
 def note_blocks(notes: Iterable[str]) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 from core.documents import Document
 from core.errors import ConfigError, InvalidInput, ModelError, ModelTimeout, ModelUnavailable
 from core.text.terms import estimate_tokens
-from tests.corpus import FACT, SUMMARY
+from tests.corpus import CHAIN, DOCUMENTS, FACT, SUMMARY
 from tests.remote_model import Reply
 
 PRICES = {"input_cost_per_token": 0.001, "output_cost_per_token": 0.002}
@@ -153,3 +153,16 @@ def test_map_reduce_reads_less_to_keep_to_the_budget(open_app, ask, llm, remote)
     response = ask(app, "Summarise the minutes", budget={"max_tokens": 6000})
     assert response.usage.prompt_tokens + response.usage.completion_tokens <= 6000
     assert codes(response) == {"map_reduce", "evidence_cut"}
+
+
+def test_graph_hands_over_its_path_in_order_and_abridges_the_rest(open_app, ask, llm, remote):
+    app = open_app(llm=llm)
+    response = ask(app, CHAIN, route="graph")
+    shown = [int(number) for number in re.findall(r'<source number="(\d+)"', remote.prompts[0])]
+    assert shown[: len(response.paths[0].sources)] == response.paths[0].sources
+    assert sorted(shown) == [source.number for source in response.sources]
+    padded = [
+        d.model_copy(update={"text": d.text + " It rained all week." * 30}) for d in DOCUMENTS
+    ]
+    sources = ask(open_app(padded, llm=llm), CHAIN, route="graph").sources
+    assert [source.text in remote.prompts[1] for source in sources[:4]] == [True] * 3 + [False]

@@ -60,7 +60,9 @@ class QdrantIndex:
         )
         self._patience: dict[str, Any] = {"timeout": math.ceil(settings.write_timeout_s)}
         # Without `wait`, a write is only queued. `ordering` keeps replicas from diverging.
-        self._applied = dict(self._patience, wait=True, ordering=models.WriteOrdering.MEDIUM)
+        self._applied: dict[str, Any] = dict(
+            self._patience, wait=True, ordering=models.WriteOrdering.MEDIUM
+        )
         self._breaker = Breaker(self._client.get_collections, self._translate)
         self._one_at_a_time: AbstractContextManager[object] = (
             nullcontext() if self.is_shared else threading.RLock()
