@@ -128,7 +128,7 @@ class Match:
     @cached_property
     def subject(self) -> str:
         mentions = self.passage.analysis.mentions
-        return mentions[0].key if mentions and mentions[0].kind == "subject" else ""
+        return next((mention.key for mention in mentions if mention.kind == "subject"), "")
 
     @cached_property
     def entities(self) -> frozenset[str]:

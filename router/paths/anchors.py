@@ -9,7 +9,7 @@ from core.stores.catalog import EntityCount
 from core.text.acronyms import is_acronym_term
 from core.text.names import longest_keys, possible_keys
 from core.text.terms import terms
-from router.matching import Match, with_neighbours
+from router.matching import Match, name_terms, with_neighbours
 from router.scope import Scope
 
 _MIN_RARITY = 0.3
@@ -75,6 +75,11 @@ class Anchors:
         if self.source.shares_article(target) or self.source.subject == target.subject:
             entities -= {self.source.subject}  # sharing a title links nothing
             words -= self.source.title_terms
+        if (passage := self.source.passage).analysis.entry_ids and (
+            passage.document_id == target.passage.document_id
+        ):  # nor does standing in the same compendium
+            words -= set(name_terms(passage.title))
+            entities -= possible_keys(passage.title, any_case=True)
         return [(self.entities[key], True) for key in sorted(entities)] + [
             (self.terms[term], False) for term in sorted(words)
         ]

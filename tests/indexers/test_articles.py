@@ -1,8 +1,12 @@
 import pytest
 
 from core.documents import Document
+from core.filters import Filter
 from indexers.articles import articles
 from indexers.splitting import split
+from router.paths.anchors import Stop, find_anchors
+from router.probe import Probe
+from router.scope import Scope
 from tests.corpus import CHAIN, DOCUMENTS
 
 NAMES = ["Alta", "Bodø", "Molde", "Hamar", "Voss", "Narvik"]
@@ -43,6 +47,17 @@ def test_a_report_s_sections_share_its_subject(subjects):
 )
 def test_an_untitled_text_is_about_what_it_opens_by_defining(subjects, text, subject):
     assert subjects(text) == [subject]
+
+
+def test_a_compendium_s_title_neither_hides_its_entries_subjects_nor_links_them(open_app):
+    text = "".join(f"## {name}\n\n{name} is a town.\n\n" for name in NAMES)
+    others = [Document(text=f"Note {n}.") for n in range(40)]
+    app = open_app([Document(title="Nordic Atlas", text=text), *others])
+    scope = Scope(app.stores, app.stores.catalog.collection("default"), Filter())
+    first, second, *_ = Probe("Is Alta a town like Voss?", scope, app.models.encoder).ranked
+    assert {first.subject, second.subject} == {"alta", "voss"}
+    shared = find_anchors([Stop(first)], scope)[0].shared_with(second)
+    assert [anchor.key for anchor, _ in shared] == ["town"]
 
 
 def test_a_chain_runs_between_the_entries_of_one_file(open_app, ask):
