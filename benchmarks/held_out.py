@@ -1,34 +1,41 @@
-"""Engines and questions such that no figure comes from weights that were fitted to its questions."""
+"""Engines and questions such that no figure comes from weights fitted to its questions."""
 
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
-from core.documents import DEFAULT_COLLECTION
+from benchmarks.remembering import RememberingReader
+from core.documents import DEFAULT_COLLECTION, digest
 from eval.suites import Case, Suite, load_suite
 from eval.training import paths
 from eval.training.grounds import Ground
 from eval.training.pipeline import Training
 from router.engine import Engine
 from router.learned import Learned
-from service.application import Models, open_application
-from service.config import Config, data_folder
+from router.synthesis.builtin import BuiltinSynthesizer
+from service.application import ANSWERING_ROLES, Models, open_application
+from service.config import Config, data_folder, model_folder
 
 WIKIPEDIA = ("2wiki", "hotpotqa", "musique")
 SINGLE_HOP = ("squad2", "cmrc2018")
 COMPANIES = ("softworks", "museum", "dianchi")
+SUITES = (*COMPANIES, *WIKIPEDIA, *SINGLE_HOP, "qmsum")
 
 _PARTLY_LEARNED = (*SINGLE_HOP, "hotpotqa")
 _WHOLLY_LEARNED = "musique"
+_TRAINING, _SHIPPED = Path("training"), Path("router/weights")
 
 
 class HeldOut:
     def __init__(self, folder: Path) -> None:
-        self.suites = {n: load_suite(folder / n) for n in (*WIKIPEDIA, *SINGLE_HOP, *COMPANIES)}
+        self.suites = {name: load_suite(folder / name) for name in SUITES}
         self._models, self._indexes = Models(Config()), data_folder() / "training"
+        self._kept = data_folder() / "benchmarks"
+        self._kept.mkdir(parents=True, exist_ok=True)
+        reader = RememberingReader(model_folder(), self._kept / "readings.jsonl")
+        self._synthesizers = dict.fromkeys(ANSWERING_ROLES, BuiltinSynthesizer(reader))
 
     def cases(self, name: str) -> list[Case]:
         """Those that the path scorers didn't learn from."""
@@ -37,27 +44,41 @@ class HeldOut:
         return [case for case in suite.cases if case.id not in seen]
 
     @contextmanager
-    def engine(self, name: str, corpus: Suite) -> Iterator[Engine]:
-        """For the named suite's questions, over its own corpus or a variant of it."""
-        learned = Learned.load(self._weights_without(name) if name == _WHOLLY_LEARNED else None)
-        models = self._models
-        with open_application(Config(), self._indexes / corpus.name, models) as app:
+    def engine(self, name: str, corpus: Suite | None = None) -> Iterator[Engine]:
+        """Over the named suite's corpus, or a variant of it, with that suite left out."""
+        corpus = corpus or self.suites[name]
+        learned = Learned.load(self._weights_without(name))
+        with open_application(Config(), self._indexes / corpus.name, self._models) as app:
             app.indexer.mirror(DEFAULT_COLLECTION, corpus.documents)
-            yield Engine(app.stores, models.encoder, learned, models.synthesizers, app.config)
+            yield Engine(app.stores, self._models.encoder, learned, self._synthesizers, app.config)
 
     def _weights_without(self, name: str) -> Path:
-        """Trained once and kept, so delete the folder after a change to training."""
-        folder = data_folder() / "benchmarks" / f"without-{name}"
-        with FileLock(f"{folder}.lock"):
-            if not (folder / "done").exists():
+        if not any(_TRAINING.glob(f"rows/*/{name}.csv")):
+            return _SHIPPED
+        folder = self._kept / f"without-{name}-{_digest_of('*')}"
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=self._kept) as scratch:
                 left_out = shutil.ignore_patterns(f"{name}.csv")
-                shutil.copytree("training", folder, ignore=left_out, dirs_exist_ok=True)
-                training = Training(folder, folder)
-                suites = [*training.own_suites(), *(self.suites[n] for n in _PARTLY_LEARNED)]
-                training.train_paths([self._ground(suite) for suite in suites])
-                training.refit()
-                (folder / "done").touch()
+                data = shutil.copytree(_TRAINING, Path(scratch, "data"), ignore=left_out)
+                start = self._path_scorers_without(name) if name == _WHOLLY_LEARNED else _SHIPPED
+                weights = shutil.copytree(start, Path(scratch, "weights"))
+                Training(data, weights).refit()
+                weights.rename(folder)
+        return folder
+
+    def _path_scorers_without(self, name: str) -> Path:
+        folder = self._kept / f"paths-without-{name}-{_digest_of('paths-*')}"
+        if not (folder / "paths-3.json").exists():  # the last to be trained
+            folder.mkdir(exist_ok=True)
+            training = Training(_TRAINING, folder)
+            suites = [*training.own_suites(), *(self.suites[n] for n in _PARTLY_LEARNED)]
+            training.train_paths([self._ground(suite) for suite in suites])
         return folder
 
     def _ground(self, suite: Suite) -> Ground:
         return Ground(suite, self._indexes, self._models.encoder)
+
+
+def _digest_of(weights: str) -> str:
+    """So that what is kept goes out of date with the shipped weights."""
+    return digest([file.read_text("utf-8") for file in sorted(_SHIPPED.glob(weights))])[:8]

@@ -9,6 +9,7 @@ TriviumError
 ├── Forbidden
 ├── Starting
 ├── IndexMismatch
+├── SpendingCapReached
 ├── StoreError
 │   ├── FolderInUse
 │   └── StoreUnavailable
@@ -53,6 +54,10 @@ class Starting(TriviumError):
 
 class IndexMismatch(TriviumError):
     """A collection was built with another encoder or text analysis than the one in use."""
+
+
+class SpendingCapReached(TriviumError):
+    pass
 
 
 class StoreError(TriviumError):

@@ -1,18 +1,25 @@
-"""The metrics. Answers are compared as folded words, without articles or punctuation."""
+"""The metrics of one answer, and of the passages retrieved for it."""
 
 import re
+import string
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from core.text.terms import words
+from core.text.terms import HAN, HAN_RUN, words
 from eval.suites import Case
 from router.response import Source
 
 _ARTICLES = frozenset({"a", "an", "the"})
 _DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")  # "3.5 days" doesn't contain "5 days"
+_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLE = re.compile(r"\b(?:an?|the)\b")
+_UNIT = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
+_VERDICTS = (["yes"], ["no"], ["noanswer"])
 
 
 def tokens(text: str) -> list[str]:
+    """Folded words, without articles or punctuation."""
     found = words(_DECIMAL_POINT.sub("point", text))
     return [word for word in found[:-1] if word not in _ARTICLES] + found[-1:]  # "band A"
 
@@ -22,12 +29,22 @@ def contains(answer: str, accepted: str) -> float:
     return float(bool(wanted) and f" {wanted} " in f" {' '.join(tokens(answer))} ")
 
 
+def squad_tokens(text: str) -> list[str]:
+    """SQuAD's normalisation. Chinese, as in CMRC, goes by characters and without its marks."""
+    if HAN_RUN.search(text):
+        text = "".join(c for c in text if not unicodedata.category(c).startswith("P"))
+    return _UNIT.findall(_ARTICLE.sub(" ", text.lower().translate(_PUNCTUATION)))
+
+
 def exact_match(answer: str, accepted: str) -> float:
-    return float(tokens(answer) == tokens(accepted))
+    return float(squad_tokens(answer) == squad_tokens(accepted))
 
 
 def f1(answer: str, accepted: str) -> float:
-    ours, theirs = tokens(answer), tokens(accepted)
+    ours, theirs = squad_tokens(answer), squad_tokens(accepted)
+    # SQuAD 2.0 gives no part marks beside an empty answer, nor HotpotQA beside a yes or a no.
+    if any(not side or side in _VERDICTS for side in (ours, theirs)):
+        return float(ours == theirs)
     return _harmonic((Counter(ours) & Counter(theirs)).total(), ours, theirs)
 
 
@@ -47,12 +64,26 @@ def holds_quote(text: str, quote: str) -> bool:
 
 
 def recall(case: Case, sources: Sequence[Source], k: int) -> float | None:
-    best = sorted(sources, key=lambda source: -source.score)[:k]
+    found = needs_met(case, best_first(sources)[:k])
+    return sum(found.values()) / len(found) if found else None
+
+
+def needs_met(case: Case, sources: Sequence[Source]) -> dict[str, bool]:
+    """Each quote, or failing those each supporting document, and whether it was retrieved."""
     if case.quotes:
-        found = [any(holds_quote(source.text, quote) for source in best) for quote in case.quotes]
-    else:
-        found = [any(s.document_id == id_ for s in best) for id_ in set(case.supporting or ())]
-    return sum(found) / len(found) if found else None
+        return {q: any(holds_quote(source.text, q) for source in sources) for q in case.quotes}
+    return {id_: any(s.document_id == id_ for s in sources) for id_ in case.supporting or ()}
+
+
+def best_first(sources: Sequence[Source]) -> list[Source]:
+    return sorted(sources, key=lambda source: -source.score)
+
+
+def citation_precision(case: Case, sources: Sequence[Source]) -> float | None:
+    cited = [source.document_id for source in sources if source.cited]
+    if not (cited and case.supporting):
+        return None
+    return sum(document in case.supporting for document in cited) / len(cited)
 
 
 def _harmonic(shared: int, ours: list[str], theirs: list[str]) -> float:

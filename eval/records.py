@@ -1,19 +1,43 @@
-"""One question's result on one route."""
+"""One question's result on one route: a line of `records.jsonl`."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from pathlib import Path
 
 from pydantic import BaseModel
 
-from eval import metrics
-from eval.suites import RIGHT_ROUTE, Case
-from router.request import AUTO
-from router.response import Attempt, QueryResponse
+from core.errors import InvalidInput
+from core.text.files import parse_jsonl, read_text
+from eval.suites import RIGHT_ROUTE
+from router.decision import Signals
+from router.response import Attempt, Usage
 from router.routes import ROUTES
-from router.synthesis.citations import without_marks
+
+RECORDS_FILE = "records.jsonl"
+
+QuestionKey = tuple[str, str | None, str]
+
+
+class Outcome(BaseModel):
+    """One route's try. Its answer is scored even if its support was too low for it to stand."""
+
+    route: str
+    answer: str | None
+    support: float | None
+    accuracy: float | None
+    usage: Usage
+    latency_ms: float
+
+
+class Excerpt(BaseModel):
+    number: int
+    document_id: str
+    caption: str
+    text: str
+    cited: bool
 
 
 class Record(BaseModel):
-    """A line of `records.jsonl`. A figure that doesn't apply is null."""
+    """A figure that doesn't apply is null. Fields added since the first release have defaults."""
 
     suite: str
     id: str | None
@@ -24,93 +48,79 @@ class Record(BaseModel):
     """As asked for: `auto` or a route's name."""
     first_route: str
     final_route: str
-    probabilities: dict[str, float]
-    attempts: list[Attempt]
+    probabilities: dict[str, float] = {}
+    attempts: list[Attempt] = []
     status: str
-    """The response's status, or `failed` if the model did."""
+    """The response's status, or `failed` if there was none."""
     error: str | None = None
-    answer: str | None
+    answer: str | None = None
     answers: list[str] | None
-    retrieved: list[str]
+    retrieved: list[str] = []
     """The document of each of the five best passages."""
-    cited: list[str]
-    warnings: list[str]
-    recall_at_2: float | None
-    recall_at_5: float | None
+    cited: list[str] = []
+    warnings: list[str] = []
+    recall_at_2: float | None = None
+    recall_at_5: float | None = None
     accuracy: float | None = None
     exact_match: float | None = None
     f1: float | None = None
+    rouge_l: float | None = None
+    judge_accuracy: float | None = None
+    citation_precision: float | None = None
+    abstained: float | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cost_usd: float | None = None
-    latency_ms: float | None
-    route_accuracy: float | None
+    judge_tokens: int | None = None
+    judge_cost_usd: float | None = None
+    latency_ms: float | None = None
+    stages_ms: dict[str, float] = {}
+    route_accuracy: float | None = None
+    signals: Signals | None = None
+    shipped_probabilities: dict[str, float] = {}
+    """Before a collection's own router corrected them."""
+    outcomes: list[Outcome] = []
+    evidence: list[Excerpt] = []
+    """Of a miss: the passages that it rested on."""
+    missing: list[str] = []
+    """The quotes or supporting documents that those passages lacked."""
+
+    @property
+    def question_key(self) -> QuestionKey:
+        return self.suite, self.id, self.question
+
+    @property
+    def right_route(self) -> str | None:
+        return route if (route := RIGHT_ROUTE.get(self.type)) in ROUTES else None
+
+    @property
+    def tokens(self) -> int | None:
+        if self.prompt_tokens is None or self.completion_tokens is None:
+            return None
+        return self.prompt_tokens + self.completion_tokens
+
+    @property
+    def is_miss(self) -> bool:
+        if self.accuracy is None:
+            return bool(self.error) or (self.recall_at_5 is not None and self.recall_at_5 < 1)
+        return self.accuracy == 0
 
 
-class _Scores(NamedTuple):
-    accuracy: float | None = None
-    exact_match: float | None = None
-    f1: float | None = None
+def read_records(path: Path) -> list[Record]:
+    """From an eval's folder, or its records file."""
+    file = path / RECORDS_FILE if path.is_dir() else path
+    if not file.exists():
+        raise InvalidInput(
+            f"{file} doesn't exist. Give the folder that `trivium eval --out` wrote."
+        )
+    if records := list(parse_jsonl(read_text(file), str(file), Record)):
+        return records
+    raise InvalidInput(f"{file} holds no records. Run `trivium eval` again.")
 
 
-def retrieval_record(suite: str, case: Case, route: str, retrieval: QueryResponse) -> Record:
-    right_route = RIGHT_ROUTE.get(case.kind)
-    is_routed = route == AUTO and right_route in ROUTES
-    return Record(
-        suite=suite,
-        id=case.id,
-        question=case.question,
-        type=case.kind,
-        subtype=case.subtype,
-        route=route,
-        first_route=retrieval.route,
-        final_route=retrieval.route,
-        probabilities=retrieval.routing.probabilities,
-        attempts=retrieval.routing.attempts,
-        status=retrieval.status,
-        answer=None,
-        answers=case.accepted,
-        retrieved=[source.document_id for source in retrieval.sources],
-        cited=[],
-        warnings=[warning.code for warning in retrieval.warnings],
-        recall_at_2=metrics.recall(case, retrieval.sources, 2),
-        recall_at_5=metrics.recall(case, retrieval.sources, 5),
-        latency_ms=retrieval.latency_ms.total,
-        route_accuracy=float(retrieval.route == right_route) if is_routed else None,
-    )
-
-
-def with_answer(record: Record, case: Case, response: QueryResponse) -> Record:
-    return record.model_copy(
-        update={
-            "final_route": response.route,
-            "attempts": response.routing.attempts,
-            "status": response.status,
-            "answer": response.answer,
-            "cited": [source.document_id for source in response.sources if source.cited],
-            "warnings": [warning.code for warning in response.warnings],
-            "latency_ms": response.latency_ms.total,
-            **response.usage.model_dump(exclude={"llm_calls"}),
-            **_score(case, response.answer)._asdict(),
-        }
-    )
-
-
-def with_failure(record: Record, case: Case, error: Exception) -> Record:
-    """A failed call counts as a wrong answer: leaving it out would flatter a flaky model."""
-    wrong = {name: 0.0 for name, value in _score(case, None)._asdict().items() if value is not None}
-    return record.model_copy(
-        update={"status": "failed", "error": str(error), "latency_ms": None, **wrong}
-    )
-
-
-def _score(case: Case, answer: str | None) -> _Scores:
-    accepted, text = case.accepted, without_marks(answer or "")
-    if accepted is None:
-        return _Scores()
-    if not accepted:
-        return _Scores(*[float(answer is None)] * 3)
-    if case.is_summary:
-        return _Scores(max(metrics.rouge_l(text, reference) for reference in accepted))
-    measures = (metrics.contains, metrics.exact_match, metrics.f1)
-    return _Scores(*(max(measure(text, each) for each in accepted) for measure in measures))
+def by_question(records: Iterable[Record]) -> dict[QuestionKey, dict[str, Record]]:
+    """Each question's records, by the route that was asked for."""
+    found: dict[QuestionKey, dict[str, Record]] = {}
+    for record in records:
+        found.setdefault(record.question_key, {})[record.route] = record
+    return found

@@ -1,36 +1,29 @@
-"""Runs suites through the engine that serves `POST /query`."""
+"""Takes suites' questions through the examiner, several at a time if asked."""
 
-from asyncio import to_thread
-from collections.abc import AsyncIterator, Callable, Sequence
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import product
-from typing import Protocol
+from typing import NamedTuple
 
-from core.documents import DEFAULT_COLLECTION
-from core.errors import InvalidInput, ModelError
+from core.errors import InvalidInput, ModelError, SpendingCapReached, TriviumError
+from core.models.llm import Llm
 from core.progress import Progress
-from eval.records import Record, retrieval_record, with_answer, with_failure
+from eval.examiner import Examiner
+from eval.records import QuestionKey, Record
 from eval.suites import Case, Suite, sample
-from indexers.indexer import Indexer
 from router.engine import Engine
-from router.request import QueryRequest
 
-_RECALL_DEPTH = 5
 _FAILURES_IN_A_ROW = 3
 
-
-class Bench(Protocol):
-    """An engine over an index that belongs to one suite."""
-
-    @property
-    def indexer(self) -> Indexer: ...
-
-    @property
-    def engine(self) -> Engine: ...
+OpenEngine = Callable[[Suite], AbstractContextManager[Engine]]
+"""Over an index that holds the suite's documents and no others."""
 
 
-OpenBench = Callable[[Suite], AbstractContextManager[Bench]]
+class Task(NamedTuple):
+    case: Case
+    route: str
 
 
 @dataclass(frozen=True)
@@ -40,8 +33,11 @@ class Plan:
     types: Sequence[str] = ()
     limit: int | None = None
     answers: bool = True
+    judged: bool = False
 
     def __post_init__(self) -> None:
+        if self.judged and not self.answers:
+            raise InvalidInput("--judge grades answers, so it can't go with --no-answers.")
         names = [suite.name for suite in self.suites]
         if repeated := {name for name in names if names.count(name) > 1}:
             raise InvalidInput(f"Two suites are named {min(repeated)!r}. Rename one's folder.")
@@ -56,32 +52,61 @@ class Plan:
             [c for c in suite.cases if not self.types or c.kind in self.types], self.limit
         )
 
-
-async def run(plan: Plan, open_bench: OpenBench, progress: Progress) -> AsyncIterator[Record]:
-    """One question at a time, so that latencies are those of an idle server."""
-    failures = 0
-    for suite in plan.suites:
-        if not (work := list(product(plan.cases(suite), plan.routes))):
-            continue
-        with open_bench(suite) as bench:
-            await to_thread(bench.indexer.mirror, DEFAULT_COLLECTION, suite.documents, progress)
-            for done, (case, route) in enumerate(work):
-                progress(f"Asking {suite.name}", done, len(work))
-                record = await _ask(bench.engine, suite, case, route, plan.answers)
-                yield record
-                failures = failures + 1 if record.error else 0
-                if failures == _FAILURES_IN_A_ROW:
-                    raise ModelError(f"Stopped after {failures} failures in a row. {record.error}")
+    def tasks(self, suite: Suite, done: Iterable[Record] = ()) -> list[Task]:
+        """Those that remain."""
+        finished: Counter[tuple[QuestionKey, str]] = Counter(
+            (record.question_key, record.route) for record in done
+        )
+        remaining = []
+        for task in (Task(case, route) for case in self.cases(suite) for route in self.routes):
+            key = (suite.name, task.case.id, task.case.question), task.route
+            finished[key] -= 1  # counted, since a suite may hold a question twice
+            remaining += [task] * (finished[key] < 0)
+        return remaining
 
 
-async def _ask(engine: Engine, suite: Suite, case: Case, route: str, answers: bool) -> Record:
-    request = QueryRequest(query=case.question, route=route, filter=case.filter)
-    retrieval = request.model_copy(update={"top_k": _RECALL_DEPTH, "synthesize": False})
-    # The answer goes first, so that its latency gains nothing from the other call's warm caches.
-    try:
-        outcome = await engine.query(request) if answers else None
-    except ModelError as error:
-        record = retrieval_record(suite.name, case, route, await engine.query(retrieval))
-        return with_failure(record, case, error)
-    record = retrieval_record(suite.name, case, route, await engine.query(retrieval))
-    return with_answer(record, case, outcome) if outcome else record
+class Runner:
+    def __init__(
+        self, open_engine: OpenEngine, judge: Llm | None, concurrency: int, progress: Progress
+    ) -> None:
+        self._open_engine, self._judge = open_engine, judge
+        self._concurrency, self._progress = concurrency, progress
+        self._failures = 0
+
+    def run(
+        self, loop: asyncio.Runner, plan: Plan, done: list[Record], keep: Callable[[Record], None]
+    ) -> None:
+        """Hands each record to `keep` as it is made."""
+        for suite in plan.suites:
+            if tasks := plan.tasks(suite, done):
+                with self._open_engine(suite) as engine:
+                    examiner = Examiner(engine, suite.name, plan.answers, self._judge)
+                    loop.run(self._ask_all(examiner, tasks, keep))
+
+    async def _ask_all(
+        self, examiner: Examiner, tasks: list[Task], keep: Callable[[Record], None]
+    ) -> None:
+        waiting, finished = iter(tasks), 0
+        stops: list[TriviumError] = []
+
+        async def work() -> None:
+            """After a stop, questions under way are finished: they have been paid for."""
+            nonlocal finished
+            while not stops and (task := next(waiting, None)):
+                self._progress(f"Asking {examiner.suite}", finished, len(tasks))
+                try:
+                    record = await examiner.ask(*task)
+                except SpendingCapReached as error:
+                    stops.append(error)
+                    return
+                keep(record)
+                finished += 1
+                if record.error or record.tokens != 0:  # an abstention at once shows no recovery
+                    self._failures = self._failures + 1 if record.error else 0
+                if record.error and self._failures >= _FAILURES_IN_A_ROW:
+                    message = f"Stopped after {self._failures} failures in a row. {record.error}"
+                    stops.append(ModelError(message))
+
+        await asyncio.gather(*(work() for _ in range(self._concurrency)))
+        if stops:
+            raise stops[0]

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
-from core.documents import Document, number_as_text
+from core.documents import Document, digest, number_as_text
 from core.errors import InvalidInput
 from core.filters import Filter
 from core.text.files import parse_jsonl, parse_record, read_text
@@ -28,6 +28,8 @@ RIGHT_ROUTE = {
     "global": "global",
     "aggregate": "facts",
 }
+SUMMARY_TYPES = ("summary", "focused_summary", "global")
+_QUESTION_FILES = ("questions.jsonl", "questions.csv")
 _SAMPLE_SEED = 13
 
 
@@ -64,7 +66,7 @@ class Case(BaseModel):
 
     @property
     def is_summary(self) -> bool:
-        return self.type in ("summary", "focused_summary", "global")
+        return self.type in SUMMARY_TYPES
 
     @property
     def filter(self) -> Filter:
@@ -77,9 +79,17 @@ class Suite:
     documents: list[Document]
     cases: list[Case]
 
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.name, [each.model_dump() for each in (*self.documents, *self.cases)])
+
+
+def is_suite(folder: Path) -> bool:
+    return any((folder / name).exists() for name in _QUESTION_FILES)
+
 
 def load_suite(folder: Path) -> Suite:
-    cases = _cases(_either(folder, "questions.jsonl", "questions.csv"))
+    cases = _cases(_either(folder, *_QUESTION_FILES))
     documents = _documents(_either(folder, "corpus.jsonl", "corpus"))
     known = {document.id for document in documents}
     numbered = []

@@ -1,6 +1,6 @@
 """A query's bill. Every model call is paid for here before it is made."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from core.models.llm import Completion, Price
@@ -19,7 +19,7 @@ class Ledger:
 
     def affords(self, prompt_tokens: int, completion_tokens: int, price: Price | None) -> bool:
         usage = self.usage
-        spent = usage.prompt_tokens + usage.completion_tokens + self._held_tokens
+        spent = usage.tokens + self._held_tokens
         if spent + prompt_tokens + completion_tokens > self._max_tokens:
             return False
         if self._max_cost is None:
@@ -54,10 +54,17 @@ class Ledger:
 
     @property
     def usage(self) -> Usage:
-        costs = [call.cost_usd for call in self._calls]
-        return Usage(
-            llm_calls=len(self._calls),
-            prompt_tokens=sum(call.prompt_tokens for call in self._calls),
-            completion_tokens=sum(call.completion_tokens for call in self._calls),
-            cost_usd=None if None in costs else sum(filter(None, costs), 0.0),
-        )
+        return usage_of(self._calls)
+
+    def usage_since(self, earlier: Usage) -> Usage:
+        return usage_of(self._calls[earlier.llm_calls :])
+
+
+def usage_of(calls: Sequence[Completion]) -> Usage:
+    costs = [call.cost_usd for call in calls]
+    return Usage(
+        llm_calls=len(calls),
+        prompt_tokens=sum(call.prompt_tokens for call in calls),
+        completion_tokens=sum(call.completion_tokens for call in calls),
+        cost_usd=None if None in costs else sum(filter(None, costs), 0.0),
+    )

@@ -1,7 +1,9 @@
-"""From probabilities and thresholds to the routes to try, with the reason in words."""
+"""From rules, probabilities and thresholds to the routes to try, with the reason in words."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
 
 from router.paths.search import PathSearch
 from router.request import AUTO
@@ -11,41 +13,56 @@ from router.settings import RoutingSettings
 DEFAULT_ROUTE = "vector"
 
 
+class Signals(BaseModel):
+    """All that the probe tells routing. Eval records it, so that tuning can decide again."""
+
+    model_config = ConfigDict(frozen=True)
+
+    probabilities: dict[str, float]
+    relatedness: float = 1
+    """The chance that the collection is about what the question asks."""
+    has_documents: bool = True
+    has_graph: bool = True
+    asks_connection: bool = False
+
+
 class Decision(NamedTuple):
-    routes: list[str]
+    routes: tuple[str, ...]
     """The first is the choice. A weak answer escalates to the rest, in turn."""
     reason: str
+    is_forced: bool = False
+    """The request or a rule named the route."""
 
 
-def decide(
-    asked: str,
-    probabilities: Mapping[str, float],
-    settings: RoutingSettings,
-    has_graph: bool = True,
-    asks_connection: bool = False,
-) -> Decision:
+def decide(question: str, asked: str, signals: Signals, settings: RoutingSettings) -> Decision:
     if asked != AUTO:
-        return Decision([asked], f"the request named {asked}")
-    thresholds = {
-        "graph": settings.graph_threshold,
-        "long_context": settings.long_context_threshold,
-    }
-    ladder = [name for name, route in ROUTES.items() if has_graph or not route.needs_graph]
-    if asks_connection and has_graph and settings.graph_threshold <= 1:
-        return Decision(
-            ladder[ladder.index("graph") :], "the question asks what connects two names"
-        )
-    thresholds = {route: bar for route, bar in thresholds.items() if route in ladder}
-    reached = [route for route, bar in thresholds.items() if probabilities[route] >= bar]
-    choice = max(reached, key=probabilities.__getitem__, default=DEFAULT_ROUTE)
+        return Decision((asked,), f"the request named {asked}", is_forced=True)
+    ladder = tuple(n for n, route in ROUTES.items() if signals.has_graph or not route.needs_graph)
+    for rule in settings.rules:
+        if rule.route in ladder and rule.matches(question):
+            return Decision((rule.route,), rule.reason, is_forced=True)
+    if signals.asks_connection and signals.has_graph and settings.graph_threshold <= 1:
+        choice, reason = "graph", "the question asks what connects two names"
+    else:
+        choice, reason = _by_thresholds(signals, settings, ladder)
+    return Decision(ladder[ladder.index(choice) :], reason)
+
+
+def _by_thresholds(
+    signals: Signals, settings: RoutingSettings, ladder: tuple[str, ...]
+) -> tuple[str, str]:
+    chances = signals.probabilities
+    bars = {"graph": settings.graph_threshold, "long_context": settings.long_context_threshold}
+    bars = {route: bar for route, bar in bars.items() if route in ladder}
+    reached = [route for route, bar in bars.items() if chances[route] >= bar]
     reason = ", ".join(
-        f"{route} {probabilities[route]:.2f} {'≥' if route in reached else '<'} {bar:g}"
-        for route, bar in thresholds.items()
+        f"{route} {chances[route]:.2f} {'≥' if route in reached else '<'} {bar:g}"
+        for route, bar in bars.items()
         if route in reached or not reached
     )
-    if not has_graph:
+    if not signals.has_graph:
         reason = f"the graph store is unavailable, {reason}"
-    return Decision(ladder[ladder.index(choice) :], reason)
+    return max(reached, key=chances.__getitem__, default=DEFAULT_ROUTE), reason
 
 
 def explain(route: str, search: PathSearch) -> str:

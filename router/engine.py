@@ -1,9 +1,9 @@
 """One query from end to end: probe, classify, retrieve, synthesize, verify, escalate or abstain."""
 
 from asyncio import to_thread
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from core.errors import InvalidInput, TooLarge
 from core.filters import Filter
@@ -11,14 +11,17 @@ from core.models.encoder import Encoder
 from core.models.llm import Role
 from core.stores.stores import Stores
 from router.budget import BudgetExhausted, Ledger
-from router.decision import decide, explain, wants_summary
+from router.decision import Decision, Signals, decide, explain, wants_summary
+from router.escalation import NO_BUDGET, dead_end, escalate
 from router.evidence import Evidence, Retrieval
 from router.learned import Learned
 from router.names import Names
 from router.paths.connections import ends_of
 from router.paths.search import PathSearch
 from router.planning import Planner
+from router.policy import Policy
 from router.probe import Probe
+from router.relatedness import relatedness
 from router.request import AUTO, MAX_QUERY_CHARACTERS, QueryRequest
 from router.response import EventSink, QueryResponse
 from router.routes import ROUTES
@@ -26,11 +29,6 @@ from router.scope import Scope
 from router.settings import Budget, RouterSettings
 from router.synthesis.draft import Assignment, Draft, Synthesizer
 from router.trace import Trace
-
-_NO_DOCUMENTS = "no_documents", "No document in the collection matches the filter, or it is empty."
-_NOTHING_RELATED = "nothing_related", "Nothing in the documents is related to the question."
-_NO_SUPPORT = "no_support", "The sources found don't support an answer."
-_NO_BUDGET = "budget_exhausted", "The budget ran out before a supported answer was written."
 
 
 class Engine:
@@ -46,28 +44,26 @@ class Engine:
         self._stores, self._encoder, self._learned = stores, encoder, learned
         self._synthesizers, self._settings, self._planner = synthesizers, settings, planner
         self._names = lru_cache(lambda collection: Names(settings.names_for(collection)))
+        self.policy = Policy(settings)
+        """May be replaced at any time. A query keeps the one that it started with."""
 
     async def query(
         self, request: QueryRequest, listener: EventSink | None = None
     ) -> QueryResponse:
         """`listener` gets each event before `done`, and makes an LLM's reply stream."""
-        trace = Trace(self._open_ledger(request), listener)
+        response, _ = await self.traced(request, listener)
+        return response
+
+    async def traced(
+        self, request: QueryRequest, listener: EventSink | None = None
+    ) -> tuple[QueryResponse, Trace]:
+        """With what the response leaves out, such as the answers that didn't stand."""
+        trace, policy = Trace(self._open_ledger(request), listener), self.policy
         with trace.timed("route"):
-            search, routes = await to_thread(self._route, request, trace)
-        dead_end = _dead_end(request, routes[0], search.probe)
-        if not request.synthesize:
-            await anext(self._attempts(routes, request, search, trace))
-            await trace.found(trace.evidence)
-            if dead_end:
-                trace.warn(*dead_end)
-            return trace.retrieved()
-        if dead_end:
-            await trace.start_attempt(routes[0])
-            return await trace.abstained(*dead_end)
-        try:
-            return await self._answer(routes, request, search, trace)
-        except BudgetExhausted:
-            return await trace.abstained(*_NO_BUDGET)
+            search, decision = await to_thread(self._route, request, policy, trace)
+        bar = policy.routing_for(request.collection).min_support
+        finish = self._answer if request.synthesize else self._only_retrieve
+        return await finish(decision, bar, request, search, trace), trace
 
     def _open_ledger(self, request: QueryRequest) -> Ledger:
         if len(request.query) > MAX_QUERY_CHARACTERS:
@@ -87,69 +83,105 @@ class Engine:
         max_tokens = min(ceiling.max_tokens, asked.max_tokens or ceiling.max_tokens)
         return Ledger(max_tokens, min(costs, default=None))
 
-    def _route(self, request: QueryRequest, trace: Trace) -> tuple[PathSearch, list[str]]:
+    def _route(
+        self, request: QueryRequest, policy: Policy, trace: Trace
+    ) -> tuple[PathSearch, Decision]:
+        probe = Probe(request.query, self._scope(request), self._encoder, request.top_k)
+        search = PathSearch(probe, self._learned.path_scorers)
+        # A hop is worth its time only if the choice, the route or the verifier will use it.
+        may_hop = request.route == AUTO or ROUTES[request.route].needs_graph or request.synthesize
+        shipped = self._learned.classifier.probabilities(search, may_hop)
+        asks_connection = bool(ends_of(probe))
+        trace.shipped_probabilities = shipped
+        trace.signals = Signals(
+            probabilities=policy.probabilities(request.collection, request.query, shipped),
+            relatedness=1 if asks_connection else relatedness(probe, self._learned.relatedness),
+            has_documents=bool(probe.ranked),
+            has_graph=_has_graph(request, probe.scope, trace),
+            asks_connection=asks_connection,
+        )
+        routing = policy.routing_for(request.collection)
+        decision = decide(request.query, request.route, trace.signals, routing)
+        trace.reasons = [decision.reason]
+        if not decision.is_forced:
+            trace.reasons.append(explain(decision.routes[0], search))
+        return search, decision
+
+    def _scope(self, request: QueryRequest) -> Scope:
         collection, graph_outage = self._stores.for_reading(request.collection)
         collection.check_built_with(self._encoder.identity)
-        scope = Scope(
-            self._stores,
-            collection,
-            request.filter or Filter(),
-            self._names(collection.name),
-            graph_outage,
-        )
-        probe = Probe(request.query, scope, self._encoder, request.top_k)
-        search = PathSearch(probe, self._learned.path_scorers)
-        # A hop is worth its time only if it can change the route, or the route will need it.
-        may_hop = request.route == AUTO or ROUTES[request.route].needs_graph
-        trace.probabilities = self._learned.classifier.probabilities(search, may_hop)
-        routing = self._settings.routing_for(request.collection)
-        has_graph = _has_graph(request, scope, trace)
-        routes, reason = decide(
-            request.route,
-            trace.probabilities,
-            routing,
-            has_graph,
-            asks_connection=bool(ends_of(probe)),
-        )
-        trace.reasons = [reason, explain(routes[0], search)] if request.route == AUTO else [reason]
-        return search, routes
+        where, names = request.filter or Filter(), self._names(collection.name)
+        return Scope(self._stores, collection, where, names, graph_outage)
 
-    async def _attempts(
-        self, routes: list[str], request: QueryRequest, search: PathSearch, trace: Trace
-    ) -> AsyncIterator[str]:
-        """Each route in turn, once its evidence is in the trace."""
-        for route in routes:
-            await trace.start_attempt(route)
-            evidence = await self._retrieve(route, request, search, trace)
-            if _has_graph(request, search.probe.scope, trace) or not ROUTES[route].needs_graph:
-                trace.evidence = evidence
-                yield route
-            else:
-                trace.reasons.append(f"{route} lost its store")
+    async def _only_retrieve(
+        self,
+        decision: Decision,
+        bar: float,
+        request: QueryRequest,
+        search: PathSearch,
+        trace: Trace,
+    ) -> QueryResponse:
+        for route in decision.routes:
+            if await self._gather(request, search, trace, route):
+                break
+        await trace.found(trace.evidence)
+        if reason := dead_end(decision, trace.signals, bar):
+            trace.warn(*reason)
+        return trace.retrieved()
 
     async def _answer(
-        self, routes: list[str], request: QueryRequest, search: PathSearch, trace: Trace
+        self,
+        decision: Decision,
+        bar: float,
+        request: QueryRequest,
+        search: PathSearch,
+        trace: Trace,
     ) -> QueryResponse:
-        bar = self._settings.routing_for(request.collection).min_support
-        async for route in self._attempts(routes, request, search, trace):
-            synthesizer = self._synthesizers[
-                "long_context" if route == "long_context" else "answer"
-            ]
-            with trace.timed("synthesize"):
-                draft, support = await self._synthesize(synthesizer, search, trace)
-            trace.scored(support)
-            if draft and support >= bar:
-                return await trace.answered(draft, synthesizer.name)
-            verdict = f"had support {support:.2f} < {bar:g}" if draft else "found no answer"
-            trace.reasons.append(f"{route} {verdict}")
-        return await trace.abstained(*_NO_SUPPORT)
+        attempt = partial(self._attempt, request, search, trace)
+        try:
+            reason = await escalate(decision, trace.signals, bar, attempt, trace.reasons.append)
+        except BudgetExhausted:
+            reason = NO_BUDGET
+        if reason is None:
+            return await trace.answered(self._synthesizer(trace.attempts[-1].route).name)
+        if not trace.attempts:
+            await trace.start_attempt(decision.routes[0])
+        return await trace.abstained(*reason)
+
+    async def _attempt(
+        self, request: QueryRequest, search: PathSearch, trace: Trace, route: str
+    ) -> float | None:
+        """The support of this route's answer, if it finds one."""
+        if not await self._gather(request, search, trace, route):
+            return None
+        with trace.timed("synthesize"):
+            trace.scored(*await self._synthesize(self._synthesizer(route), search, trace))
+        if not trace.tried[-1].draft:
+            trace.reasons.append(f"{route} found no answer")
+        return trace.tried[-1].support
+
+    async def _gather(
+        self, request: QueryRequest, search: PathSearch, trace: Trace, route: str
+    ) -> bool:
+        """Puts the route's evidence in the trace, unless the route loses its store meanwhile."""
+        await trace.start_attempt(route)
+        evidence = await self._retrieve(route, request, search, trace)
+        if _has_graph(request, search.probe.scope, trace) or not ROUTES[route].needs_graph:
+            trace.evidence = evidence
+            return True
+        trace.reasons.append(f"{route} lost its store")
+        return False
+
+    def _synthesizer(self, route: str) -> Synthesizer:
+        return self._synthesizers["long_context" if route == "long_context" else "answer"]
 
     async def _retrieve(
         self, name: str, request: QueryRequest, search: PathSearch, trace: Trace
     ) -> Evidence:
         route = ROUTES[name]
         max_tokens = getattr(self._settings.routes, name).max_tokens or route.default_max_tokens
-        retrieval = Retrieval(search, request.top_k, max_tokens, wants_summary(trace.probabilities))
+        is_summary = wants_summary(trace.signals.probabilities)
+        retrieval = Retrieval(search, request.top_k, max_tokens, is_summary)
         with trace.timed("retrieve"):
             evidence = await to_thread(route.retrieve, retrieval)
             if self._planner and name == "graph" and not evidence.ends:
@@ -165,14 +197,18 @@ class Engine:
     ) -> tuple[Draft | None, float]:
         if not trace.evidence.found:
             return None, 0.0
-        task = Assignment(search.probe.question, trace.evidence, wants_summary(trace.probabilities))
+        task = Assignment(
+            search.probe.question,
+            trace.evidence,
+            wants_summary(trace.signals.probabilities),
+            self._settings.routes.long_context.max_map_calls,
+        )
         task = replace(task, evidence=await to_thread(synthesizer.fit, task, trace.ledger))
         await trace.found(task.evidence)
         drafts = await synthesizer.write(
             task, trace.ledger, trace.stream if trace.listener else None
         )
-        verifier = self._learned.verifier
-        return await to_thread(verifier.best, drafts, task, search, trace.probabilities["graph"])
+        return await to_thread(self._learned.verifier.best, drafts, task, search, trace.signals)
 
 
 def _has_graph(request: QueryRequest, scope: Scope, trace: Trace) -> bool:
@@ -183,16 +219,3 @@ def _has_graph(request: QueryRequest, scope: Scope, trace: Trace) -> bool:
         raise scope.graph_outage
     trace.warn("graph_unavailable", f"This query ran without the graph. {scope.graph_outage}")
     return False
-
-
-def _dead_end(request: QueryRequest, route: str, probe: Probe) -> tuple[str, str] | None:
-    """An off-topic question must not be the most expensive one."""
-    if not probe.ranked:
-        return _NO_DOCUMENTS
-    if (
-        request.route == AUTO
-        and route != "long_context"
-        and not (probe.found_related or ends_of(probe))
-    ):
-        return _NOTHING_RELATED
-    return None

@@ -6,7 +6,7 @@ from importlib.resources.abc import Traversable
 from typing import Self
 
 from core.models.network import Network
-from router import classifier, support
+from router import classifier, relatedness, support
 from router.paths.search import SCORERS
 from router.verifier import Verifier
 from router.wording import WordingModel
@@ -18,12 +18,18 @@ VERIFIED_KINDS = ("span", "quote", "written")
 class Learned:
     path_scorers: dict[str, Network]
     classifier: classifier.Classifier
+    relatedness: Network
     verifier: Verifier
 
     @classmethod
     def load(cls, folder: Traversable | None = None) -> Self:
         folder = folder or files("router") / "weights"
-        return cls(load_path_scorers(folder), load_classifier(folder), load_verifier(folder))
+        return cls(
+            load_path_scorers(folder),
+            load_classifier(folder),
+            _network(folder, "relatedness", relatedness.FEATURES),
+            load_verifier(folder),
+        )
 
 
 def load_path_scorers(folder: Traversable) -> dict[str, Network]:

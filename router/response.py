@@ -62,6 +62,10 @@ class Usage(_Part):
     cost_usd: float | None
     """Null where the model's price is unknown."""
 
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.completion_tokens
+
 
 class Latency(_Part):
     total: float

@@ -1,10 +1,13 @@
 """The read path's part of the config."""
 
-from pydantic import Field
+from pathlib import Path
+
+from pydantic import Field, ValidationInfo, field_validator
 
 from core.documents import CollectionName
 from core.validation import Strict
 from router.names import NameSettings
+from router.rules import Rule
 
 
 class Budget(Strict):
@@ -25,6 +28,15 @@ class RoutingSettings(Strict):
     graph_threshold: float = Field(0.35, ge=0)
     long_context_threshold: float = Field(0.4, ge=0)
     min_support: float = Field(0.15, ge=0)
+    rules: list[Rule] = []
+    """The first that matches forces its route."""
+    router: Path | None = None
+    """A file made by `trivium router train`, relative to the config file."""
+
+    @field_validator("router")
+    @classmethod
+    def _beside_the_config(cls, file: Path | None, info: ValidationInfo) -> Path | None:
+        return file and Path((info.context or {}).get("folder", ""), file.expanduser())
 
 
 class CollectionSettings(Strict):
@@ -42,10 +54,15 @@ class GraphSettings(RouteSettings):
     """The most lookups that the `plan` role's model may add for a hard question."""
 
 
+class LongContextSettings(RouteSettings):
+    max_map_calls: int = Field(16, ge=1)
+    """The most parts in which an LLM reads evidence that outgrows its window."""
+
+
 class RoutesSettings(Strict):
     vector: RouteSettings = RouteSettings()
     graph: GraphSettings = GraphSettings()
-    long_context: RouteSettings = RouteSettings()
+    long_context: LongContextSettings = LongContextSettings()
 
 
 class RouterSettings(Strict):
@@ -56,8 +73,16 @@ class RouterSettings(Strict):
     collections: dict[CollectionName, CollectionSettings] = {}
 
     def routing_for(self, collection: str) -> RoutingSettings:
+        """The collection's own keys over the general ones, and its own rules before them."""
         own = self.collections.get(collection, CollectionSettings()).routing
-        return self.routing.model_copy(update=own.model_dump(exclude_unset=True))
+        rules = [r for r in own.rules + self.routing.rules if r.collection in (None, collection)]
+        overrides = {key: getattr(own, key) for key in own.model_fields_set}
+        return self.routing.model_copy(update=overrides | {"rules": rules})
+
+    @property
+    def router_files(self) -> set[Path]:
+        tables = [self.routing, *(each.routing for each in self.collections.values())]
+        return {table.router for table in tables if table.router}
 
     def names_for(self, collection: str) -> NameSettings:
         """Those stated for every collection, and this one's own."""

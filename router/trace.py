@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from router.budget import Ledger
+from router.decision import Signals
 from router.evidence import Evidence
 from router.response import (
     Attempt,
@@ -18,9 +19,20 @@ from router.response import (
     Notice,
     QueryResponse,
     Routing,
+    Usage,
 )
 from router.synthesis.citations import cited_numbers
 from router.synthesis.draft import Draft
+
+
+class Tried(NamedTuple):
+    """One route's try at an answer, whether or not the answer stood."""
+
+    route: str
+    draft: Draft | None
+    support: float | None
+    usage: Usage
+    latency_ms: float
 
 
 @dataclass
@@ -28,7 +40,10 @@ class Trace:
     ledger: Ledger
     listener: EventSink | None
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
-    probabilities: dict[str, float] = field(default_factory=dict)
+    signals: Signals = field(default_factory=lambda: Signals(probabilities={}))
+    shipped_probabilities: dict[str, float] = field(default_factory=dict)
+    """Before a collection's own router corrects them."""
+    tried: list[Tried] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     evidence: Evidence = field(default_factory=lambda: Evidence(()))
@@ -36,6 +51,7 @@ class Trace:
     _started: float = field(default_factory=time.perf_counter)
     _microseconds: Counter[str] = field(default_factory=Counter)
     _streamed: str = ""
+    _attempt_began: tuple[float, Usage] = field(init=False)
 
     @contextmanager
     def timed(self, stage: Literal["route", "retrieve", "synthesize"]) -> Iterator[None]:
@@ -54,6 +70,7 @@ class Trace:
             await self._reset(self.reasons[-1])
         self.attempts.append(Attempt(route=route, support=None))
         self.evidence = Evidence(())
+        self._attempt_began = time.perf_counter(), self.ledger.usage
         routing = self._routing().model_dump(exclude={"attempts"})
         await self._emit(Event("route", {"run_id": self.run_id, "route": route, **routing}))
 
@@ -68,10 +85,16 @@ class Trace:
         self._streamed += text
         await self._emit(Event("delta", {"text": text}))
 
-    def scored(self, support: float) -> None:
-        self.attempts[-1] = Attempt(route=self.attempts[-1].route, support=round(support, 4))
+    def scored(self, draft: Draft | None, support: float) -> None:
+        route, (since, spent) = self.attempts[-1].route, self._attempt_began
+        self.attempts[-1] = Attempt(route=route, support=support)
+        bill = self.ledger.usage_since(spent), _milliseconds_since(since)
+        self.tried.append(Tried(route, draft, support if draft else None, *bill))
 
-    async def answered(self, draft: Draft, model: str) -> QueryResponse:
+    async def answered(self, model: str) -> QueryResponse:
+        """With the last draft."""
+        draft = self.tried[-1].draft
+        assert draft
         if rest := draft.text.removeprefix(self._streamed):
             await self.stream(rest)
         self.warnings += draft.warnings
@@ -96,7 +119,8 @@ class Trace:
 
     def _routing(self) -> Routing:
         reason = "; ".join(self.reasons)
-        return Routing(probabilities=self.probabilities, reason=reason, attempts=self.attempts)
+        chances = self.signals.probabilities
+        return Routing(probabilities=chances, reason=reason, attempts=self.attempts)
 
     def _response(
         self,
@@ -121,8 +145,10 @@ class Trace:
             sources=self.evidence.sources(cited_numbers(answer or "")),
             paths=self.evidence.source_paths(),
             usage=self.ledger.usage,
-            latency_ms=Latency(
-                total=round((time.perf_counter() - self._started) * 1000, 1), **stages
-            ),
+            latency_ms=Latency(total=_milliseconds_since(self._started), **stages),
             warnings=[*self.evidence.warnings, *self.warnings],
         )
+
+
+def _milliseconds_since(started: float) -> float:
+    return round((time.perf_counter() - started) * 1000, 1)

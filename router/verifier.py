@@ -6,6 +6,7 @@ from dataclasses import replace
 from core.models.network import Network, sigmoid
 from core.text.terms import terms
 from router.answer_forms import is_yes_or_no
+from router.decision import Signals
 from router.paths.search import PathSearch
 from router.support import feature_row
 from router.synthesis.citations import cited_numbers, marks, without_marks
@@ -24,10 +25,13 @@ class Verifier:
         self._networks = networks
 
     def best(
-        self, drafts: list[Draft], assignment: Assignment, search: PathSearch, graph_chance: float
+        self, drafts: list[Draft], assignment: Assignment, search: PathSearch, signals: Signals
     ) -> tuple[Draft | None, float]:
-        scored = ((d, self._support(d, assignment, search, graph_chance)) for d in drafts)
-        return max(scored, key=lambda pair: pair[1], default=(None, 0.0))
+        chain = signals.probabilities["graph"]
+        scored = ((draft, self._support(draft, assignment, search, chain)) for draft in drafts)
+        draft, support = max(scored, key=lambda pair: pair[1], default=(None, 0.0))
+        # The networks learned from questions that were asked of the right collection.
+        return draft, round(support * (1 if assignment.wants_summary else signals.relatedness), 4)
 
     def _support(
         self, draft: Draft, assignment: Assignment, search: PathSearch, graph_chance: float

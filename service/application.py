@@ -7,10 +7,11 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from core.errors import NotYetSearchable, StoreError, StoreUnavailable
+from core.errors import ConfigError, NotYetSearchable, StoreError, StoreUnavailable
 from core.models.encoder import Encoder, open_encoder
-from core.models.llm import BUILTIN, Llm, ModelSettings, Role
+from core.models.llm import BUILTIN, Llm, Role
 from core.models.reader import Reader
+from core.models.spending import Purse
 from core.progress import Progress, unwatched
 from core.stores.folder import DataFolder
 from core.stores.settings import StoreSettings
@@ -28,6 +29,7 @@ from router.synthesis.builtin import BuiltinSynthesizer
 from router.synthesis.draft import Synthesizer
 from router.synthesis.written import LlmSynthesizer
 from service.config import Config, model_folder
+from service.config_watch import ConfigWatch
 from service.upkeep import Upkeep
 
 logger = logging.getLogger(__name__)
@@ -38,8 +40,8 @@ ANSWERING_ROLES: tuple[Role, ...] = ("answer", "long_context")
 class Models:
     """Each is loaded on first use, so a command pays only for those it needs."""
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, purse: Purse | None = None) -> None:
+        self._config, self._purse = config, purse
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -48,20 +50,37 @@ class Models:
     @cached_property
     def synthesizers(self) -> dict[Role, Synthesizer]:
         first, second = map(self._config.llm.for_role, ANSWERING_ROLES)
-        shared = _synthesizer(first)
         same = first == second or first.model == second.model == BUILTIN
-        return dict(
-            zip(ANSWERING_ROLES, (shared, shared if same else _synthesizer(second)), strict=True)
-        )
+        answer = self._synthesizer("answer")
+        return {
+            "answer": answer,
+            "long_context": answer if same else self._synthesizer("long_context"),
+        }
 
     @cached_property
     def planner(self) -> Planner | None:
         if hops := self._config.routes.graph.plan_hops:
-            return Planner(_remote(self._config.llm.for_role("plan")), self.encoder, hops)
+            return Planner(self.llm("plan", "Planning"), self.encoder, hops)
         return None
 
     def load(self) -> None:
         _ = self.synthesizers, self.encoder, self.planner
+
+    def llm(self, role: Role, purpose: str) -> Llm:
+        settings = self._config.llm.for_role(role)
+        if settings.model == BUILTIN:
+            raise ConfigError(
+                f"{purpose} needs a LiteLLM model. Set llm.model, or llm.roles.{role}.model."
+            )
+        from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
+
+        llm = RemoteLlm(settings)
+        return self._purse.paying_for(llm) if self._purse else llm
+
+    def _synthesizer(self, role: Role) -> Synthesizer:
+        if self._config.llm.for_role(role).model == BUILTIN:
+            return BuiltinSynthesizer(Reader(model_folder()))
+        return LlmSynthesizer(self.llm(role, "Answering"))
 
 
 class Application:
@@ -70,6 +89,7 @@ class Application:
         self.runs = RunHistory(stores)
         self.upkeep = Upkeep(stores)
         self.is_ready = False
+        self.config_watch: ConfigWatch | None = None
 
     @cached_property
     def indexer(self) -> Indexer:
@@ -112,6 +132,8 @@ class Application:
     async def query(
         self, request: QueryRequest, listener: EventSink | None = None
     ) -> QueryResponse:
+        if self.config_watch and (policy := self.config_watch.new_policy()):
+            self.engine.policy = policy
         response = await self.engine.query(request, listener)
         try:
             await to_thread(self.runs.record, request, response)
@@ -141,15 +163,3 @@ def left_behind(settings: StoreSettings, path: Path) -> str | None:
     if settings.catalog_url and (path / CATALOG_FILE).exists():
         return f"PostgreSQL holds no collections. `trivium restore {path}` brings that folder's."
     return None
-
-
-def _synthesizer(settings: ModelSettings) -> Synthesizer:
-    if settings.model == BUILTIN:
-        return BuiltinSynthesizer(Reader(model_folder()))
-    return LlmSynthesizer(_remote(settings))
-
-
-def _remote(settings: ModelSettings) -> Llm:
-    from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
-
-    return RemoteLlm(settings)

@@ -62,19 +62,24 @@ class Config(RouterSettings):
 
 
 def load_config(path: Path | None = None, environment: Mapping[str, str] = os.environ) -> Config:
-    named = path or environment.get(f"{_PREFIX}CONFIG")
-    file = Path(named) if named else _DEFAULT_FILE
-    settings = _read_toml(file) if named or file.exists() else {}
+    file = config_file(path, environment)
+    is_named = path or environment.get(f"{_PREFIX}CONFIG")
+    settings = _read_toml(file) if is_named or file.exists() else {}
     origins = [str(file)] if settings else []
     for name, value in sorted(environment.items()):
         if name.startswith(_PREFIX) and "__" in name:
             _override(settings, name, value)
             origins.append(name)
     try:
-        return Config.model_validate(settings)
+        return Config.model_validate(settings, context={"folder": file.parent})
     except ValidationError as error:
         problems = describe_problems(error.errors())
         raise ConfigError(f"Bad config: {problems} (read from {', '.join(origins)})") from None
+
+
+def config_file(path: Path | None = None, environment: Mapping[str, str] = os.environ) -> Path:
+    """Where the config is, or would be."""
+    return Path(path or environment.get(f"{_PREFIX}CONFIG") or _DEFAULT_FILE)
 
 
 def data_folder() -> Path:

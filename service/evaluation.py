@@ -3,62 +3,158 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
 from core.documents import DEFAULT_COLLECTION, digest
-from core.errors import InvalidInput, StoreError
-from core.progress import Progress
+from core.errors import StoreError
+from core.models.llm import BUILTIN, Llm
+from core.models.spending import Purse
+from core.progress import Progress, unwatched
 from core.text.analysis import ANALYSIS_VERSION
+from core.text.files import read_text
+from eval.estimate import Estimate, estimate
+from eval.journal import Journal, RunState
 from eval.records import Record
-from eval.report import Row, write_reports
-from eval.runner import Bench, Plan, run
+from eval.reporting.report import Report, write_report
+from eval.runner import Plan, Runner
 from eval.suites import Suite
-from service.application import Models, open_application
+from router.engine import Engine
+from router.policy import Policy
+from router.request import AUTO
+from router.routes import ROUTES
+from router.settings import CollectionSettings
+from service.application import ANSWERING_ROLES, Application, Models, open_application
 from service.config import Config, data_folder
 
 
-def evaluate(
-    plan: Plan, config: Config, out: Path, progress: Progress, discard: bool = False
-) -> list[Row]:
-    models = Models(config)
-    models.load()
+@dataclass(frozen=True)
+class Conduct:
+    """How an eval is run. None of this bears on what it scores."""
+
+    concurrency: int = 1
+    resume: bool | None = None
+    discard: bool = False
+    purse: Purse = field(default_factory=Purse)
+
+
+class Evaluation:
+    def __init__(
+        self,
+        plan: Plan,
+        config: Config,
+        out: Path,
+        conduct: Conduct | None = None,
+        collection: str | None = None,
+    ) -> None:
+        """With `collection`, the suites are asked under that collection's settings."""
+        self._plan, self._out, self._conduct = plan, out, conduct or Conduct()
+        self._config, self._collection = _as_default(config, collection), collection
+        self._models = Models(self._config, self._conduct.purse)
+        Policy(self._config)  # a missing router should be named before any indexing
+        self._judge: Llm | None = self._models.llm("judge", "--judge") if plan.judged else None
+        self.journal = Journal(out, self._state(), self._conduct.resume)
+
+    @property
+    def is_paid(self) -> bool:
+        answerers = {self._config.llm.for_role(role).model for role in ANSWERING_ROLES}
+        return self._plan.answers and (answerers != {BUILTIN} or self._plan.judged)
+
+    def estimate(self, progress: Progress = unwatched) -> Estimate:
+        """Of the questions that remain."""
+        prices = {role: each.price for role, each in self._models.synthesizers.items()}
+        prices |= {"judge": self._judge.price} if self._judge else {}
+        total = Estimate()
+        for suite in self._plan.suites if self._plan.answers else ():
+            if tasks := self._plan.tasks(suite, self.journal.records):
+                with self._bench(suite, progress) as bench:
+                    total += asyncio.run(estimate(bench.engine, tasks, prices))
+        return total
+
+    def run(self, progress: Progress = unwatched) -> Report:
+        @contextmanager
+        def open_engine(suite: Suite) -> Iterator[Engine]:
+            with self._bench(suite, progress) as bench:
+                yield bench.engine
+                if self._conduct.discard:
+                    bench.indexer.delete_collection(DEFAULT_COLLECTION)
+
+        self._models.load()
+        runner = Runner(open_engine, self._judge, self._conduct.concurrency, progress)
+        with self.journal.writing() as keep, asyncio.Runner() as loop:
+            runner.run(loop, self._plan, self.journal.records, keep)
+        records = self._in_order(self.journal.records)
+        report = write_report(records, self._setup, self._out)
+        self.journal.finish(records)
+        return report
 
     @contextmanager
-    def open_bench(suite: Suite) -> Iterator[Bench]:
-        name = f"{suite.name}-{digest(models.encoder.identity, ANALYSIS_VERSION)[:8]}"
-        namespace = f"{config.stores.namespace}_eval_{digest(name)[:12]}"
-        apart = config.stores.model_copy(update={"namespace": namespace})
-        own = config.model_copy(update={"stores": apart})
+    def _bench(self, suite: Suite, progress: Progress) -> Iterator[Application]:
+        name = f"{suite.name}-{digest(self._models.encoder.identity, ANALYSIS_VERSION)[:8]}"
+        namespace = f"{self._config.stores.namespace}_eval_{digest(name)[:12]}"
+        apart = self._config.stores.model_copy(update={"namespace": namespace})
+        own = self._config.model_copy(update={"stores": apart})
         with (
-            open_application(own, data_folder() / "eval" / name, models) as application,
+            open_application(own, data_folder() / "eval" / name, self._models) as application,
             application.stores.database.try_lock("eval") as taken,
         ):
             if not taken:
                 raise StoreError(f"Another eval is using the index of {suite.name}. Let it finish.")
+            application.indexer.mirror(DEFAULT_COLLECTION, suite.documents, progress)
             yield application
-            if discard:
-                application.indexer.delete_collection(DEFAULT_COLLECTION)
 
-    async def collect() -> list[Record]:
-        records = []
-        with (out / "records.jsonl").open("w", encoding="utf-8", buffering=1) as lines:
-            async for record in run(plan, open_bench, progress):
-                lines.write(record.model_dump_json() + "\n")
-                records.append(record)
-        return records
+    @cached_property
+    def _setup(self) -> dict[str, object]:
+        config = self._config
+        return {
+            "trivium": version("trivium-rag"),
+            "llm": config.llm.for_role("answer").model if self._plan.answers else None,
+            "judge": self._judge and self._judge.name,
+            "encoder": self._models.encoder.identity,
+            "stores": config.stores.kinds,
+            "collection": self._collection,
+            "routing": config.routing_for(DEFAULT_COLLECTION).model_dump(mode="json"),
+            "concurrency": self._conduct.concurrency,
+        }
 
-    setup: dict[str, object] = {
-        "trivium": version("trivium-rag"),
-        "llm": config.llm.for_role("answer").model if plan.answers else None,
-        "encoder": models.encoder.identity,
-        "stores": config.stores.kinds,
-        "routing": config.routing.model_dump(),
-    }
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        for outdated in ("report.json", "report.html"):
-            (out / outdated).unlink(missing_ok=True)
-        return write_reports(asyncio.run(collect()), setup, out)
-    except OSError as error:
-        raise InvalidInput(f"{out} can't be written: {error.strerror}. Change --out.") from error
+    def _state(self) -> RunState:
+        """Keys, addresses and timeouts are left out, so that mending one doesn't end a run."""
+        plan, config = self._plan, self._config
+        router = config.routing_for(DEFAULT_COLLECTION).router
+        of_a_model = {"model", "context_tokens", "max_output_tokens"}
+        conditions = digest(
+            self._setup | {"concurrency": None},
+            router and read_text(router),
+            config.model_dump(include={"budget", "routes"}),
+            config.names_for(DEFAULT_COLLECTION).model_dump(),
+            [
+                config.llm.for_role(r).model_dump(include=of_a_model)
+                for r in (*ANSWERING_ROLES, "plan")
+            ],
+            [suite.fingerprint for suite in plan.suites],
+        )
+        selection = digest(sorted(plan.routes), sorted(plan.types), plan.limit)
+        return RunState(conditions=conditions, selection=selection, collection=self._collection)
+
+    def _in_order(self, records: list[Record]) -> list[Record]:
+        """As one worker would have made them in one go."""
+        keys = ((s.name, case.id, case.question) for s in self._plan.suites for case in s.cases)
+        places = {key: place for place, key in enumerate(keys)}
+        routes = list(dict.fromkeys([*self._plan.routes, AUTO, *ROUTES]))
+        return sorted(records, key=lambda r: (places[r.question_key], routes.index(r.route)))
+
+
+def _as_default(config: Config, collection: str | None) -> Config:
+    """A suite's index holds one collection, the default, which takes this one's settings."""
+    name = collection or DEFAULT_COLLECTION
+    routing = config.routing_for(name)
+    rules = [rule.model_copy(update={"collection": None}) for rule in routing.rules]
+    own = CollectionSettings(names=config.collections.get(name, CollectionSettings()).names)
+    return config.model_copy(
+        update={
+            "routing": routing.model_copy(update={"rules": rules}),
+            "collections": {DEFAULT_COLLECTION: own},
+        }
+    )

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +25,21 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     return decode(read_bytes(path), str(path))
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """No reader sees it half written. A link stays a link, and permissions stay as they were."""
+    try:
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.part")
+        draft.touch()
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.write_bytes(data)
+        draft.replace(target)
+    except OSError as error:
+        raise InvalidInput(f"{path} can't be written: {error.strerror}.") from error
 
 
 def decode(data: bytes, name: str) -> str:

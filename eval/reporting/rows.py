@@ -1,21 +1,17 @@
 """Records summed up by suite, route and question type."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from importlib.resources import files
-from pathlib import Path
-from statistics import fmean
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean, median
 from typing import NamedTuple
 
-import jinja2
 import numpy as np
 from pydantic import BaseModel
 
 from eval.records import Record
+from eval.statistics import Interval, interval, rounded
 
 ALL = "all"
-_MISSES_SHOWN = 200
 
 
 class Row(BaseModel):
@@ -28,44 +24,72 @@ class Row(BaseModel):
     accuracy: float | None
     exact_match: float | None
     f1: float | None
+    rouge_l: float | None
+    judge_accuracy: float | None
+    citation_precision: float | None
+    abstained: float | None
     prompt_tokens: float | None
     completion_tokens: float | None
     cost_usd: float | None
+    judge_tokens: float | None
+    judge_cost_usd: float | None
     latency_p50_ms: float | None
     latency_p95_ms: float | None
+    stages_p50_ms: dict[str, float]
     route_accuracy: float | None
     failed: int
+    intervals: dict[str, Interval]
+
+    @property
+    def tokens(self) -> float | None:
+        return self.prompt_tokens and self.prompt_tokens + (self.completion_tokens or 0)
 
 
 class Column(NamedTuple):
     field: str
     heading: str
-    format: str
+    format: str = ".1%"
 
     def cell(self, row: Row) -> str:
-        value = getattr(row, self.field)
-        return "-" if value is None else format(value, self.format).removesuffix("%")
+        return self.show(getattr(row, self.field))
+
+    def show(self, value: float | None, sign: str = "") -> str:
+        return "-" if value is None else format(value, sign + self.format).removesuffix("%")
+
+    def span(self, found: Interval, sign: str = "") -> str:
+        return f"{self.show(found.low, sign)} to {self.show(found.high, sign)}"
 
 
 COLUMNS = (
     Column("n", "n", "d"),
-    Column("recall_at_2", "R@2", ".1%"),
-    Column("recall_at_5", "R@5", ".1%"),
-    Column("accuracy", "acc", ".1%"),
-    Column("exact_match", "EM", ".1%"),
-    Column("f1", "F1", ".1%"),
+    Column("recall_at_2", "R@2"),
+    Column("recall_at_5", "R@5"),
+    Column("accuracy", "acc"),
+    Column("exact_match", "EM"),
+    Column("f1", "F1"),
+    Column("rouge_l", "ROUGE"),
+    Column("judge_accuracy", "judge"),
+    Column("citation_precision", "cite"),
+    Column("abstained", "abst"),
     Column("prompt_tokens", "in", ".0f"),
     Column("completion_tokens", "out", ".0f"),
     Column("cost_usd", "USD", ".2g"),
     Column("latency_p50_ms", "p50", ".0f"),
     Column("latency_p95_ms", "p95", ".0f"),
-    Column("route_accuracy", "routed", ".1%"),
+    Column("route_accuracy", "routed"),
 )
 LEGEND = (
-    "in, out, USD: tokens and cost a question. p50, p95: latency in ms. The rest are percentages."
+    "in, out, USD: tokens and cost a question. p50, p95: latency in ms. The rest are percentages: "
+    "R@k recall, acc accuracy, cite citation precision, abst abstained, routed route accuracy."
 )
+SCORES = tuple(c.field for c in COLUMNS if c.format == ".1%" and c.field != "abstained")
+"""The fields in which more is better."""
 
-_AVERAGED = [column.field for column in COLUMNS if column.field in Record.model_fields]
+_AVERAGED = (
+    *SCORES,
+    *("abstained", "prompt_tokens", "completion_tokens", "cost_usd"),
+    *("judge_tokens", "judge_cost_usd"),
+)
 
 
 def summarise(records: Iterable[Record]) -> list[Row]:
@@ -75,29 +99,34 @@ def summarise(records: Iterable[Record]) -> list[Row]:
     return [
         _row(suite, route, kind, [record for record in group if kind in (ALL, record.type)])
         for (suite, route), group in groups.items()
-        for kind in (ALL, *sorted({record.type for record in group} - {ALL}))
+        for kind in kinds(group)
     ]
 
 
-def write_reports(records: Sequence[Record], setup: dict[str, object], folder: Path) -> list[Row]:
-    rows = summarise(records)
-    report = {"setup": setup, "rows": [row.model_dump() for row in rows]}
-    (folder / "report.json").write_text(json.dumps(report, indent=2) + "\n", "utf-8")
-    misses = [r for r in records if r.accuracy == 0 or (r.accuracy is None and r.recall_at_5 == 0)]
-    template = jinja2.Template((files("eval") / "report.html").read_text("utf-8"), autoescape=True)
-    page = template.render(
-        rows=rows, columns=COLUMNS, legend=LEGEND, setup=setup, misses=misses, shown=_MISSES_SHOWN
-    )
-    (folder / "report.html").write_text(page, "utf-8")
-    return rows
+def kinds(records: Iterable[Record]) -> Iterator[str]:
+    yield ALL
+    yield from sorted({record.type for record in records} - {ALL})
+
+
+def columns_in(rows: Sequence[Row]) -> list[Column]:
+    return [c for c in COLUMNS if any(getattr(row, c.field) is not None for row in rows)]
+
+
+def price_is_unknown(records: Iterable[Record]) -> bool:
+    """If so, the questions that called no model would make the mean cost a false 0."""
+    return any(record.prompt_tokens and record.cost_usd is None for record in records)
 
 
 def _row(suite: str, route: str, kind: str, records: list[Record]) -> Row:
-    figures = {field: _mean([getattr(record, field) for record in records]) for field in _AVERAGED}
-    if any(record.prompt_tokens and record.cost_usd is None for record in records):
-        figures["cost_usd"] = None  # the questions that called no model would make it a false 0
-    latencies = [record.latency_ms for record in records if record.latency_ms is not None]
-    p50, p95 = np.percentile(latencies, (50, 95)).round(1) if latencies else (None, None)
+    values = {f: [v for r in records if (v := getattr(r, f)) is not None] for f in _AVERAGED}
+    if price_is_unknown(records):
+        values["cost_usd"] = []
+    if any(record.judge_tokens and record.judge_cost_usd is None for record in records):
+        values["judge_cost_usd"] = []
+    timed = [record for record in records if record.latency_ms is not None]
+    latencies = [record.latency_ms or 0 for record in timed]
+    p50, p95 = np.percentile(latencies, (50, 95)).round(1) if timed else (None, None)
+    stages = timed[0].stages_ms if timed else {}
     return Row(
         suite=suite,
         route=route,
@@ -105,11 +134,8 @@ def _row(suite: str, route: str, kind: str, records: list[Record]) -> Row:
         n=len(records),
         latency_p50_ms=p50,
         latency_p95_ms=p95,
+        stages_p50_ms={s: round(median(r.stages_ms[s] for r in timed), 1) for s in stages},
         failed=sum(record.error is not None for record in records),
-        **figures,
+        intervals={field: interval(values[field]) for field in SCORES if values[field]},
+        **{field: rounded(fmean(known)) if known else None for field, known in values.items()},
     )
-
-
-def _mean(values: list[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return float(f"{fmean(known):.6g}") if known else None

@@ -9,10 +9,10 @@ import numpy as np
 
 from core.models.network import Network
 from eval.suites import Suite, load_suite
-from eval.training import paths, routing, support
+from eval.training import paths, relatedness, routing, support
 from eval.training.fitting import Rows
 from eval.training.grounds import Ground
-from router.classifier import QUICK_FEATURES, needs_hop
+from router.classifier import CLASSES, QUICK_FEATURES, needs_hop
 from router.learned import VERIFIED_KINDS, load_classifier, load_path_scorers
 from router.paths.search import SCORERS
 from router.synthesis.builtin import BuiltinSynthesizer
@@ -28,8 +28,9 @@ class Training:
     weights: Path
 
     def refit(self) -> None:
-        """Rebuilds the router and the verifier from what the project holds."""
+        """Rebuilds all but the path scorers from what the project holds."""
         self._fit_router()
+        self._save("relatedness", relatedness.fit(list(self._rows("relatedness").values())))
         for kind in VERIFIED_KINDS:
             self._save(f"support-{kind}", support.fit(list(self._rows(f"support-{kind}").values())))
 
@@ -37,6 +38,7 @@ class Training:
         """Trains the path scorers, collects all rows again, and refits."""
         self.train_paths(grounds)
         self.collect_routing(grounds)
+        self.collect_relatedness(grounds)
         self.collect_support(grounds, builtin)
         self.refit()
 
@@ -54,6 +56,18 @@ class Training:
             rows = routing.collect(ground, scorers, self._wording(without=ground.suite.name))
             self._keep("routing", ground.suite, rows)
         self._fit_router()
+
+    def collect_relatedness(self, grounds: Sequence[Ground]) -> None:
+        written = routing.written_questions(self.data / "questions")
+        strangers = {"": [text for text, label in written if CLASSES[label] != "long_context"]}
+        for suite in self.own_suites():
+            strangers[suite.name] = [case.question for case in suite.cases if not case.is_summary]
+        for ground in grounds:
+            logger.info("Asking %s about other things", ground.suite.name)
+            others = [
+                q for name, each in strangers.items() if name != ground.suite.name for q in each
+            ]
+            self._keep("relatedness", ground.suite, relatedness.collect(ground, others))
 
     def collect_support(self, grounds: Sequence[Ground], builtin: BuiltinSynthesizer) -> None:
         scorers, classifier = load_path_scorers(self.weights), load_classifier(self.weights)

@@ -11,7 +11,7 @@ from eval.training.fitting import Row, Rows, fit_logistic, fit_network
 from eval.training.grounds import Ground
 from router.budget import Ledger
 from router.classifier import Classifier
-from router.decision import decide
+from router.decision import Signals, decide
 from router.evidence import Retrieval
 from router.request import AUTO
 from router.routes import ROUTES
@@ -41,7 +41,9 @@ def collect(
     chance, rows = random.Random(0), defaultdict(list)
     for case, search in ground.searches(sample(cases, _MOST_QUESTIONS), scorers):
         probabilities = classifier.probabilities(search)
-        routes = decide(AUTO, probabilities, RoutingSettings()).routes
+        routes = decide(
+            case.question, AUTO, Signals(probabilities=probabilities), RoutingSettings()
+        ).routes
         for name in routes[: 2 if chance.random() < _ESCALATED_SHARE else 1]:
             route = ROUTES[name]
             evidence = route.retrieve(Retrieval(search, None, route.default_max_tokens, False))

@@ -19,6 +19,7 @@ class Assignment:
     question: Question
     evidence: Evidence
     wants_summary: bool
+    max_map_calls: int = 1
 
 
 class Votes(NamedTuple):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from typing import Literal
 
 from core.models.llm import Prompt
 from core.text.terms import estimate_tokens
@@ -15,7 +16,7 @@ from router.synthesis.excerpts import best_lines
 from router.synthesis.grounding import path_through
 
 _ABRIDGED_TOKENS = 80
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:source|notes|question)\b|\|)", re.IGNORECASE)
+_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:source|notes|question|answer)\b|\|)", re.IGNORECASE)
 
 
 def source_blocks(evidence: Evidence) -> list[str]:
@@ -34,17 +35,21 @@ def _text_of(match: Match, evidence: Evidence) -> str:
 
 
 def note_blocks(notes: Iterable[str]) -> list[str]:
-    return [f"<notes>\n{_inert(note)}\n</notes>" for note in notes]
+    return [block("notes", note) for note in notes]
+
+
+def block(tag: Literal["source", "notes", "question", "answer"], text: str, label: str = "") -> str:
+    return f"<{f'{tag} {label}'.strip()}>\n{_inert(text)}\n</{tag}>"
 
 
 def build_prompt(task: str, blocks: Iterable[str], question: str) -> Prompt:
-    content = "\n\n".join([*blocks, f"<question>\n{_inert(question)}\n</question>"])
+    content = "\n\n".join([*blocks, block("question", question)])
     return Prompt(instructions(task), content)
 
 
 @cache
-def instructions(task: str) -> str:
-    return files("router").joinpath("prompts", f"{task}.txt").read_text("utf-8").strip()
+def instructions(task: str, package: str = "router") -> str:
+    return files(package).joinpath("prompts", f"{task}.txt").read_text("utf-8").strip()
 
 
 def _inert(text: str) -> str:

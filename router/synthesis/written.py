@@ -3,6 +3,7 @@
 import asyncio
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from core.models.llm import Completion, Llm, Prompt, TextSink
@@ -34,15 +35,17 @@ class LlmSynthesizer:
         self.name, self.price = llm.name, llm.price
 
     def fit(self, assignment: Assignment, ledger: Ledger) -> Evidence:
-        evidence, question = assignment.evidence, assignment.question.text
+        evidence = assignment.evidence
         count = bisect_left(
             range(1, len(evidence.found) + 1),
             True,
-            key=lambda n: self._plan(question, evidence.best(n), ledger) is None,
+            key=lambda n: not self._plan(replace(assignment, evidence=evidence.best(n)), ledger),
         )
         if not count:
             raise BudgetExhausted
-        evidence = evidence.cut_to(count, "the budget and the model's window")
+        evidence = evidence.cut_to(
+            count, "the budget, the model's window and routes.long_context.max_map_calls"
+        )
         if self._llm.context_is_assumed:
             return evidence.warn(
                 "context_assumed",
@@ -55,16 +58,19 @@ class LlmSynthesizer:
         self, assignment: Assignment, ledger: Ledger, on_text: TextSink | None
     ) -> list[Draft]:
         question, evidence = assignment.question.text, assignment.evidence
-        plan = self._plan(question, evidence, ledger)
+        plan = self._plan(assignment, ledger)
         if plan is None:
             raise BudgetExhausted
         warnings: list[Notice] = []
         if len(plan.parts) == 1:
             prompt = build_prompt("answer", plan.parts[0], question)
         elif notes := await self._map(question, plan, ledger):
-            prompt = build_prompt("reduce", note_blocks(notes), question)
+            prompt = build_prompt("reduce", note_blocks(n.text.strip() for n in notes), question)
             message = f"The sources outgrew the window, and were read in {len(plan.parts)} parts."
             warnings.append(Notice(code="map_reduce", message=message))
+            if cut := sum(note.truncated for note in notes):
+                message = f"The notes on {cut} of those parts were cut off, to fit the window."
+                warnings.append(Notice(code="notes_cut", message=message))
         else:
             return []
 
@@ -86,7 +92,7 @@ class LlmSynthesizer:
             text = f"{text} {marks(sources_of(text, assignment))}"
         return [Draft(text, "written", warnings=tuple(warnings))]
 
-    async def _map(self, question: str, plan: _Plan, ledger: Ledger) -> list[str]:
+    async def _map(self, question: str, plan: _Plan, ledger: Ledger) -> list[Completion]:
         prompts = [build_prompt("map", part, question) for part in plan.parts]
         try:
             async with asyncio.TaskGroup() as group:
@@ -95,8 +101,8 @@ class LlmSynthesizer:
                 ]
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
-        notes = (call.result().text.strip() for call in calls)
-        return [note for note in notes if note and not note.startswith(NO_ANSWER)]
+        notes = (call.result() for call in calls)
+        return [n for n in notes if n.text.strip() and not n.text.lstrip().startswith(NO_ANSWER)]
 
     async def _call(
         self, prompt: Prompt, max_tokens: int, ledger: Ledger, on_text: TextSink | None = None
@@ -106,8 +112,9 @@ class LlmSynthesizer:
         ledger.record(completion)
         return completion
 
-    def _plan(self, question: str, evidence: Evidence, ledger: Ledger) -> _Plan | None:
+    def _plan(self, assignment: Assignment, ledger: Ledger) -> _Plan | None:
         """How to read all of this evidence within the window and the budget, if there is a way."""
+        question, evidence = assignment.question.text, assignment.evidence
         window, reply = self._llm.context_tokens, self._llm.max_output_tokens
         while reply > _SHORTEST_REPLY and not ledger.affords(
             reply * (_REPLY_SHARE - 1), reply, self.price
@@ -126,7 +133,8 @@ class LlmSynthesizer:
         note = min(longest_note, (window - reducing - reply) // len(parts) // 2 - _NOTE_OVERHEAD)
         sizes = [self._size(build_prompt("map", part, question)) for part in parts]
         read = sum(sizes) + reducing + 2 * (note + _NOTE_OVERHEAD) * len(parts)
-        feasible = len(parts) > 1 and note >= _SHORTEST_REPLY and max(sizes) + note <= window
+        fits = note >= _SHORTEST_REPLY and max(sizes) + note <= window
+        feasible = fits and 1 < len(parts) <= assignment.max_map_calls
         if feasible and ledger.affords(read, note * len(parts) + reply, self.price):
             return _Plan(parts, note, reply)
         return None

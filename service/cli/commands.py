@@ -12,21 +12,21 @@ from typer import Argument, Option
 from core.documents import DEFAULT_COLLECTION
 from core.errors import InvalidInput, NotYetSearchable
 from core.text.files import parse_record
-from eval.runner import Plan
-from eval.suites import load_suite
 from indexers.indexer import IngestResult
 from indexers.readers import Haul, read_paths
-from router.request import AUTO, QueryRequest, check_route
+from router.request import AUTO, QueryRequest
 from router.routes import ROUTES
 from service.application import Models, open_application
-from service.cli import operations, terminal
-from service.cli.options import Collection, ConfigFile, Url, load
+from service.cli import evaluation, operations, terminal, tuning
+from service.cli.options import Collection, ConfigFile, Url, file_of, load
 from service.clients import Client, LocalClient, connect
 from service.config import data_folder, model_folder
-from service.evaluation import evaluate
+from service.config_watch import ConfigWatch
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 models = typer.Typer(no_args_is_help=True, help="Manage the local models.")
+app.add_typer(evaluation.commands, name="eval")
+app.add_typer(tuning.commands)
 app.add_typer(operations.commands)
 app.add_typer(models, name="models")
 
@@ -71,6 +71,7 @@ def serve(
         open_application(settings, data_folder()) as application,
         server.Server(application, listener) as running,
     ):
+        application.config_watch = ConfigWatch(file_of(context, config), settings)
         if paths:
             try:
                 _ingest(LocalClient(application), _read(paths), collection)
@@ -130,35 +131,6 @@ def ask(
         terminal.show_answer(response)
 
 
-@app.command("eval")
-def run_eval(
-    context: typer.Context,
-    suites: Annotated[list[Path], Argument(help="Folders, each with a corpus and its questions.")],
-    out: Annotated[Path, Option(help="The folder for the records and the report.")],
-    routes: Annotated[str, Option(help="Separated by commas.")] = ",".join([AUTO, *ROUTES]),
-    types: Annotated[
-        list[str] | None, Option("--type", help="Only questions of this type.")
-    ] = None,
-    limit: Annotated[int | None, Option(min=1, help="A seeded sample of each suite.")] = None,
-    no_answers: Annotated[bool, Option("--no-answers", help="Measure retrieval only.")] = False,
-    discard: Annotated[
-        bool, Option("--discard", help="Delete the suites' indexes afterwards.")
-    ] = False,
-    config: ConfigFile = None,
-) -> None:
-    """Measure recall, accuracy, tokens, cost and latency, by route and question type."""
-    settings = load(context, config)
-    try:
-        chosen = [check_route(route) for route in _split([routes]) or [routes]]
-    except ValueError as error:
-        raise InvalidInput(f"--routes: {error}") from error
-    plan = Plan([*map(load_suite, suites)], chosen, _split(types or []), limit, not no_answers)
-    with terminal.progress_bar() as progress:
-        rows = evaluate(plan, settings, out, progress, discard)
-    terminal.show_report(rows)
-    terminal.say(f"Wrote records.jsonl, report.json and report.html to {out}.")
-
-
 @models.command()
 def pull(context: typer.Context, config: ConfigFile = None) -> None:
     """Download and convert the configured models, so that later runs need no network."""
@@ -187,8 +159,3 @@ def _ingest(client: Client, haul: Haul, collection: str) -> None:
         terminal.show_ingest(IngestResult.model_validate(outage.stored))
         raise
     terminal.show_ingest(result)
-
-
-def _split(lists: list[str]) -> list[str]:
-    items = (item.strip() for each in lists for item in each.split(","))
-    return list(dict.fromkeys(filter(None, items)))

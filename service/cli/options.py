@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from typer import Option
 
 from core.documents import check_collection_name
 from core.errors import InvalidInput
-from service.config import Config, load_config
+from service.config import Config, config_file, load_config
 
 
 def collection_name(name: str | None) -> str | None:
@@ -18,6 +19,13 @@ def collection_name(name: str | None) -> str | None:
         raise InvalidInput(f"--collection: {error}") from error
 
 
+def finite(value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise typer.BadParameter("must be a number")
+    return value
+
+
+AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 ConfigFile = Annotated[
     Path | None, Option("--config", help="The config file.", show_default="trivium.toml")
 ]
@@ -28,3 +36,7 @@ Url = Annotated[str | None, Option(help="A server to use. Its key is read from T
 def load(context: typer.Context, path: Path | None) -> Config:
     """`--config` may stand before or after the command's name."""
     return load_config(path or context.obj)
+
+
+def file_of(context: typer.Context, path: Path | None) -> Path:
+    return config_file(path or context.obj)

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import zip_longest
 
 from rich import box, progress
 from rich.console import Console
@@ -14,7 +14,6 @@ from rich.table import Table
 
 from core.progress import Progress
 from core.stores.catalog import Collection
-from eval.report import ALL, COLUMNS, LEGEND, Row
 from indexers.indexer import IngestResult
 from indexers.readers import Haul
 from router.response import QueryResponse
@@ -117,29 +116,28 @@ def show_answer(response: QueryResponse) -> None:
         say(f"  path: {' → '.join(f'[{n}]' for n in path.sources)} via {', '.join(path.via)}")
     usage = response.usage
     cost = "cost unknown" if usage.cost_usd is None else f"${usage.cost_usd:.4g}"
-    tokens = usage.prompt_tokens + usage.completion_tokens
     say(f"  route: {response.route} ({response.routing.reason})", "dim")
-    say(f"  bill: {tokens:,} tokens, {cost}, {response.latency_ms.total:,.0f} ms", "dim")
+    say(f"  bill: {usage.tokens:,} tokens, {cost}, {response.latency_ms.total:,.0f} ms", "dim")
     for warning in response.warnings:
         say(f"  note: {warning.message}", "yellow")
 
 
-def show_report(rows: Sequence[Row]) -> None:
-    for suite, group in groupby(rows, key=lambda row: row.suite):
-        own = list(group)
-        columns = [c for c in COLUMNS if any(getattr(row, c.field) is not None for row in own)]
-        table = Table("route", "type", title=_printable(suite), box=box.SIMPLE_HEAD, padding=0)
-        for column in columns:
-            table.add_column(column.heading, justify="right")
-        for row in own:
-            cells = (column.cell(row) for column in columns)
-            table.add_row(row.route, _printable(row.type), *cells, style="bold" * (row.type == ALL))
-        _console(width=_TABLE_WIDTH).print(
-            table
-        )  # a narrow terminal may wrap, but never cut, a figure
-    say(LEGEND, "dim")
-    if failed := sum(row.failed for row in rows if row.type == ALL):
-        note(f"{failed} calls to the model failed, and count as wrong. See records.jsonl.", "red")
+def show_table(
+    title: str,
+    labels: Sequence[str],
+    figures: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    bold: Sequence[bool] = (),
+) -> None:
+    """`labels` and `figures` head the columns of text and of numbers."""
+    table = Table(
+        *labels, title=_printable(title), min_width=len(title), box=box.SIMPLE_HEAD, padding=0
+    )
+    for heading in figures:
+        table.add_column(heading, justify="right")
+    for cells, is_bold in zip_longest(rows, bold):
+        table.add_row(*map(_printable, cells), style="bold" if is_bold else None)
+    _console(width=_TABLE_WIDTH).print(table)  # a narrow terminal may wrap, but never cut, a figure
 
 
 def _console(*, stderr: bool = False, width: int | None = None) -> Console:

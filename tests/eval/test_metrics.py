@@ -10,14 +10,22 @@ from eval.suites import Case
     ("answer", "accepted", "contains", "exact", "f1"),
     [
         ("The Tromsø.", "tromsø", 1, 1, 1),
+        ("Tromso", "Tromsó", 1, 0, 0),
         ("in north Oslo", "Oslo", 1, 0, 0.5),
         ("nobody", "no", 0, 0, 0),
         ("128 days", "28 days", 0, 0, 0.5),
         ("3.5 days", "5 days", 0, 0, 0.5),
-        ("£1,200", "1200", 1, 1, 1),
-        ("负责人是裴知远", "裴知远", 1, 0, 0.6),
-        ("band B", "band A", 0, 0, 0.5),
+        ("$1,200", "1200", 1, 1, 1),
+        ("负责人是裴知远。", "裴知远", 1, 0, 0.6),
         ("", "Oslo", 0, 0, 0),
+        # Worked out from SQuAD's definition: punctuation joins words, and every article goes.
+        ("state-of-the-art", "state of the art", 1, 0, 0),
+        ("U.S. Army", "US army", 0, 1, 1),
+        ("band B", "band A", 0, 0, 2 / 3),
+        ("New York, New York", "New York City", 0, 0, 4 / 7),
+        # And from HotpotQA's: a yes or a no gets no part marks.
+        ("Yes, both are", "yes", 1, 0, 0),
+        ("no", "no man's land", 0, 0, 0),
     ],
 )
 def test_answer_metrics(answer, accepted, contains, exact, f1):

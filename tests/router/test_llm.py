@@ -1,4 +1,5 @@
 import re
+import threading
 
 import pytest
 
@@ -153,6 +154,41 @@ def test_map_reduce_reads_less_to_keep_to_the_budget(open_app, ask, llm, remote)
     response = ask(app, "Summarise the minutes", budget={"max_tokens": 6000})
     assert response.usage.prompt_tokens + response.usage.completion_tokens <= 6000
     assert codes(response) == {"map_reduce", "evidence_cut"}
+
+
+def test_map_calls_are_capped_and_made_together_and_each_cut_is_reported(
+    open_app, ask, llm, remote
+):
+    together = threading.Barrier(3, timeout=30)
+
+    def reply(body):
+        if "<notes>" not in body["messages"][1]["content"]:
+            together.wait()
+        return Reply("The committee approved the harbour budget [1].", finish_reason="length")
+
+    remote.script(reply)
+    capped = {"long_context": {"max_map_calls": 3}}
+    app = open_app([MINUTES], llm=llm | {"context_tokens": 2000}, routes=capped)
+    response = ask(app, "Summarise the minutes")
+    assert len(remote.requests) == 4
+    assert codes(response) == {"map_reduce", "evidence_cut", "notes_cut", "answer_cut"}
+
+
+@pytest.mark.parametrize("place", [0, 0.5, 1])
+@pytest.mark.parametrize("window", [512, 2000, 8192])
+def test_a_fact_anywhere_in_five_windows_of_text_is_found(
+    open_app, ask, llm, remote, window, place
+):
+    """512 is the built-in model's window. At 8,192 the text also outgrows the route's limit."""
+    filler = "The harbour committee met, and the store keeper reported on stock and repairs. " * 8
+    paragraphs = [filler] * (5 * window // 110)
+    paragraphs.insert(round(place * len(paragraphs)), "The flare store's door code is 4471.")
+    remote.script(lambda body: Reply("4471" if "4471" in str(body) else "NO_ANSWER"))
+    sections = {"llm": llm | {"context_tokens": window}} if window > 512 else {}
+    app = open_app([Document(text="\n\n".join(paragraphs))], **sections)
+    response = ask(app, "What is the door code of the flare store?", route="long_context")
+    assert response.answer.startswith("4471")
+    assert any("4471" in source.text for source in response.sources if source.cited)
 
 
 def test_graph_hands_over_its_path_in_order_and_abridges_the_rest(open_app, ask, llm, remote):

@@ -1,6 +1,6 @@
 import pytest
 
-from router.decision import decide
+from router.decision import Signals, decide
 from router.settings import RouterSettings, RoutingSettings
 from tests.corpus import CHAIN, FACT, OFF_TOPIC, SUMMARY
 
@@ -19,7 +19,7 @@ THRESHOLDS = RoutingSettings(graph_threshold=0.3, long_context_threshold=0.4)
 )
 def test_the_most_probable_route_that_reaches_its_threshold_wins(graph, long_context, routes):
     chances = {"vector": 1 - graph - long_context, "graph": graph, "long_context": long_context}
-    assert decide("auto", chances, THRESHOLDS).routes == routes
+    assert [*decide("?", "auto", Signals(probabilities=chances), THRESHOLDS).routes] == routes
 
 
 @pytest.mark.parametrize(
@@ -52,6 +52,38 @@ def test_a_collections_thresholds_override_only_what_they_set():
 def test_thresholds_come_from_the_config(open_app, ask):
     app = open_app(collections={"default": {"routing": {"graph_threshold": 0}}})
     assert ask(app, FACT, synthesize=False).route == "graph"
+
+
+def test_a_rule_comes_before_the_classifier_and_after_a_named_route(open_app, ask, llm, remote):
+    app = open_app(llm=llm, routing={"rules": [{"pattern": r"\bPAID\b", "route": "graph"}]})
+    response = ask(app, FACT)
+    assert [attempt.route for attempt in response.routing.attempts] == ["graph"]
+    assert response.routing.reason.startswith(r"a rule for '\bPAID\b' forces graph")
+    assert ask(app, FACT, route="vector").route == "vector"
+    assert ask(app, SUMMARY, synthesize=False).route == "long_context"
+
+
+def test_a_collections_own_rules_come_first_and_one_for_a_store_that_is_down_is_passed_over():
+    settings = RouterSettings(
+        routing={"rules": [{"collection": "hr", "route": "vector"}, {"route": "long_context"}]},
+        collections={"legal": {"routing": {"rules": [{"route": "graph"}]}}},
+    )
+
+    def routes(collection, has_graph=True):
+        signals = Signals(probabilities={}, has_graph=has_graph)
+        return decide("?", "auto", signals, settings.routing_for(collection)).routes
+
+    assert [routes(name) for name in ("legal", "hr", "x")] == [
+        ("graph",),
+        ("vector",),
+        ("long_context",),
+    ]
+    assert routes("legal", has_graph=False) == ("long_context",)
+
+
+def test_a_question_about_another_organisation_is_abstained_from(app, ask):
+    assert ask(app, "Who founded Halcyon Freight in Rotterdam?").status == "abstained"
+    assert ask(app, "who started nordvik").status == "answered"
 
 
 def test_an_off_topic_question_costs_nothing(app, ask):

@@ -1,0 +1,53 @@
+"""A ceiling on what a whole job, such as an eval, may spend on models."""
+
+from core.errors import InvalidInput, SpendingCapReached
+from core.models.llm import Completion, Llm, Prompt, TextSink
+
+_CHAT_OVERHEAD = 16  # tokens that a chat template adds
+
+
+class Purse:
+    def __init__(self, cap_usd: float | None = None) -> None:
+        self.cap_usd = cap_usd
+        self.spent_usd = 0.0
+        self.held_usd = 0.0
+
+    def paying_for(self, llm: Llm) -> Llm:
+        if self.cap_usd is not None and llm.price is None:
+            raise InvalidInput(
+                f"--max-cost can't be enforced: the price of {llm.name} is unknown. "
+                "Set llm.input_cost_per_token and llm.output_cost_per_token."
+            )
+        return _PaidLlm(llm, self)
+
+    def hold(self, cost_usd: float) -> None:
+        if self.cap_usd is not None and self.spent_usd + self.held_usd + cost_usd > self.cap_usd:
+            raise SpendingCapReached(
+                f"The next call to the model could pass --max-cost ${self.cap_usd:g}."
+            )
+        self.held_usd += cost_usd
+
+
+class _PaidLlm:
+    """Sets a call's worst case aside while it runs, so parallel calls can't overspend."""
+
+    def __init__(self, llm: Llm, purse: Purse) -> None:
+        self._llm, self._purse = llm, purse
+        self.name, self.price, self.max_output_tokens = llm.name, llm.price, llm.max_output_tokens
+        self.context_tokens, self.context_is_assumed = llm.context_tokens, llm.context_is_assumed
+
+    def count_tokens(self, text: str) -> int:
+        return self._llm.count_tokens(text)
+
+    async def complete(
+        self, prompt: Prompt, max_tokens: int, on_text: TextSink | None = None
+    ) -> Completion:
+        size = self.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
+        worst = self.price.of(size, max_tokens) if self.price else 0.0
+        self._purse.hold(worst)
+        try:
+            completion = await self._llm.complete(prompt, max_tokens, on_text)
+        finally:
+            self._purse.held_usd -= worst
+        self._purse.spent_usd += completion.cost_usd or 0
+        return completion

@@ -1,0 +1,1 @@
+"""`trivium eval generate`: a suite drafted from a collection by an LLM."""

@@ -1,0 +1,173 @@
+"""Asks the engine that serves `POST /query` one question, and scores what comes back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from core.errors import ModelError, StoreError
+from core.models.llm import Llm
+from core.passages import caption
+from eval import metrics
+from eval.judge import judge
+from eval.records import Excerpt, Outcome, Record
+from eval.suites import Case
+from router.budget import usage_of
+from router.engine import Engine
+from router.request import AUTO, QueryRequest
+from router.response import QueryResponse, Source
+from router.synthesis.citations import without_marks
+from router.trace import Trace
+
+_RECALL_DEPTH = 5
+
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Examiner:
+    engine: Engine
+    suite: str
+    answers: bool = True
+    judge: Llm | None = None
+
+    async def ask(self, case: Case, route: str) -> Record:
+        request = QueryRequest(query=case.question, route=route, filter=case.filter)
+        search = request.model_copy(update={"top_k": _RECALL_DEPTH, "synthesize": False})
+        fields: Fields = {"first_route": route, "final_route": route}
+        # The answer goes first, so that its latency gains nothing from the other call's caches.
+        answered, answer_sources = await self._answer(case, request) if self.answers else ({}, [])
+        try:
+            retrieval, trace = await self.engine.traced(search)
+            fields |= _observed(retrieval, trace) | _retrieved(case, retrieval)
+            sources = answer_sources or retrieval.sources
+        except (ModelError, StoreError) as error:
+            nothing = metrics.recall(case, [], _RECALL_DEPTH)
+            fields |= {"recall_at_2": nothing, "recall_at_5": nothing, "status": "failed"}
+            answered, sources = answered | {"error": str(error)}, answer_sources
+        record = Record(
+            suite=self.suite,
+            id=case.id,
+            question=case.question,
+            type=case.kind,
+            subtype=case.subtype,
+            route=route,
+            answers=case.accepted,
+            **fields | answered,
+        )
+        if route == AUTO and record.right_route:
+            record.route_accuracy = float(record.first_route == record.right_route)
+        if record.is_miss:
+            record.evidence = _excerpts(sources)
+            record.missing = [k for k, met in metrics.needs_met(case, sources).items() if not met]
+        return record
+
+    async def _answer(self, case: Case, request: QueryRequest) -> tuple[Fields, list[Source]]:
+        fields: Fields = {}
+        try:
+            response, trace = await self.engine.traced(request)
+            fields = _observed(response, trace) | response.usage.model_dump(exclude={"llm_calls"})
+            drafts = [tried.draft.text for tried in trace.tried if tried.draft]
+            verdicts, judging = await self._judge(case, drafts)
+        except (ModelError, StoreError) as error:
+            # It counts as a wrong answer: leaving it out would flatter a flaky model.
+            wrong = dict.fromkeys(self._scores(case, None, {}), 0.0)
+            return fields | wrong | {
+                "status": "failed",
+                "error": str(error),
+                "latency_ms": None,
+            }, []
+        outcomes = []
+        for route, draft, support, usage, latency_ms in trace.tried:
+            text = draft.text if draft else None
+            outcomes.append(
+                Outcome(
+                    route=route,
+                    answer=text,
+                    support=support,
+                    accuracy=self._scores(case, text, verdicts).get("accuracy"),
+                    usage=usage,
+                    latency_ms=latency_ms,
+                )
+            )
+        fields |= self._scores(case, response.answer, verdicts) | judging
+        return fields | {
+            "answer": response.answer,
+            "abstained": float(response.answer is None),
+            "cited": [source.document_id for source in response.sources if source.cited],
+            "citation_precision": metrics.citation_precision(case, response.sources),
+            "outcomes": outcomes,
+        }, response.sources
+
+    async def _judge(self, case: Case, drafts: list[str]) -> tuple[dict[str, bool], Fields]:
+        """The verdicts by answer, and their bill."""
+        if not self.judge:
+            return {}, {}
+        answers = dict.fromkeys(map(without_marks, drafts) if case.accepted else ())
+        calls = {answer: await judge(self.judge, case, answer) for answer in answers}
+        usage = usage_of([call for _, call in calls.values()])
+        bill = {"judge_tokens": usage.tokens, "judge_cost_usd": usage.cost_usd}
+        return {answer: verdict for answer, (verdict, _) in calls.items()}, bill
+
+    def _scores(
+        self, case: Case, answer: str | None, verdicts: Mapping[str, bool]
+    ) -> dict[str, float]:
+        """Only those that apply."""
+        accepted, text = case.accepted, without_marks(answer or "")
+        if accepted is None:
+            return {}
+        measures: dict[str, Callable[[str, str], float]] = {
+            "accuracy": metrics.contains,
+            "exact_match": metrics.exact_match,
+            "f1": metrics.f1,
+        }
+        if accepted and case.is_summary:
+            measures = dict.fromkeys(("accuracy", "rouge_l"), metrics.rouge_l)
+        if answer is None or not accepted:
+            is_right = answer is None and not accepted
+            names = [*measures, *(["judge_accuracy"] if self.judge else [])]
+            return dict.fromkeys(names, float(is_right))
+        scores = {
+            k: max(measure(text, each) for each in accepted) for k, measure in measures.items()
+        }
+        if self.judge:
+            scores["judge_accuracy"] = float(verdicts[text])
+            scores["accuracy"] = scores["judge_accuracy" if case.is_summary else "accuracy"]
+        return scores
+
+
+def _observed(response: QueryResponse, trace: Trace) -> Fields:
+    return {
+        "status": response.status,
+        "first_route": response.routing.attempts[0].route,
+        "final_route": response.route,
+        "probabilities": response.routing.probabilities,
+        "attempts": response.routing.attempts,
+        "warnings": [warning.code for warning in response.warnings],
+        "latency_ms": response.latency_ms.total,
+        "stages_ms": response.latency_ms.model_dump(exclude={"total"}),
+        "signals": trace.signals,
+        "shipped_probabilities": trace.shipped_probabilities,
+    }
+
+
+def _retrieved(case: Case, retrieval: QueryResponse) -> Fields:
+    return {
+        "retrieved": [source.document_id for source in retrieval.sources],
+        "recall_at_2": metrics.recall(case, retrieval.sources, 2),
+        "recall_at_5": metrics.recall(case, retrieval.sources, 5),
+    }
+
+
+def _excerpts(sources: Sequence[Source]) -> list[Excerpt]:
+    best = {source.number for source in metrics.best_first(sources)[:_RECALL_DEPTH]}
+    return [
+        Excerpt(
+            number=source.number,
+            document_id=source.document_id,
+            caption=caption(source.title, tuple(source.headings)),
+            text=source.text,
+            cited=source.cited,
+        )
+        for source in sources
+        if source.cited or source.number in best
+    ]

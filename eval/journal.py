@@ -1,0 +1,82 @@
+"""An eval's folder while the eval runs. Each record is kept at once, so a stopped run can go on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from core.errors import InvalidInput
+from core.text.files import decode, parse_jsonl, read_bytes, read_text, replace_file
+from eval.records import RECORDS_FILE, Record
+
+_STATE_FILE = "run.json"
+_SET_ASIDE_FILE = "records.unfinished.jsonl"
+
+
+class RunState(BaseModel):
+    conditions: str
+    """A digest of the suites, and of the settings that bear on a record."""
+    selection: str
+    """A digest of which questions and routes were asked for."""
+    collection: str | None = None
+    finished: bool = False
+
+
+def read_state(folder: Path) -> RunState | None:
+    file = folder / _STATE_FILE
+    return next(parse_jsonl(read_text(file), str(file), RunState), None) if file.exists() else None
+
+
+class Journal:
+    def __init__(self, folder: Path, state: RunState, resume: bool | None) -> None:
+        """With `resume` unset, a run goes on only from an unfinished one just like it."""
+        self._folder, self._state, self._file = folder, state, folder / RECORDS_FILE
+        earlier = read_state(folder) if self._file.exists() else None
+        if (
+            resume
+            and self._file.exists()
+            and not (earlier and earlier.conditions == state.conditions)
+        ):
+            raise InvalidInput(
+                f"{folder} holds a run on other suites or settings, so this one can't add to it. "
+                "Leave out --resume to start again, or change --out."
+            )
+        goes_on = earlier == state if resume is None else resume and bool(earlier)
+        self.records = [record for record in self._read() if not record.error] if goes_on else []
+        """Failed questions are asked again."""
+        self.set_aside = (
+            folder / _SET_ASIDE_FILE if earlier and not (earlier.finished or goes_on) else None
+        )
+        """Where the records of an unfinished run will go, if this one doesn't continue it."""
+
+    @contextmanager
+    def writing(self) -> Iterator[Callable[[Record], None]]:
+        try:
+            if self.set_aside and self._file.stat().st_size:
+                self._file.replace(self.set_aside)
+            self._save(self.records, finished=False)
+            for outdated in ("report.json", "report.html"):
+                (self._folder / outdated).unlink(missing_ok=True)
+            lines = self._file.open("a", encoding="utf-8", buffering=1)
+        except OSError as error:
+            raise InvalidInput(f"{self._file} can't be written: {error.strerror}.") from error
+
+        def keep(record: Record) -> None:
+            lines.write(record.model_dump_json() + "\n")
+            self.records.append(record)
+
+        with lines:
+            yield keep
+
+    def finish(self, in_order: Sequence[Record]) -> None:
+        self._save(in_order, finished=True)
+
+    def _save(self, records: Sequence[Record], finished: bool) -> None:
+        replace_file(self._file, "".join(r.model_dump_json() + "\n" for r in records).encode())
+        state = self._state.model_copy(update={"finished": finished})
+        replace_file(self._folder / _STATE_FILE, f"{state.model_dump_json()}\n".encode())
+
+    def _read(self) -> Iterator[Record]:
+        whole_lines = read_bytes(self._file).rpartition(b"\n")[0]  # a kill can tear the last
+        return parse_jsonl(decode(whole_lines, str(self._file)), str(self._file), Record)

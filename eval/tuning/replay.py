@@ -1,0 +1,85 @@
+"""What `auto` would have done at other thresholds, from each route's recorded outcome.
+
+The served code makes every choice. Only the routes' work is looked up instead of done.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eval.records import Outcome, Record, by_question
+from router.decision import Decision, Signals, decide
+from router.escalation import NO_BUDGET, escalate
+from router.request import AUTO
+from router.settings import RoutingSettings
+
+
+class Figures(NamedTuple):
+    accuracy: float
+    tokens: float
+    cost_usd: float
+    """NaN where the price is unknown."""
+    latency_ms: float
+
+
+class NotRecorded(Exception):
+    """The query would have tried a route that the eval didn't."""
+
+
+class _Ended(Exception):
+    def __init__(self, accuracy: float) -> None:
+        self.accuracy = accuracy
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """One question, with what each route made of it."""
+
+    record: Record
+    signals: Signals
+    outcomes: Mapping[str, Outcome]
+    endings: Mapping[str, float]
+    """The routes on which the model failed or the budget ran out, and the accuracy of that."""
+
+    def decide(self, settings: RoutingSettings) -> Decision:
+        return decide(self.record.question, AUTO, self.signals, settings)
+
+    async def replay(self, decision: Decision, min_support: float) -> Figures:
+        tried: list[Outcome] = []
+
+        async def attempt(route: str) -> float | None:
+            if route not in self.outcomes:
+                raise _Ended(self.endings[route]) if route in self.endings else NotRecorded(route)
+            tried.append(self.outcomes[route])
+            return tried[-1].support
+
+        try:
+            abstained = await escalate(decision, self.signals, min_support, attempt)
+            accuracy = float(not self.record.answers) if abstained else tried[-1].accuracy or 0
+        except _Ended as ending:
+            accuracy = ending.accuracy
+        costs = (outcome.usage.cost_usd for outcome in tried)
+        return Figures(
+            accuracy,
+            sum(outcome.usage.tokens for outcome in tried),
+            sum(math.nan if cost is None else cost for cost in costs),
+            self.record.stages_ms.get("route", 0) + sum(each.latency_ms for each in tried),
+        )
+
+
+def recorded_questions(records: Iterable[Record]) -> list[Recorded]:
+    """Those whose answers were scored."""
+    found = []
+    for routes in by_question(r for r in records if r.accuracy is not None).values():
+        # Last is `auto`, whose own attempts are then the ones that stand.
+        own = sorted((r for r in routes.values() if r.signals), key=lambda r: r.route == AUTO)
+        if own and own[-1].signals:
+            outcomes = {outcome.route: outcome for record in own for outcome in record.outcomes}
+            endings = {
+                record.final_route: record.accuracy or 0
+                for record in own
+                if record.error or NO_BUDGET.code in record.warnings
+            }
+            found.append(Recorded(own[-1], own[-1].signals, outcomes, endings))
+    return found

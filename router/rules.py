@@ -1,0 +1,45 @@
+"""Rules in the config that force a route, ahead of the classifier."""
+
+import re
+
+from pydantic import Field, field_validator
+
+from core.documents import CollectionName
+from core.validation import Strict, unknown_name
+from router.routes import ROUTES
+
+
+class Rule(Strict):
+    route: str
+    pattern: str | None = Field(None, min_length=1)
+    """A regular expression, searched for in the question whatever its case. Unset, any question."""
+    collection: CollectionName | None = None
+    """Unset, any collection."""
+
+    @field_validator("route")
+    @classmethod
+    def _known_route(cls, route: str) -> str:
+        if route not in ROUTES:
+            raise ValueError(unknown_name("route", route, ROUTES))
+        return route
+
+    @field_validator("pattern")
+    @classmethod
+    def _compiles(cls, pattern: str | None) -> str | None:
+        if "\b" in (pattern or ""):
+            raise ValueError(
+                r"""holds a backspace, which is what "\b" means; use 'single quotes'"""
+            )
+        try:
+            re.compile(pattern or "")
+        except re.error as error:
+            raise ValueError(f"isn't a regular expression: {error}") from None
+        return pattern
+
+    def matches(self, question: str) -> bool:
+        return bool(re.search(self.pattern or "", question, re.IGNORECASE))
+
+    @property
+    def reason(self) -> str:
+        condition = f"'{self.pattern}'" if self.pattern else "this collection"
+        return f"a rule for {condition} forces {self.route}"
