@@ -37,9 +37,11 @@ MaxCost = Annotated[
 
 
 class _RunsByDefault(TyperGroup):
+    """`eval SUITE` is `eval run SUITE`, even for a suite that is named like a subcommand."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         names_command = args and args[0] in self.commands and not is_suite(Path(args[0]))
-        return super().parse_args(ctx, args if names_command else ["", *args])
+        return super().parse_args(ctx, args if names_command else ["run", *args])
 
 
 commands = typer.Typer(cls=_RunsByDefault)
@@ -50,6 +52,7 @@ def evaluation() -> None:
     """Measure the routes on a suite, compare two runs, or draft a suite."""
 
 
+@commands.command()
 def run(
     context: typer.Context,
     suites: Annotated[list[Path], Argument(help="Folders, each with a corpus and its questions.")],
@@ -112,9 +115,6 @@ def run(
     if breaches := [breach for floor in floors for breach in floor.breaches(report.rows)]:
         terminal.note("\n".join(f"Failed: {breach}" for breach in breaches), "red")
         raise typer.Exit(1)
-
-
-commands.command("", hidden=True)(run)
 
 
 @commands.command()

@@ -18,10 +18,19 @@ def records(number, kind, graph_chance, right_on, question=None, price=None, sup
         result = {"answer": "x", "accuracy": accuracy, "latency_ms": tokens}
         usage = Usage(llm_calls=1, **spent)
         return Record(
-            suite="s", id=str(number), question=question or f"question {number}",
-            type=kind, subtype=None, answers=["x"], status="answered",
-            route=asked, first_route=route, final_route=route, abstained=0,
-            probabilities=chances, shipped_probabilities=chances,
+            suite="s",
+            id=str(number),
+            question=question or f"question {number}",
+            type=kind,
+            subtype=None,
+            answers=["x"],
+            status="answered",
+            route=asked,
+            first_route=route,
+            final_route=route,
+            abstained=0,
+            probabilities=chances,
+            shipped_probabilities=chances,
             **spent | result,
             signals=Signals(probabilities=chances),
             outcomes=[Outcome(route=route, support=support, usage=usage, **result)],
@@ -40,5 +49,17 @@ def mixed(count=60, **options):
             records(n, "multi_hop", 0.8, {"graph"}, **options)
             if n % 2
             else records(n, "single_hop", 0.2, TOKENS, **options)
+        )
+    ]
+
+
+def house_style(chance_of_a_chain, kind=None):
+    return [
+        record
+        for n in range(40)
+        for record in (
+            records(n, kind or "multi_hop", chance_of_a_chain, {"graph"}, f"trace lot {n}")
+            if n % 2
+            else records(n, kind or "single_hop", 0.1, TOKENS, f"price of item {n}")
         )
     ]

@@ -141,21 +141,9 @@ def test_without_long_context_only_what_can_be_replayed_is_tried():
     assert tuning.after.accuracy == 1 and "need answers by long_context" in tuning.notes[0]
 
 
-def house_style(chance_of_a_chain, kind=None):
-    return [
-        record
-        for n in range(40)
-        for record in (
-            made_up.records(n, kind or "multi_hop", chance_of_a_chain, {"graph"}, f"trace lot {n}")
-            if n % 2
-            else made_up.records(n, kind or "single_hop", 0.1, made_up.TOKENS, f"price of item {n}")
-        )
-    ]
-
-
 @pytest.mark.parametrize("kind", [None, "untyped"])
 def test_an_own_router_learns_a_house_style_from_types_or_from_outcomes(kind):
-    trial = train_router(house_style(0.1, kind), RoutingSettings())
+    trial = train_router(made_up.house_style(0.1, kind), RoutingSettings())
     assert (trial.before, trial.after, trial.wins) == (0.5, 1, True)
     shipped = {"vector": 0.2, "graph": 0.1, "long_context": 0.7}
     adjusted = trial.router.adjust("trace lot 99", shipped)
@@ -164,7 +152,7 @@ def test_an_own_router_learns_a_house_style_from_types_or_from_outcomes(kind):
 
 
 def test_an_own_router_that_only_ties_or_memorises_does_not_win():
-    assert not train_router(house_style(0.9), RoutingSettings()).wins
+    assert not train_router(made_up.house_style(0.9), RoutingSettings()).wins
     chance = random.Random(1)
     noise = [
         record

@@ -1,0 +1,111 @@
+"""`trivium eval`, `tune` and `router train`, run as a user runs them."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import threading
+import time
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from eval.metrics import holds_quote
+from eval.suites import load_suite
+from service.config import load_config
+from tests.conftest import TRIVIUM
+from tests.eval import made_up
+from tests.remote_model import Reply
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def played(llm):
+    prices = {"input_cost_per_token": "1e-6", "output_cost_per_token": "1e-6"}
+    return {f"TRIVIUM_LLM__{key.upper()}": value for key, value in (llm | prices).items()}
+
+
+@pytest.fixture
+def suite(tmp_path, trivium):
+    (tmp_path / "compare").mkdir()  # a suite may have a subcommand's name
+    (tmp_path / "notes").rename(tmp_path / "compare" / "corpus")
+    rows = "".join(f"Who keeps the spare key {n}?,Solheim\n" for n in range(4))
+    (tmp_path / "compare" / "questions.csv").write_text(f"question,answers\n{rows}")
+    return "compare", "--routes", "vector", "--out", "out"
+
+
+def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(remote, played, tmp_path):
+    cases = load_suite(ROOT / "examples").cases
+
+    def reader(body):
+        """Answers if it was shown the evidence."""
+        prompt = body["messages"][1]["content"]
+        case = next(case for case in cases if case.question in prompt)
+        is_shown = case.answers and all(holds_quote(prompt, quote) for quote in case.quotes or ())
+        return Reply(case.answers[0] if is_shown else "NO_ANSWER", usage=(len(prompt) // 4, 5))
+
+    remote.script(reader)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    commands = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tuning.md").read_text(), re.DOTALL)
+    path = {"PATH": f"{Path(TRIVIUM).parent}{os.pathsep}{os.environ['PATH']}"}
+    result = subprocess.run(
+        ["bash", "-ec", "".join(commands)],
+        cwd=tmp_path,
+        env=os.environ | played | path,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    config = (tmp_path / "trivium.toml").read_text()
+    assert tomllib.loads(config)["routing"]["graph_threshold"] < 1 and "guesswork" in config
+    before, after = (
+        json.loads((tmp_path / "reports" / name / "report.json").read_text())["rows"][0]
+        for name in ("before", "after")
+    )
+    assert after["accuracy"] >= before["accuracy"] and after["cost_usd"] < before["cost_usd"]
+
+
+def test_ctrl_c_keeps_the_records_and_the_same_command_goes_on(
+    trivium, suite, remote, played, tmp_path
+):
+    held = threading.Event()
+    remote.script("Solheim", "Solheim", Reply("Solheim", wait_for=held))
+    with subprocess.Popen(
+        [TRIVIUM, "eval", *suite],
+        cwd=tmp_path,
+        env=os.environ | played,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        while len(remote.requests) < 3 and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=60)[1]
+    held.set()
+    assert process.returncode == 130 and "2 records" in errors and "Traceback" not in errors
+    result = trivium("eval", *suite, "--fail-under", "1", "--fail-under", "f1=90%", **played)
+    assert result.returncode == 0 and len(remote.requests) == 5
+
+
+def test_a_run_over_its_cap_is_refused_and_one_under_its_floor_fails(
+    trivium, suite, remote, played
+):
+    result = trivium("eval", *suite, "--max-cost", "0.0001", **played)
+    assert result.returncode == 1 and "nothing was asked" in result.stderr and not remote.requests
+    result = trivium("eval", *suite, "--fail-under", "50%", **played)
+    assert result.returncode == 1 and "accuracy is 0.0%, under 50.0%" in result.stderr
+
+
+def test_a_winning_router_is_put_beside_the_config_for_its_collection(trivium, tmp_path):
+    records = "".join(record.model_dump_json() + "\n" for record in made_up.house_style(0.1))
+    (tmp_path / "records.jsonl").write_text(records)
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc" / "t.toml").touch()
+    result = trivium("router", "train", ".", "--collection", "lots", "--config", "etc/t.toml")
+    assert "50.0% before, 100.0% after" in result.stdout
+    config = load_config(tmp_path / "etc" / "t.toml")
+    assert config.routing_for("lots").router.exists() and not config.routing.router
