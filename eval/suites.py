@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ RIGHT_ROUTE = {
 }
 SUMMARY_TYPES = ("summary", "focused_summary", "global")
 _QUESTION_FILES = ("questions.jsonl", "questions.csv")
+_HEADER_ROW = re.compile(r'(?im)^(.*[,;\t])? *"? *question *"? *([,;\t].*)?$')
 _SAMPLE_SEED = 13
 
 
@@ -147,18 +149,18 @@ def _cases(path: Path) -> list[Case]:
 
 
 def _csv_cases(text: str, path: Path) -> Iterator[Case]:
+    start = _HEADER_ROW.search(text)
+    if not start:
+        raise InvalidInput(f"{path} has no header row with a column named `question`.")
     # Spreadsheets in many locales write semicolons. Column names hold none, so the header tells.
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
+    delimiter = max(",;\t", key=start[0].count)
+    # Blanked rather than cut, so that line numbers stay right.
+    table = "\n" * text.count("\n", 0, start.start()) + text[start.start() :]
+    rows = csv.reader(io.StringIO(table), delimiter=delimiter, strict=True, skipinitialspace=True)
     try:
-        header = [name.strip().lower() for name in next(filter(any, rows), [])]
-        if "question" not in header or len(set(filter(None, header))) < len(
-            [*filter(None, header)]
-        ):
-            raise InvalidInput(
-                f"{path}: the first row must name each column once, "
-                "and one of them must be `question`."
-            )
+        header = [name.strip().lower() for name in next(filter(any, rows))]
+        if twice := [name for name in header if name and header.count(name) > 1]:
+            raise InvalidInput(f"{path}: two columns are named `{twice[0]}`. Rename one.")
         for row in rows:
             place = f"{path}, line {rows.line_num}"
             if any(row[len(header) :]):

@@ -42,6 +42,12 @@ def test_the_header_tells_the_delimiter(load, delimiter):
     assert (case.question, case.answers) == ("Who, then?", ["1,5"])
 
 
+@pytest.mark.parametrize("above", ["sep=;", "One question, one row;\n;", '"Made: May";x'])
+def test_lines_above_the_header_are_passed_over(load, above):
+    (case,) = load("questions.csv", f'{above}\nid;"Question"\n7;Who, then?')
+    assert (case.id, case.question) == ("7", "Who, then?")
+
+
 def test_a_spreadsheet_export_is_read(load):
     text = (
         ' Question ,answers,supporting,notes\r\n"Who, then?",A | B,"[1, 2]",x\r\n,,,\r\nWhy?,,,\r\n'
@@ -58,7 +64,9 @@ def test_a_spreadsheet_export_is_read(load):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("questions.csv", "query,answers\na,b", "must be `question`"),
+        ("questions.csv", "query,answers\na,b", "named `question`"),
+        ("questions.csv", "question,id,ID\na,1,2", "two columns are named `id`"),
+        ("questions.csv", "Title\n\nquestion\nWho, then?", "line 4: more cells"),
         ("questions.csv", "question,answers\nWho, then?,A", "line 2: more cells"),
         ("questions.csv", 'question\n"open', "not valid CSV"),
         ("questions.jsonl", '{"question": "a", "supporting": [3]}', "document '3'"),
