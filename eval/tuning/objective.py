@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from eval.tuning.replay import Figures
 
 CLOSE_ENOUGH = 0.01 + 1e-9  # one point of accuracy
+_SAME_PRICE = 1.03  # a smaller saving is no reason for an odd threshold
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,15 @@ class Objective:
         else:
             order = self.excess(figures), -figures.accuracy, *price(figures)
         return tuple(round(value, 10) for value in order)
+
+    def is_as_good(self, figures: Figures, best: Figures) -> bool:
+        (dollars, tokens), (least_dollars, least_tokens) = price(figures), price(best)
+        return (
+            figures.accuracy >= best.accuracy - 1e-9
+            and self.excess(figures) <= self.excess(best)
+            and dollars <= _SAME_PRICE * least_dollars
+            and (least_dollars > 0 or tokens <= _SAME_PRICE * least_tokens)
+        )
 
     def prefers(self, figures: Figures, other: Figures) -> bool:
         best = max(figures.accuracy, other.accuracy)

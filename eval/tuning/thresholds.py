@@ -111,7 +111,9 @@ def _choose(
 ) -> Thresholds:
     """Where the questions can't tell settings apart, the current or else the shipped ones stand."""
     most = max(figures.accuracy for figures in means.values())
-    return min(means, key=lambda t: (objective.rank(means[t], most), t != current, _departure(t)))
+    best = min(means.values(), key=lambda figures: objective.rank(figures, most))
+    alike = (t for t, figures in means.items() if objective.is_as_good(figures, best))
+    return min(alike, key=lambda t: (t != current, _departure(t)))
 
 
 def _departure(thresholds: Thresholds) -> float:

@@ -12,7 +12,7 @@ from eval.suites import Case
 from eval.tuning.grid import Grid, Thresholds
 from eval.tuning.objective import Objective
 from eval.tuning.own_router import train_router
-from eval.tuning.replay import recorded_questions
+from eval.tuning.replay import Figures, recorded_questions
 from eval.tuning.thresholds import tune
 from router.settings import RoutingSettings
 from tests.corpus import CHAIN, FACT, OFF_TOPIC, SUMMARY
@@ -162,3 +162,9 @@ def test_an_own_router_that_only_ties_or_memorises_does_not_win():
         for record in made_up.records(n, kind, 0.3, set(), words)
     ]
     assert not train_router(noise, RoutingSettings()).wins
+
+
+def test_a_slight_saving_tells_no_thresholds_apart_but_a_cap_does():
+    best, near, dear = (Figures(0.5, tokens, 0, 1) for tokens in (500, 510, 600))
+    assert Objective().is_as_good(near, best) and not Objective().is_as_good(dear, best)
+    assert not Objective(max_tokens=505).is_as_good(near, best)
