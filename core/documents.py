@@ -19,6 +19,7 @@ from core.validation import Strict, Text, check_storable
 
 DEFAULT_COLLECTION = "default"
 MAX_METADATA_CHARACTERS = 65_536
+MAX_TITLE_CHARACTERS = 1024
 
 
 def check_collection_name(name: str) -> str:
@@ -44,14 +45,25 @@ DocumentId = Annotated[
 Metadata = dict[str, JsonValue]
 
 
+class Origin(Strict):
+    """The file that `trivium ingest` read a document from."""
+
+    path: Annotated[Text, Field(min_length=1, max_length=4096)]
+    digest: Annotated[Text, Field(max_length=64)]
+    """Changes when the file does, or the way that it is read."""
+
+
 class Document(Strict):
     id: DocumentId = ""
     """Sending the same id again replaces the document. Left out, it comes from the content."""
-    title: Annotated[Text, BeforeValidator(number_as_text)] = Field("", max_length=1024)
+    title: Annotated[Text, BeforeValidator(number_as_text)] = Field(
+        "", max_length=MAX_TITLE_CHARACTERS
+    )
     text: Text
-    """Plain text or Markdown."""
+    """Plain text or Markdown. A form feed ends a page."""
     metadata: Metadata = {}
     """Returned with every source, and matched by a query's `filter`."""
+    origin: Origin | None = Field(None, exclude_if=lambda origin: origin is None)
 
     @model_validator(mode="before")
     @classmethod
@@ -91,6 +103,10 @@ class DocumentSummary(BaseModel):
     title: str
     metadata: Metadata
     passages: int
+
+
+class DocumentOrigin(Origin):
+    document_id: str
 
 
 class CollectionSummary(BaseModel):

@@ -15,6 +15,8 @@ Vector = NDArray[np.float32]
 # Stands in for a sentence's position where something was found in the title or a heading.
 IN_HEADING = -1
 
+PAGE_BREAK = "\f"
+
 OPENING_PASSAGES = 6  # further into a long article, its opening says little about a passage
 
 
@@ -48,6 +50,7 @@ class Analysis:
     """The position of the passage that opens this one's document or, in a compendium, its entry."""
     entry_ids: tuple[int, ...] = ()
     """In a compendium, the first passages of the entry."""
+    page: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

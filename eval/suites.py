@@ -18,7 +18,9 @@ from core.errors import InvalidInput
 from core.filters import Filter
 from core.text.files import parse_jsonl, parse_record, read_text
 from core.validation import Text
-from indexers.readers import read_paths
+from indexers.folders import Finder
+from indexers.haul import gather
+from indexers.reading.files import FileLimits
 from router.request import MAX_QUERY_CHARACTERS
 
 RIGHT_ROUTE = {
@@ -123,10 +125,10 @@ def _either(folder: Path, *names: str) -> Path:
 
 
 def _documents(corpus: Path) -> list[Document]:
-    haul = read_paths([corpus])
+    haul = gather(Finder().find([corpus]), {}, FileLimits())
     if haul.problems:
         raise InvalidInput("\n".join(haul.problems))
-    return haul.documents
+    return [document.model_copy(update={"origin": None}) for document in haul.documents]
 
 
 def _resolve(document_id: str, known: set[str], folder: Path, number: int) -> str:

@@ -1,6 +1,8 @@
 """Adds, replaces and deletes documents."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from bisect import bisect
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel
@@ -8,7 +10,7 @@ from pydantic import BaseModel
 from core.documents import Document, digest
 from core.errors import IndexMismatch, InvalidInput, NotFound, NotYetSearchable, StoreError
 from core.models.encoder import Encoder
-from core.passages import OPENING_PASSAGES, Passage, Vector
+from core.passages import OPENING_PASSAGES, PAGE_BREAK, Passage, Vector
 from core.progress import Progress, unwatched
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
@@ -20,6 +22,7 @@ from indexers.splitting import Piece, split
 
 _DOCUMENTS_PER_COMMIT = 200
 _CHARACTERS_PER_COMMIT = 200_000
+GENTLE_COMMIT_CHARACTERS = 20_000  # a query waits for a commit that it meets
 _PASSAGES_PER_STEP = 32
 _LAST_TRY_S = 2
 
@@ -35,6 +38,8 @@ class IngestResult(BaseModel):
     """Passages written."""
     embedded: int = 0
     """How many of those were new to the encoder. The rest came from the cache."""
+    warnings: list[str] = []
+    """What was left out of a file, such as a scanned page."""
 
     def __add__(self, other: "IngestResult") -> "IngestResult":
         sums = {k: value + getattr(other, k) for k, value in self if k != "collection"}
@@ -52,9 +57,14 @@ class Indexer:
     ) -> IngestResult:
         """Each document is written whole or not at all, so a failed call can be repeated."""
         distinct_documents(documents)
+        self.prepare(name)
+        return self.update(name, documents, progress=progress)
+
+    def prepare(self, name: str) -> None:
+        """Creates the collection, or checks that it can be written to."""
         if not self._stores.catalog.find_collection(name):
             self._stores.writer.create_collection(name, self._encoder.identity)
-        return self.update(name, documents, progress=progress)
+        self._writable(name)
 
     def update(
         self,
@@ -62,8 +72,12 @@ class Indexer:
         documents: Sequence[Document] = (),
         remove: Iterable[str] = (),
         progress: Progress = unwatched,
+        gently: bool = False,
     ) -> IngestResult:
-        """An index that fails stops nothing: the catalog takes everything, and it follows later."""
+        """An index that fails stops nothing: the catalog takes everything, and it follows later.
+
+        `gently` leaves the other cores alone, and makes small commits.
+        """
         collection, distinct = self._writable(name), distinct_documents(documents)
         outage = _failure_of(self._stores.check_before_writing, collection)
         for ids in in_batches(
@@ -72,6 +86,8 @@ class Indexer:
             self._write(collection, remove=ids)
         stored = self._stores.catalog.fingerprints(collection, (d.id for d in distinct))
         changed = [d for d in distinct if stored.get(d.id) != d.fingerprint]
+        same = (d for d in distinct if d.origin and stored.get(d.id) == d.fingerprint)
+        self._stores.writer.note_origins(collection, same)
         replaced = sum(document.id in stored for document in changed)
         result = IngestResult(
             collection=name,
@@ -81,9 +97,13 @@ class Indexer:
             unchanged=len(distinct) - len(changed),
         )
         total, done = sum(len(document.text) for document in changed), 0
-        for batch in commit_batches(changed):
+        for batch in commit_batches(
+            changed, GENTLE_COMMIT_CHARACTERS if gently else _CHARACTERS_PER_COMMIT
+        ):
             size = sum(len(document.text) for document in batch)
-            for share in self._index(collection, batch, result):
+            for share in self._index(
+                collection, batch, result, 1 if gently else _PASSAGES_PER_STEP
+            ):
                 progress("Indexing", done + int(share * size), total)
             done += size
             outage = outage or _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
@@ -131,13 +151,13 @@ class Indexer:
         return collection
 
     def _index(
-        self, collection: Collection, documents: list[Document], result: IngestResult
+        self, collection: Collection, documents: list[Document], result: IngestResult, step: int
     ) -> Iterator[float]:
         """Yields the share of the work done so far."""
         pieces = [split(document, self._encoder) for document in documents]
         inputs = {self._key(piece): piece.encoder_input for group in pieces for piece in group}
         vectors = self._stores.catalog.embeddings(inputs)
-        for keys in in_batches([key for key in inputs if key not in vectors], _PASSAGES_PER_STEP):
+        for keys in in_batches([key for key in inputs if key not in vectors], step):
             yield len(vectors) / len(inputs)
             encoded = self._encoder.encode_passages([inputs[key] for key in keys])
             vectors.update(zip(keys, encoded, strict=True))
@@ -165,6 +185,7 @@ class Indexer:
         self, document: Document, pieces: list[Piece], vectors: dict[str, Vector]
     ) -> Iterator[Passage]:
         ids = [_passage_id(document, piece) for piece in pieces]
+        page_ends = [found.start() for found in re.finditer(PAGE_BREAK, document.text)]
         for subject, positions, is_entry in articles(document.title, pieces):
             entry_ids = tuple(ids[n] for n in positions[:OPENING_PASSAGES] if is_entry)
             for position in positions:
@@ -183,7 +204,12 @@ class Indexer:
                     end=piece.start + len(piece.text),
                     text=piece.text,
                     metadata=document.metadata,
-                    analysis=replace(analysis, article_start=positions[0], entry_ids=entry_ids),
+                    analysis=replace(
+                        analysis,
+                        article_start=positions[0],
+                        entry_ids=entry_ids,
+                        page=bisect(page_ends, piece.start) + 1 if page_ends else None,
+                    ),
                     embedding_key=key,
                     vector=vectors[key],
                 )
@@ -202,10 +228,14 @@ def _passage_id(document: Document, piece: Piece) -> int:
     return int(identity[:16], 16) >> 1  # fits a signed 64-bit column
 
 
-def distinct_documents(documents: Sequence[Document]) -> list[Document]:
+def distinct_documents(documents: Sequence[Document], taken: Container[str] = ()) -> list[Document]:
+    """`taken` holds the ids of others that came with them."""
     by_id: dict[str, Document] = {}
     for document in documents:
-        if by_id.setdefault(document.id, document) != document:
+        first = by_id.setdefault(document.id, document)
+        if document.id in taken or (
+            first is not document and first.fingerprint != document.fingerprint
+        ):
             raise InvalidInput(
                 f"Two different documents have the id {document.id!r}, so one would be lost. "
                 "Give each its own id."
@@ -213,12 +243,14 @@ def distinct_documents(documents: Sequence[Document]) -> list[Document]:
     return list(by_id.values())
 
 
-def commit_batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
+def commit_batches(
+    documents: Sequence[Document], characters: int = _CHARACTERS_PER_COMMIT
+) -> Iterator[list[Document]]:
     batch: list[Document] = []
     size = 0
     for document in documents:
         size += len(document.text)
-        if batch and (len(batch) == _DOCUMENTS_PER_COMMIT or size > _CHARACTERS_PER_COMMIT):
+        if batch and (len(batch) == _DOCUMENTS_PER_COMMIT or size > characters):
             yield batch
             batch, size = [], len(document.text)
         batch.append(document)

@@ -9,9 +9,10 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from core.passages import PAGE_BREAK
 from core.text.sentences import sentence_spans, trimmed
 
-_MAX_HEADING_LENGTH = 200
+MAX_HEADING_LENGTH = 200
 _MAX_UNDERLINED_LENGTH = 80
 _MAX_TABLE_HEADER_LENGTH = 500
 
@@ -90,13 +91,13 @@ def _is_heading(token: Token, following: list[Token]) -> bool:
         return False
     text = following[0].content
     if token.markup.startswith("#"):
-        return 0 < len(text) <= _MAX_HEADING_LENGTH
+        return 0 < len(text) <= MAX_HEADING_LENGTH
     # In mail and notes, a line of dashes is more often a divider than an underline.
     return len(text) <= _MAX_UNDERLINED_LENGTH and not re.search(r"\n|: |[.,!?。]$", text)
 
 
 def _paragraphs(text: str, start: int, end: int) -> Iterator[Block]:
-    for paragraph in re.split(r"(\n\s*\n)", text[start:end]):
+    for paragraph in re.split(rf"(\n\s*\n|{PAGE_BREAK})", text[start:end]):
         if block := [Unit(start + a, start + b) for a, b in sentence_spans(paragraph)]:
             yield block
         start += len(paragraph)

@@ -8,7 +8,7 @@ from semantic_text_splitter import TextSplitter
 
 from core.documents import Document
 from core.models.encoder import Encoder
-from core.passages import caption
+from core.passages import PAGE_BREAK, caption
 from indexers.outline import Block, Section, Unit, outline
 
 # A word-piece tokenizer reads any very long word as one token, so tokens alone don't bound size.
@@ -54,11 +54,13 @@ class _SectionSplitter:
             yield Piece(self._section.headings, units, text, "\n".join(filter(None, lines)))
 
     def _pack(self) -> Iterator[Block]:
-        """Whole blocks share a passage while they fit."""
+        """Whole blocks share a passage while they fit, and are on one page."""
         packed: Block = []
         for block in self._section.blocks:
             for part in self._divide(block):
-                if packed and not self._fits(packed[0], part[-1]):
+                if packed and (
+                    self._turns_page(packed[-1], part[0]) or not self._fits(packed[0], part[-1])
+                ):
                     yield packed
                     packed = []
                 packed += part
@@ -93,6 +95,9 @@ class _SectionSplitter:
 
     def _fits(self, first: Unit, last: Unit) -> bool:
         return self._size(self._text[first.start : last.end]) <= self._capacity
+
+    def _turns_page(self, before: Unit, after: Unit) -> bool:
+        return PAGE_BREAK in self._text[before.end : after.start]
 
     def _size(self, text: str) -> int:
         by_length = math.ceil(len(text) / _MAX_CHARACTERS_PER_TOKEN)

@@ -83,6 +83,7 @@ class Evidence:
                 document_id=match.passage.document_id,
                 title=match.passage.title,
                 headings=list(match.passage.headings),
+                page=match.passage.analysis.page,
                 start=match.passage.start,
                 end=match.passage.end,
                 text=match.passage.text,

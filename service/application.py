@@ -18,6 +18,7 @@ from core.stores.settings import StoreSettings
 from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import Stores
 from indexers.indexer import Indexer
+from indexers.jobs import Jobs
 from indexers.reindexing import reindex
 from router.engine import Engine
 from router.learned import Learned
@@ -30,6 +31,7 @@ from router.synthesis.draft import Synthesizer
 from router.synthesis.written import LlmSynthesizer
 from service.config import Config, model_folder
 from service.config_watch import ConfigWatch
+from service.job_runner import JobRunner
 from service.upkeep import Upkeep
 
 logger = logging.getLogger(__name__)
@@ -88,12 +90,17 @@ class Application:
         self.config, self.folder, self.stores, self.models = config, folder, stores, models
         self.runs = RunHistory(stores)
         self.upkeep = Upkeep(stores)
+        self.job_runner = JobRunner(stores)
         self.is_ready = False
         self.config_watch: ConfigWatch | None = None
 
     @cached_property
     def indexer(self) -> Indexer:
         return Indexer(self.stores, self.models.encoder)
+
+    @cached_property
+    def jobs(self) -> Jobs:
+        return Jobs(self.stores, self.indexer, self.config.files)
 
     @cached_property
     def engine(self) -> Engine:
@@ -119,6 +126,7 @@ class Application:
             logger.warning("%s Serving starts without it.", outage)
         self.upkeep.start()
         self.indexer.patience_s = self.config.stores.write_timeout_s
+        self.job_runner.start(self.jobs)
         self.is_ready = True
 
     def reindex(self, name: str, progress: Progress = unwatched) -> None:
@@ -134,7 +142,8 @@ class Application:
     ) -> QueryResponse:
         if self.config_watch and (policy := self.config_watch.new_policy()):
             self.engine.policy = policy
-        response = await self.engine.query(request, listener)
+        with self.job_runner.held_back():
+            response = await self.engine.query(request, listener)
         try:
             await to_thread(self.runs.record, request, response)
         except StoreError as error:  # the answer has been paid for
@@ -155,6 +164,7 @@ def open_application(
         stores = stack.enter_context(closing(Stores(path, config.stores)))
         application = Application(config, folder, stores, models or Models(config))
         stack.callback(application.upkeep.stop)
+        stack.callback(application.job_runner.stop)
         yield application
 
 

@@ -6,13 +6,13 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from http import HTTPStatus
 from typing import Any, Protocol
+from urllib.parse import quote
 
 import httpx
 
-from core.documents import Document
-from core.errors import InvalidInput, NotYetSearchable, StoreError, TriviumError
+from core.documents import Document, DocumentOrigin
+from core.errors import InvalidInput, NotFound, NotYetSearchable, StoreError, TriviumError
 from core.progress import Progress
 from core.stores.folder import DataFolder
 from indexers.indexer import IngestResult, commit_batches, distinct_documents
@@ -24,13 +24,20 @@ from service.config import Config, data_folder
 logger = logging.getLogger(__name__)
 
 _TIMEOUT = httpx.Timeout(3600, connect=10)  # indexing a long document takes minutes
-_BAD_INPUT = HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY
+_ERRORS = {404: NotFound, 413: InvalidInput, 422: InvalidInput}
 
 
 class Client(Protocol):
     def add(
         self, collection: str, documents: Sequence[Document], progress: Progress
     ) -> IngestResult: ...
+
+    def remove(self, collection: str, ids: Sequence[str]) -> None: ...
+
+    def document(self, collection: str, document_id: str) -> Document | None: ...
+
+    def origins(self, collection: str, path: str, after: str) -> list[DocumentOrigin]:
+        """One page of them."""
 
     def query(self, request: QueryRequest) -> QueryResponse: ...
 
@@ -43,6 +50,19 @@ class LocalClient:
         self, collection: str, documents: Sequence[Document], progress: Progress
     ) -> IngestResult:
         return self._application.indexer.add(collection, documents, progress)
+
+    def remove(self, collection: str, ids: Sequence[str]) -> None:
+        with suppress(NotYetSearchable):  # a removal stands even if an index is down
+            self._application.indexer.update(collection, remove=ids)
+
+    def document(self, collection: str, document_id: str) -> Document | None:
+        catalog = self._application.stores.catalog
+        with suppress(NotFound):
+            return catalog.document(catalog.collection(collection), document_id)
+        return None
+
+    def origins(self, collection: str, path: str, after: str) -> list[DocumentOrigin]:
+        return self._application.stores.catalog.origins(collection, path, after)
 
     def query(self, request: QueryRequest) -> QueryResponse:
         stores = self._application.stores
@@ -66,7 +86,10 @@ class RemoteClient:
             progress("Indexing", len(total.ids), len(distinct))
             body = {"collection": collection, "documents": [d.model_dump() for d in batch]}
             try:
-                result, outage = self._post("documents", body), None  # which covers earlier batches
+                result, outage = (
+                    self._call("POST", "documents", body),
+                    None,
+                )  # covers earlier batches
             except NotYetSearchable as error:
                 result, outage = error.stored, error
             total += IngestResult.model_validate(result)
@@ -74,9 +97,23 @@ class RemoteClient:
             raise NotYetSearchable(str(outage), total.model_dump())
         return total
 
+    def remove(self, collection: str, ids: Sequence[str]) -> None:
+        for document_id in ids:
+            with suppress(NotFound):
+                self._call("DELETE", _path_of(document_id), collection=collection)
+
+    def document(self, collection: str, document_id: str) -> Document | None:
+        with suppress(NotFound):
+            return Document(**self._call("GET", _path_of(document_id), collection=collection))
+        return None
+
+    def origins(self, collection: str, path: str, after: str) -> list[DocumentOrigin]:
+        page = self._call("GET", "origins", collection=collection, path=path, after=after)
+        return [DocumentOrigin(**each) for each in page["origins"]]
+
     def query(self, request: QueryRequest) -> QueryResponse:
         return QueryResponse.model_validate(
-            self._post("query", request.model_dump(exclude_unset=True))
+            self._call("POST", "query", request.model_dump(exclude_unset=True))
         )
 
     def wait_until_ready(self) -> None:
@@ -87,8 +124,10 @@ class RemoteClient:
             announced = True
             time.sleep(1)
 
-    def _post(self, path: str, body: dict[str, Any]) -> Any:
-        response = self._send("POST", path, body)
+    def _call(
+        self, method: str, route: str, body: dict[str, Any] | None = None, **query: str
+    ) -> Any:
+        response = self._send(method, route, body, query)
         kind = response.headers.get("content-type", "")
         if response.is_success and kind == "application/json":
             return response.json()
@@ -96,15 +135,16 @@ class RemoteClient:
             problem = response.json()
             if "stored" in problem:
                 raise NotYetSearchable(problem["detail"], problem["stored"])
-            is_bad_input = response.status_code in _BAD_INPUT
-            raise (InvalidInput if is_bad_input else TriviumError)(problem["detail"])
+            raise _ERRORS.get(response.status_code, TriviumError)(problem["detail"])
         raise TriviumError(
             f"{response.url} answered {response.status_code}, and not as Trivium does. Check --url."
         )
 
-    def _send(self, method: str, path: str, body: dict[str, Any] | None = None) -> httpx.Response:
+    def _send(
+        self, method: str, path: str, body: object = None, query: dict[str, str] | None = None
+    ) -> httpx.Response:
         try:
-            return self._http.request(method, path, json=body)
+            return self._http.request(method, path, json=body, params=query)
         except httpx.HTTPError as error:
             raise TriviumError(
                 f"The server at {self._http.base_url} can't be reached ({error})."
@@ -131,6 +171,10 @@ def connect(config: Config, url: str | None) -> Iterator[Client]:
         client = RemoteClient(http)
         client.wait_until_ready()
         yield client
+
+
+def _path_of(document_id: str) -> str:
+    return "documents/" + quote(document_id, safe="").replace(".", "%2E")  # or `..` would climb
 
 
 def _own_key(config: Config) -> str | None:

@@ -18,6 +18,7 @@ from core.models.llm import BUILTIN, LlmSettings
 from core.stores.settings import StoreSettings
 from core.text.files import read_text
 from core.validation import Strict, describe_problems
+from indexers.reading.files import FileLimits
 from router.settings import RouterSettings
 
 _PREFIX = "TRIVIUM_"
@@ -52,6 +53,7 @@ class Config(RouterSettings):
     llm: LlmSettings = LlmSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     stores: StoreSettings = StoreSettings()
+    files: FileLimits = FileLimits()
     server: ServerSettings = ServerSettings()
 
     @model_validator(mode="after")

@@ -24,7 +24,7 @@ from core.stores.retirement import Retirement
 from core.stores.sqlite import CATALOG_FILE, Sqlite
 
 _ROWS_AT_A_TIME = 2000
-_LONG_ROWS_AT_A_TIME = {"documents": 50, "runs": 200}
+_LONG_ROWS_AT_A_TIME = {"documents": 50, "runs": 200, "jobs": 50, "job_items": 16}
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 
@@ -52,7 +52,7 @@ def back_up(source: Database, file: Path, progress: Progress) -> list[Collection
 
 
 def restore(path: Path, target: Database, replace: bool, progress: Progress) -> list[Collection]:
-    """Adds the backup's collections and runs, all or none. The indexes then have to catch up."""
+    """Adds the backup's collections, runs and jobs, all or none. The indexes then catch up."""
     with _migrated_copy(path / CATALOG_FILE if path.is_dir() else path) as source:
         collections = _users_own(Catalog(source).every_collection())
         with source.snapshot() as reading, target.transaction(patient=True) as writing:
@@ -76,8 +76,8 @@ def restore(path: Path, target: Database, replace: bool, progress: Progress) -> 
             for old_id, new_id in new_ids.items():
                 for table in schema.OWNED_BY_COLLECTIONS:
                     copy(table, table.c.collection_id == old_id, collection_id=new_id)
-            copy(schema.embeddings)
-            copy(schema.runs)
+            for table in (schema.embeddings, schema.runs, schema.jobs, schema.job_items):
+                copy(table)
     return collections
 
 

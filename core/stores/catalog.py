@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from core.documents import CollectionSummary, Document, DocumentSummary
+from core.documents import CollectionSummary, Document, DocumentOrigin, DocumentSummary, Origin
 from core.errors import IndexMismatch, NotFound
 from core.filters import Filter
 from core.passages import Passage, Vector
@@ -25,6 +25,7 @@ from core.text.analysis import READABLE_ANALYSES
 
 # No user's collection can have a name that starts like this.
 STAGING_PREFIX = "."
+_ORIGINS_PER_PAGE = 5000
 
 
 @dataclass(frozen=True)
@@ -108,12 +109,40 @@ class Catalog:
         )
 
     def whole_documents(self, collection: Collection, ids: Iterable[str]) -> list[Document]:
-        table = schema.documents
-        query = select(*table.c["id", "title", "text", "metadata"])
-        rows = self._database.lookup(
-            query.where(table.c.collection_id == collection.id), table.c.id, ids
+        table, origins = schema.documents, schema.origins
+        own = (origins.c.collection_id == collection.id) & (origins.c.document_id == table.c.id)
+        query = (
+            select(*table.c["id", "title", "text", "metadata"], *origins.c["path", "digest"])
+            .outerjoin_from(table, origins, own)
+            .where(table.c.collection_id == collection.id)
         )
-        return [Document.model_construct(**row._asdict()) for row in rows]
+        return [
+            Document.model_construct(
+                id=row.id,
+                title=row.title,
+                text=row.text,
+                metadata=row.metadata,
+                origin=Origin(path=row.path, digest=row.digest) if row.path else None,
+            )
+            for row in self._database.lookup(query, table.c.id, ids)
+        ]
+
+    def origins(self, name: str, path: str, after: str) -> list[DocumentOrigin]:
+        """One page, by document id, of those from that file or from under that folder."""
+        table, collection = schema.origins, self.find_collection(name)
+        if not collection:
+            return []
+        is_under = func.substr(table.c.path, 1, len(path) + 1) == f"{path}/"  # LIKE may ignore case
+        query = (
+            select(*table.c["document_id", "path", "digest"])
+            .where(table.c.collection_id == collection.id, table.c.document_id > after)
+            .where((table.c.path == path) | is_under)
+            .order_by(table.c.document_id)
+        )
+        return [
+            DocumentOrigin(**row._asdict())
+            for row in self._database.rows(query.limit(_ORIGINS_PER_PAGE))
+        ]
 
     def documents(
         self, collection: Collection, limit: int, offset: int = 0, where: Filter | None = None

@@ -13,6 +13,7 @@ from core.errors import NotFound
 from core.stores import schema
 from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.database import Database, in_batches
+from core.stores.jobs import forget_jobs
 
 _GRACE_S = 600  # for other replicas' queries that began before a swap
 
@@ -22,7 +23,7 @@ class Retirement:
         self._database = database
 
     def retire(self, name: str) -> None:
-        """With its runs, and any copy that a reindex has begun."""
+        """With its runs and jobs, and any copy that a reindex has begun."""
         with self._database.transaction() as connection:
             self.retire_within(connection, name)
 
@@ -31,6 +32,7 @@ class Retirement:
         named = delete(table).where(table.c.name.in_([name, STAGING_PREFIX + name]))
         self._record(connection, connection.scalars(named.returning(table.c.id)).all(), 0)
         connection.execute(delete(schema.runs).where(schema.runs.c.collection == name))
+        forget_jobs(connection, name)
 
     def swap(self, old: Collection, new: Collection, copied: Callable[[], int]) -> bool:
         """`new` takes the name and place of `old`, unless that has changes past the last `copied`.

@@ -87,6 +87,7 @@ def analysis_from_json(text: str) -> Analysis:
         stored["term_counts"],
         stored.get("article_start", 0),
         tuple(stored.get("entry_ids", ())),
+        stored.get("page"),
     )
 
 

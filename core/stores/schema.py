@@ -115,6 +115,15 @@ facets = Table(
     sqlite_with_rowid=False,
 )
 
+origins = Table(
+    "origins",
+    metadata,
+    _collection_id(),
+    Column("document_id", TEXT, primary_key=True),
+    Column("path", TEXT, nullable=False),
+    Column("digest", TEXT, nullable=False),
+)
+
 # The change log. A follower needs only a document's latest change, so that is all it keeps.
 changes = Table(
     "changes",
@@ -134,6 +143,31 @@ runs = Table(
     Column("request", JSON, nullable=False),
     Column("response", JSON, nullable=False),
     Index("runs_in_order", "created_at"),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", TEXT, primary_key=True),
+    Column("collection", TEXT, nullable=False),
+    Column("status", TEXT, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("total", Integer, nullable=False),
+    Column("done", Integer, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("outcome", JSON, nullable=False),
+)
+
+# A job's files or documents, each in parts, until it has been through them.
+job_items = Table(
+    "job_items",
+    metadata,
+    Column("job_id", TEXT, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("part", Integer, primary_key=True, autoincrement=False),
+    Column("name", TEXT, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 # Collections that were deleted or replaced. See `retirement.py`.

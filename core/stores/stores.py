@@ -14,6 +14,7 @@ from core.stores.database import Database
 from core.stores.edge import EdgeIndex
 from core.stores.following import Following
 from core.stores.graph import GraphStore
+from core.stores.jobs import JobStore
 from core.stores.retirement import Retirement
 from core.stores.runs import RunStore
 from core.stores.settings import StoreSettings
@@ -43,6 +44,7 @@ class Stores:
         self.writer = CatalogWriter(self.database)
         self.retirement = Retirement(self.database)
         self.runs = RunStore(self.database)
+        self.jobs = JobStore(self.database)
         self.vectors = _open_vectors(folder, settings)
         self.graph: GraphStore = SqlGraph(self.database)
         self.followings = [Following(self.vectors, self.database)]

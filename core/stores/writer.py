@@ -61,6 +61,17 @@ class CatalogWriter:
             )
             connection.execute(totals.where(table.c.id == collection.id))
 
+    def note_origins(self, collection: Collection, documents: Iterable[Document]) -> None:
+        """Of documents that are stored as they are. No index needs to hear of it."""
+        if rows := _origin_rows(collection.id, documents):
+            with self._database.transaction() as connection:
+                self._database.insert(
+                    connection,
+                    schema.origins,
+                    rows,
+                    lambda new: {"path": new.path, "digest": new.digest},
+                )
+
     def _log(self, connection: Connection, collection: Collection, ids: list[str]) -> None:
         # This row's lock is held to the commit, so changes become visible in sequence, and no
         # follower's cursor can pass one that is still to come.
@@ -88,9 +99,12 @@ class CatalogWriter:
         passages = [passage for item in put for passage in item.passages]
         rows: dict[Table, _Rows] = {
             schema.documents: [
-                owner | dict(d) | {"fingerprint": d.fingerprint, "passages": len(parts)}
+                owner
+                | d.model_dump(exclude={"origin"})
+                | {"fingerprint": d.fingerprint, "passages": len(parts)}
                 for d, parts in put
             ],
+            schema.origins: _origin_rows(collection_id, (item.document for item in put)),
             schema.facets: [
                 owner | {"document_id": document.id} | facet._asdict()
                 for document, _ in put
@@ -149,20 +163,31 @@ class CatalogWriter:
 def _remove(
     connection: Connection, collection_id: int, ids: list[str]
 ) -> tuple[int, list[_Counted]]:
-    passages, facets, documents = schema.passages, schema.facets, schema.documents
+    passages, documents = schema.passages, schema.documents
     gone = connection.execute(
         delete(passages)
         .where(passages.c.collection_id == collection_id, passages.c.document_id.in_(ids))
         .returning(passages.c.id, passages.c.position, passages.c.analysis)
     ).all()
-    connection.execute(
-        delete(facets).where(facets.c.collection_id == collection_id, facets.c.document_id.in_(ids))
-    )
+    for table in (schema.facets, schema.origins):
+        connection.execute(
+            delete(table).where(
+                table.c.collection_id == collection_id, table.c.document_id.in_(ids)
+            )
+        )
     deleted = connection.execute(
         delete(documents).where(documents.c.collection_id == collection_id, documents.c.id.in_(ids))
     )
     return deleted.rowcount, [
         _Counted(r.id, r.position, analysis_from_json(r.analysis)) for r in gone
+    ]
+
+
+def _origin_rows(collection_id: int, documents: Iterable[Document]) -> _Rows:
+    return [
+        {"collection_id": collection_id, "document_id": document.id} | dict(document.origin)
+        for document in documents
+        if document.origin
     ]
 
 

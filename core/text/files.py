@@ -1,5 +1,6 @@
 """Text files and JSON Lines, with errors that name the file and the line."""
 
+import codecs
 import json
 import re
 import shutil
@@ -23,6 +24,13 @@ def read_bytes(path: Path) -> bytes:
         raise InvalidInput(f"{path} can't be read: {error.strerror}.") from error
 
 
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError as error:
+        raise InvalidInput(f"{path} can't be read: {error.strerror}.") from error
+
+
 def read_text(path: Path) -> str:
     return decode(read_bytes(path), str(path))
 
@@ -42,17 +50,38 @@ def replace_file(path: Path, data: bytes) -> None:
         raise InvalidInput(f"{path} can't be written: {error.strerror}.") from error
 
 
-def decode(data: bytes, name: str) -> str:
-    """UTF-8, or UTF-16 with a byte-order mark. Line ends become `\\n`."""
+def decode(
+    data: bytes, name: str, encoding: str = "utf-8", remedy: str = "Save it as UTF-8."
+) -> str:
+    """A byte-order mark overrides the encoding. Line ends become `\\n`."""
+    refusal = f"{name} isn't {encoding.upper()} text"
     try:
-        text, _ = webencodings.decode(data, "utf-8", "strict")
-    except UnicodeDecodeError as error:
+        text, _ = webencodings.decode(data, _codec(encoding), "strict")
+    except UnicodeError as error:
         raise InvalidInput(
-            f"{name} isn't UTF-8 text (byte {error.start} is invalid). Save it as UTF-8."
+            f"{refusal} (byte {getattr(error, 'start', 0)} is invalid). {remedy}"
         ) from error
     if "\0" in text:
-        raise InvalidInput(f"{name} isn't UTF-8 text (it holds NUL bytes). Save it as UTF-8.")
+        raise InvalidInput(f"{refusal} (it holds NUL bytes). {remedy}")
     return re.sub(r"\r\n?", "\n", text)
+
+
+def check_encoding(name: str) -> str:
+    _codec(name)
+    return name
+
+
+def _codec(name: str) -> webencodings.Encoding:
+    """By the name that browsers know it by, or Python."""
+    known = webencodings.lookup(name)
+    if known and known.name != "replacement":
+        # As in browsers, since files that say GB2312 or GBK use the later standard's characters.
+        return webencodings.lookup("gb18030") if known.name == "gbk" else known
+    try:
+        "a".encode(name)  # refuses the codecs that aren't for text
+    except (LookupError, ValueError) as error:
+        raise ValueError(f"{name!r} isn't an encoding. Try one like cp1252 or gbk.") from error
+    return webencodings.Encoding(name, codecs.lookup(name))
 
 
 def parse_jsonl(text: str, name: str, model: type[Record]) -> Iterator[Record]:

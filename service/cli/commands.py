@@ -10,21 +10,21 @@ import typer
 from typer import Argument, Option
 
 from core.documents import DEFAULT_COLLECTION
-from core.errors import InvalidInput, NotYetSearchable
+from core.errors import NotYetSearchable
 from core.text.files import parse_record
-from indexers.indexer import IngestResult
-from indexers.readers import Haul, read_paths
 from router.request import AUTO, QueryRequest
 from router.routes import ROUTES
 from service.application import Models, open_application
-from service.cli import evaluation, operations, terminal, tuning
+from service.cli import evaluation, ingest, operations, terminal, tuning
 from service.cli.options import Collection, ConfigFile, Url, file_of, load
-from service.clients import Client, LocalClient, connect
+from service.clients import LocalClient, connect
 from service.config import data_folder, model_folder
 from service.config_watch import ConfigWatch
+from service.ingestion import Ingestion
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 models = typer.Typer(no_args_is_help=True, help="Manage the local models.")
+app.add_typer(ingest.commands)
 app.add_typer(evaluation.commands, name="eval")
 app.add_typer(tuning.commands)
 app.add_typer(operations.commands)
@@ -73,8 +73,9 @@ def serve(
     ):
         application.config_watch = ConfigWatch(file_of(context, config), settings)
         if paths:
+            ingestion = Ingestion(paths, collection, settings.files)
             try:
-                _ingest(LocalClient(application), _read(paths), collection)
+                ingest.ingest_into(LocalClient(application), ingestion, ingestion.list_files())
             except NotYetSearchable as outage:
                 terminal.note(str(outage), "yellow")
         with terminal.progress_bar() as progress:
@@ -91,24 +92,6 @@ def serve(
             f"-d {shlex.quote(json.dumps(body, ensure_ascii=False))}\n"
         )
         running.wait()
-
-
-@app.command()
-def ingest(
-    context: typer.Context,
-    paths: Annotated[
-        list[Path], Argument(help="Text, Markdown or JSONL files, or folders of them.")
-    ],
-    collection: Collection = DEFAULT_COLLECTION,
-    url: Url = None,
-    config: ConfigFile = None,
-) -> None:
-    """Add documents, or replace those that have changed."""
-    settings, haul = load(context, config), _read(paths)
-    with connect(settings, url) as client:
-        _ingest(client, haul, collection)
-    if haul.problems:
-        raise InvalidInput(f"{len(haul.problems)} of the files couldn't be indexed. The rest were.")
 
 
 @app.command()
@@ -141,21 +124,3 @@ def pull(context: typer.Context, config: ConfigFile = None) -> None:
 def _request(question: str, collection: str, route: str) -> QueryRequest:
     fields = {"query": question, "collection": collection, "route": route}
     return parse_record(fields, "Bad question", QueryRequest)
-
-
-def _read(paths: list[Path]) -> Haul:
-    haul = read_paths(paths)
-    terminal.show_haul(haul)
-    if not haul.documents:
-        raise InvalidInput("No document could be read from those paths, so nothing was indexed.")
-    return haul
-
-
-def _ingest(client: Client, haul: Haul, collection: str) -> None:
-    try:
-        with terminal.progress_bar() as progress:
-            result = client.add(collection, haul.documents, progress)
-    except NotYetSearchable as outage:
-        terminal.show_ingest(IngestResult.model_validate(outage.stored))
-        raise
-    terminal.show_ingest(result)

@@ -14,13 +14,10 @@ from rich.table import Table
 
 from core.progress import Progress
 from core.stores.catalog import Collection
-from indexers.indexer import IngestResult
-from indexers.readers import Haul
 from router.response import QueryResponse
 from service.doctor import Finding
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
-_SKIPPED_SHOWN = 5
 _LOG_INTERVAL_S = 15
 _TABLE_WIDTH = 160
 _VERDICT_STYLES = {"ok": None, "note": "yellow", "failed": "red"}
@@ -70,26 +67,6 @@ def progress_bar() -> Iterator[Progress]:
             bar.stop()
 
 
-def show_haul(haul: Haul) -> None:
-    if haul.skipped:
-        names = ", ".join(haul.skipped[:_SKIPPED_SHOWN])
-        more = ", …" * (len(haul.skipped) > _SKIPPED_SHOWN)
-        note(
-            f"Skipped {len(haul.skipped)} (empty, or not text, Markdown or JSONL): {names}{more}",
-            "yellow",
-        )
-    for problem in haul.problems:
-        note(f"Not indexed: {problem}", "red")
-
-
-def show_ingest(result: IngestResult) -> None:
-    say(
-        f"Collection {result.collection!r}: {result.added} documents added, {result.replaced} "
-        f"replaced, {result.unchanged} unchanged ({result.passages} passages written, "
-        f"{result.embedded} embedded)."
-    )
-
-
 def show_collections(collections: Iterable[Collection]) -> None:
     for each in collections:
         say(f"Collection {each.name!r}: {each.documents:,} documents, {each.passages:,} passages.")
@@ -107,8 +84,9 @@ def show_findings(findings: Iterable[Finding]) -> int:
 def show_answer(response: QueryResponse) -> None:
     say(response.answer or "No answer.", "bold")
     for source in (source for source in response.sources if source.cited):
+        page = f", page {source.page}" if source.page else ""
         heading = "".join(f" > {heading}" for heading in source.headings[-1:])
-        say(f"  [{source.number}] {source.document_id}{heading}")
+        say(f"  [{source.number}] {source.document_id}{page}{heading}")
     cited = {source.number for source in response.sources if source.cited}
     for path in [path for path in response.paths if cited.issuperset(path.sources) and path.via][
         :1

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from core.errors import TriviumError
 from service.application import Application
-from service.http import collections, documents, health, query, runs
+from service.http import collections, documents, health, jobs, origins, query, runs
 from service.http.guard import Guard
 from service.http.problems import MEDIA_TYPE, Problem, handle_error
 
@@ -28,7 +28,7 @@ def create_app(application: Application) -> FastAPI:
         redoc_url=None,
     )
     app.state.application = application
-    for module in (query, documents, collections, runs, health):
+    for module in (query, documents, origins, jobs, collections, runs, health):
         app.include_router(module.routes)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     for kind in (TriviumError, RequestValidationError, HTTPException, Exception):

@@ -1,21 +1,29 @@
 """Adding, listing and deleting documents."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, UploadFile
-from pydantic import BaseModel, ConfigDict, Json
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from pydantic import AfterValidator, BaseModel, ConfigDict, Json
 
 from core.documents import Document, DocumentSummary, Metadata
 from core.errors import InvalidInput, TooLarge
-from core.text.files import parse_record
-from core.validation import Text
+from core.stores.jobs import Item
+from core.text.files import check_encoding
+from core.validation import Text, check_storable
 from indexers.indexer import IngestResult
-from indexers.readers import check_sizes, read_file
+from indexers.jobs import Job
+from indexers.reading.files import File
+from indexers.reading.formats import check_sizes
+from indexers.reading.parser import Parser
+from indexers.uploads import read_upload
 from service.application import Application
 from service.http.guard import CurrentCaller
 from service.http.parameters import App, InCollection, Page, Paging
 
 routes = APIRouter(prefix="/documents", tags=["documents"])
+
+Background = Annotated[bool, Query(description="Answer at once, with a job that does the work.")]
+_WRITTEN: dict[int | str, dict[str, Any]] = {200: {"model": IngestResult}, 202: {"model": Job}}
 
 
 class NewDocuments(InCollection):
@@ -44,6 +52,8 @@ class Upload(InCollection):
     """Each file's name, as sent, is its id. A JSONL file's records keep their own."""
     metadata: Json[Metadata] | None = None
     """A JSON object, given to every document."""
+    encoding: Annotated[str, AfterValidator(check_encoding)] | None = None
+    """Of text that isn't Unicode, such as `cp1252`."""
 
 
 class DocumentListing(InCollection, Paging):
@@ -59,24 +69,46 @@ class DeletedDocument(BaseModel):
     id: str
 
 
-@routes.post("")
-def add_documents(body: NewDocuments, app: App, caller: CurrentCaller) -> IngestResult:
+@routes.post("", responses=_WRITTEN, response_model=None)
+def add_documents(
+    body: NewDocuments,
+    app: App,
+    caller: CurrentCaller,
+    response: Response,
+    background: Background = False,
+) -> IngestResult | Job:
     """Add or replace documents. Returns once they are durable and searchable."""
     caller.require("write", body.collection)
     _check_count(app, len(body.documents))
     check_sizes(body.documents)
+    if background:
+        return _accepted(app.jobs.add_documents(body.collection, body.documents), response)
     return app.indexer.add(body.collection, body.documents)
 
 
-@routes.post("/upload")
+@routes.post("/upload", responses=_WRITTEN, response_model=None)
 def upload_files(
-    form: Annotated[Upload, Form(media_type="multipart/form-data")], app: App, caller: CurrentCaller
-) -> IngestResult:
-    """Add or replace text, Markdown and JSONL files. If one can't be read, none is added."""
+    form: Annotated[Upload, Form(media_type="multipart/form-data")],
+    app: App,
+    caller: CurrentCaller,
+    response: Response,
+    background: Background = False,
+) -> IngestResult | Job:
+    """Add or replace files. If one can't be read, none is added, except in the background."""
     caller.require("write", form.collection)
     _check_count(app, len(form.files))
-    documents = [document for file in form.files for document in _read(file, form.metadata or {})]
-    return app.indexer.add(form.collection, documents)
+    items = [Item(_name(file), file.file.read()) for file in form.files]
+    metadata = form.metadata or {}
+    if background:
+        return _accepted(
+            app.jobs.add_files(form.collection, items, form.encoding, metadata), response
+        )
+    files = (File(name, name, data, form.encoding, app.config.files) for name, data in items)
+    with Parser() as parser:
+        readings = [read_upload(parser, file, metadata) for file in files]
+    result = app.indexer.add(form.collection, [d for each in readings for d in each.documents])
+    result.warnings = [warning for each in readings for warning in each.warnings]
+    return result
 
 
 @routes.get("")
@@ -118,12 +150,13 @@ def _check_count(app: Application, count: int) -> None:
         )
 
 
-def _read(file: UploadFile, metadata: Metadata) -> list[Document]:
-    name = file.filename or "The file with no name"
-    documents = read_file(file.file.read(), name, name)
-    if not documents:
-        raise InvalidInput(f"{name} is empty, so there is nothing to index. Leave it out.")
-    return [
-        parse_record(dict(document) | {"metadata": metadata | document.metadata}, name, Document)
-        for document in documents
-    ]
+def _accepted(job: Job, response: Response) -> Job:
+    response.status_code, response.headers["Location"] = 202, f"/jobs/{job.id}"
+    return job
+
+
+def _name(file: UploadFile) -> str:
+    try:
+        return check_storable(file.filename or "The file with no name")
+    except ValueError as error:
+        raise InvalidInput(f"The file name {file.filename!r} {error}.") from error

@@ -29,6 +29,12 @@ class Caller:
         if not self.reaches(collection):
             raise Forbidden(f"Your key doesn't reach the collection {collection!r}.")
 
+    def readable(self, collection: str | None) -> list[str] | None:
+        """The one named, or else all that the key reaches. None is every collection."""
+        if collection:
+            self.require("read", collection)
+        return [collection] if collection else self.collections
+
     def reaches(self, collection: str) -> bool:
         return self.collections is None or collection in self.collections
 

@@ -20,6 +20,10 @@ class Paging(Strict):
     offset: int = Field(0, ge=0, le=10**12)
 
 
+class AcrossCollections(Paging):
+    collection: CollectionName | None = None
+
+
 class Page(BaseModel):
     total: int
     limit: int

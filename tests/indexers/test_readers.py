@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
+from indexers.readers import MAX_DOCUMENT_CHARACTERS, read_file, read_paths
 
 from core.errors import InvalidInput
-from indexers.readers import MAX_DOCUMENT_CHARACTERS, read_file, read_paths
 
 
 def write(root, files):

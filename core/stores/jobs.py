@@ -1,0 +1,116 @@
+"""Background jobs, each with the input that it still has to get through."""
+
+import time
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+
+from core.stores.database import Database, in_batches
+from core.stores.schema import job_items, jobs
+
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+
+_OPEN = jobs.c.status.in_(["queued", "running"])
+_PART_BYTES = 256 * 1024  # so that no statement grows with a file
+_PARTS_PER_STATEMENT = 16
+_KEPT_FOR_S = 30 * 24 * 3600
+
+
+class StoredJob(NamedTuple):
+    id: str
+    collection: str
+    status: Status
+    created_at: float
+    updated_at: float
+    total: int
+    done: int
+    options: dict[str, Any]
+    outcome: dict[str, Any]
+
+
+class Item(NamedTuple):
+    name: str
+    data: bytes
+
+
+class JobStore:
+    """Where a method takes `collections`, None means all of them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, collection: str, items: Sequence[Item], options: dict[str, Any]) -> StoredJob:
+        now = time.time()
+        job = StoredJob(
+            uuid.uuid4().hex, collection, "queued", now, now, len(items), 0, options, {}
+        )
+        parts = (
+            {"job_id": job.id, "position": position, "part": part, "name": name}
+            | {"data": data[start : start + _PART_BYTES]}
+            for position, (name, data) in enumerate(items)
+            for part, start in enumerate(range(0, len(data) or 1, _PART_BYTES))
+        )
+        with self._database.transaction() as connection:
+            connection.execute(delete(jobs).where(~_OPEN, jobs.c.updated_at < now - _KEPT_FOR_S))
+            self._database.insert(connection, jobs, [job._asdict()])
+            for rows in in_batches(parts, _PARTS_PER_STATEMENT):
+                self._database.insert(connection, job_items, rows)
+        return job
+
+    def find(self, job_id: str, collections: Sequence[str] | None = None) -> StoredJob | None:
+        query = select(jobs).where(jobs.c.id == job_id, *_within(collections))
+        return next((StoredJob(*row) for row in self._database.rows(query)), None)
+
+    def newest(
+        self, collections: Sequence[str] | None, limit: int, offset: int
+    ) -> tuple[list[StoredJob], int]:
+        """One page, and how many jobs there are in all."""
+        query = select(jobs).where(*_within(collections))
+        page = query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset)
+        ((total,),) = self._database.rows(query.with_only_columns(func.count(jobs.c.id)))
+        return [StoredJob(*row) for row in self._database.rows(page)], total
+
+    def next_open(self) -> StoredJob | None:
+        query = select(jobs).where(_OPEN).order_by(jobs.c.created_at, jobs.c.id).limit(1)
+        return next((StoredJob(*row) for row in self._database.rows(query)), None)
+
+    def item(self, job_id: str, position: int) -> Item | None:
+        """None once the job has ended."""
+        query = select(*job_items.c["name", "data"]).where(
+            job_items.c.job_id == job_id, job_items.c.position == position
+        )
+        parts = self._database.rows(query.order_by(job_items.c.part))
+        return Item(parts[0].name, b"".join(part.data for part in parts)) if parts else None
+
+    def advance(self, job: StoredJob, done: int, outcome: dict[str, Any]) -> None:
+        """Also after a cancellation, since what was written by then stays."""
+        with self._database.transaction() as connection:
+            recorded = update(jobs).values(done=done, outcome=outcome, updated_at=time.time())
+            connection.execute(recorded.where(jobs.c.id == job.id))
+            _drop_items(connection, [job.id], job_items.c.position < done)
+
+    def move(self, job_id: str, status: Status) -> None:
+        """Does nothing to a job that has ended."""
+        with self._database.transaction() as connection:
+            moved = update(jobs).values(status=status, updated_at=time.time())
+            connection.execute(moved.where(jobs.c.id == job_id, _OPEN))
+            if status != "running":
+                _drop_items(connection, [job_id])
+
+
+def forget_jobs(connection: Connection, collection: str) -> None:
+    gone = delete(jobs).where(jobs.c.collection == collection).returning(jobs.c.id)
+    _drop_items(connection, connection.scalars(gone).all())
+
+
+def _drop_items(
+    connection: Connection, job_ids: Iterable[str], *where: ColumnElement[bool]
+) -> None:
+    for ids in in_batches(job_ids):
+        connection.execute(delete(job_items).where(job_items.c.job_id.in_(ids), *where))
+
+
+def _within(collections: Sequence[str] | None) -> list[ColumnElement[bool]]:
+    return [] if collections is None else [jobs.c.collection.in_(collections)]

@@ -1,0 +1,149 @@
+"""Large loads: stored in the catalog when they arrive, and indexed a little at a time."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel
+
+from core.documents import Document, Metadata
+from core.errors import InvalidInput, NotFound, NotYetSearchable
+from core.stores.jobs import Item, Status, StoredJob
+from core.stores.stores import Stores
+from indexers.indexer import GENTLE_COMMIT_CHARACTERS, Indexer, IngestResult, distinct_documents
+from indexers.reading.files import File, FileLimits, Reading
+from indexers.reading.parser import Parser
+from indexers.uploads import read_upload
+
+_ITEMS_PER_STEP = 50
+
+
+class FileError(BaseModel):
+    file: str
+    detail: str
+
+
+class Outcome(BaseModel):
+    result: IngestResult
+    """So far."""
+    errors: list[FileError] = []
+    detail: str | None = None
+    """Why the job as a whole failed."""
+
+
+class Job(Outcome):
+    id: str
+    collection: str
+    status: Status
+    created_at: datetime
+    updated_at: datetime
+    total: int
+    """Files or documents."""
+    done: int
+    """Those with errors included."""
+
+    @classmethod
+    def of(cls, stored: StoredJob) -> Self:
+        nothing = {"result": IngestResult(collection=stored.collection)}
+        return cls.model_validate(stored._asdict() | nothing | stored.outcome)
+
+
+class _Options(BaseModel):
+    are_files: bool = False
+    encoding: str | None = None
+    metadata: Metadata = {}
+
+
+class _Ended(Exception):
+    """The job was cancelled, or its collection deleted."""
+
+
+class Jobs:
+    def __init__(self, stores: Stores, indexer: Indexer, limits: FileLimits) -> None:
+        self._store, self._indexer, self._limits = stores.jobs, indexer, limits
+
+    def add_documents(self, collection: str, documents: Sequence[Document]) -> Job:
+        items = [Item(d.id, d.model_dump_json().encode()) for d in distinct_documents(documents)]
+        return self._add(collection, items, _Options())
+
+    def add_files(
+        self, collection: str, files: Sequence[Item], encoding: str | None, metadata: Metadata
+    ) -> Job:
+        options = _Options(are_files=True, encoding=encoding, metadata=metadata)
+        return self._add(collection, files, options)
+
+    def get(self, job_id: str, collections: Sequence[str] | None = None) -> Job:
+        if stored := self._store.find(job_id, collections):
+            return Job.of(stored)
+        raise NotFound(f"There is no job {job_id!r}. GET /jobs lists them.")
+
+    def cancel(self, job_id: str) -> Job:
+        self._store.move(job_id, "cancelled")
+        return self.get(job_id)
+
+    def run(self, stored: StoredJob, pause: Callable[[], None]) -> None:
+        """From where it stopped. `pause` is called between small pieces of work."""
+        job, options = Job.of(stored), _Options.model_validate(stored.options)
+        self._store.move(job.id, "running")
+
+        def carry_on(*_: object) -> None:
+            pause()
+            now = self._store.find(job.id)
+            if not now or now.status != "running":
+                raise _Ended
+
+        try:
+            with Parser() as parser:
+                while job.done < job.total:
+                    documents = self._read_step(job, options, parser, carry_on)
+                    job.result += self._write(job.collection, documents, carry_on)
+                    self._record(stored, job)
+        except (_Ended, NotFound):
+            self._store.move(job.id, "cancelled")
+        else:
+            self._store.move(job.id, "done")
+
+    def fail(self, job_id: str, detail: str) -> None:
+        if stored := self._store.find(job_id):
+            self._record(stored, Job.of(stored).model_copy(update={"detail": detail}))
+            self._store.move(job_id, "failed")
+
+    def _add(self, collection: str, items: Sequence[Item], options: _Options) -> Job:
+        self._indexer.prepare(collection)
+        return Job.of(self._store.add(collection, items, options.model_dump()))
+
+    def _read_step(
+        self, job: Job, options: _Options, parser: Parser, carry_on: Callable[[], None]
+    ) -> list[Document]:
+        documents: list[Document] = []
+        taken, end = {*job.result.ids}, min(job.total, job.done + _ITEMS_PER_STEP)
+        while job.done < end and sum(len(d.text) for d in documents) < GENTLE_COMMIT_CHARACTERS:
+            carry_on()
+            if not (item := self._store.item(job.id, job.done)):
+                raise _Ended
+            try:
+                reading = self._read(item, options, parser)
+                documents += distinct_documents(reading.documents, taken)
+                taken.update(document.id for document in reading.documents)
+                job.result.warnings += reading.warnings
+            except InvalidInput as error:
+                job.errors.append(FileError(file=item.name, detail=str(error)))
+            job.done += 1
+        return documents
+
+    def _read(self, item: Item, options: _Options, parser: Parser) -> Reading:
+        if not options.are_files:
+            return Reading(documents=[Document.model_validate_json(item.data)])
+        file = File(item.name, item.name, item.data, options.encoding, self._limits)
+        return read_upload(parser, file, options.metadata)
+
+    def _write(
+        self, collection: str, documents: list[Document], carry_on: Callable[..., None]
+    ) -> IngestResult:
+        try:
+            return self._indexer.update(collection, documents, progress=carry_on, gently=True)
+        except NotYetSearchable as outage:  # the index takes them up when it is back
+            return IngestResult.model_validate(outage.stored)
+
+    def _record(self, stored: StoredJob, job: Job) -> None:
+        self._store.advance(stored, job.done, job.model_dump(include={*Outcome.model_fields}))

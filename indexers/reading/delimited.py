@@ -1,0 +1,88 @@
+"""CSV and TSV."""
+
+import csv
+import io
+import re
+from collections import Counter
+from contextlib import suppress
+from itertools import islice, zip_longest
+
+from indexers.reading import markup
+from indexers.reading.files import Content, File
+from indexers.reading.rows import paragraphs
+
+_DELIMITERS = "\t;,|"  # on a tie, the one that is least likely to be part of the text
+_NAMED_DELIMITER = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's hint
+_ROWS_SAMPLED = 200
+_COMMA_NUMBER = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}([. \xa0\u202f]\d{3})+)(,\d+)?( ?[%€])?")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}\D*")
+
+
+def read(file: File) -> Content:
+    text = file.text()
+    if re.match(r"\s*<(!doctype|html|table)", text, re.IGNORECASE):
+        raise file.refusal(f"is HTML, not a {file.suffix} file. Correct its name.")
+    named = _NAMED_DELIMITER.match(text)
+    text = "\n" + text[named.end() :] if named else text
+    csv.field_size_limit(len(text) + 1)
+    delimiter = named[1] if named else max(_DELIMITERS, key=lambda each: _regularity(text, each))
+    rows = _rows(file, text, delimiter)
+    warnings = _read_decimal_commas(rows, delimiter)
+    return Content(markup.blocks(paragraphs(rows)), file.stem, warnings=warnings)
+
+
+def _regularity(text: str, delimiter: str) -> int:
+    """How many rows it cuts into the same number of cells."""
+    widths = Counter[int]()
+    with suppress(csv.Error):
+        rows = csv.reader(io.StringIO(text[:1_000_000]), delimiter=delimiter, skipinitialspace=True)
+        widths.update(len(row) for row in islice(filter(any, rows), _ROWS_SAMPLED))
+    most = max((count for width, count in widths.items() if width > 1), default=0)
+    return most if 2 * most >= widths[1] else -1
+
+
+def _rows(file: File, text: str, delimiter: str) -> list[list[str]]:
+    try:
+        return _parsed(file, text, delimiter, csv.QUOTE_MINIMAL)
+    except csv.Error as error:
+        if delimiter == "\t":  # many programs write TSV with no quoting at all
+            return _parsed(file, text, delimiter, csv.QUOTE_NONE)
+        raise file.refusal(f"has a broken quote, or is truncated: {error}.") from error
+
+
+def _parsed(file: File, text: str, delimiter: str, quoting: int) -> list[list[str]]:
+    reader = csv.reader(
+        io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
+    )
+    rows: list[list[str]] = []
+    line, filled = 1, 0
+    try:
+        for row in reader:
+            line, filled = reader.line_num + 1, filled + any(row)
+            file.limits.check("max_rows", filled, "rows", file.name)
+            if any(row) or (rows and any(rows[-1])):
+                rows.append(row)
+    except csv.Error as error:
+        raise csv.Error(f"see the row on line {line}") from error
+    return rows
+
+
+def _read_decimal_commas(rows: list[list[str]], delimiter: str) -> list[str]:
+    """Rewrites them as points, in columns of numbers, if any of the file's can be nothing else."""
+    columns = {}
+    for place, column in enumerate(zip_longest(*rows, fillvalue="")):
+        figures = [cell.strip() for cell in column if re.fullmatch(r"[-+\d\s.,%€]+", cell)]
+        commas = [cell for cell in figures if "," in cell]
+        # Where commas also part the cells, a quoted "1,2" is as likely to be a list.
+        is_plain = delimiter != "," or all(re.search(r",\d\d+\D*$", cell) for cell in commas)
+        if commas and is_plain and all(map(_COMMA_NUMBER.fullmatch, set(figures) - {"-", ""})):
+            columns[place] = commas
+    if all(_MAYBE_THOUSANDS.fullmatch(cell) for commas in columns.values() for cell in commas):
+        return []
+    for row in rows:
+        for place in (place for place in columns if place < len(row)):
+            if _COMMA_NUMBER.fullmatch(cell := row[place].strip()):
+                row[place] = re.sub(r"[. \xa0\u202f](?=\d)", "", cell).replace(",", ".")
+    return [
+        f"commas in column {markup.number_list([n + 1 for n in columns])} were read as decimal."
+    ]

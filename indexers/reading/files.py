@@ -1,0 +1,80 @@
+"""What a reader is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from pydantic import BaseModel, Field
+
+from core.documents import Document, Metadata
+from core.errors import InvalidInput, TooLarge
+from core.text.files import decode
+from core.validation import Strict
+
+_MIB = 1024 * 1024
+
+
+class FileLimits(Strict):
+    max_bytes: int = Field(512 * _MIB, ge=1)
+    max_unpacked_bytes: int = Field(1024 * _MIB, ge=1)
+    """Of a DOCX, PPTX or XLSX file."""
+    max_pages: int = Field(10_000, ge=1)
+    """Or slides."""
+    max_rows: int = Field(250_000, ge=1)
+    max_memory_bytes: int = Field(2048 * _MIB, ge=256 * _MIB)
+    timeout_s: float = Field(300, gt=0, le=86_400)
+
+    def check(self, key: str, found: int, unit: str, name: str) -> None:
+        if found > (limit := getattr(self, key)):
+            raise TooLarge(
+                f"{name} has more than {limit:,} {unit}. Split it, or raise files.{key}."
+            )
+
+
+@dataclass(frozen=True)
+class File:
+    id: str
+    name: str
+    """What messages call it."""
+    data: bytes
+    encoding: str | None = None
+    """The user's word for text that isn't Unicode."""
+    limits: FileLimits = field(default_factory=FileLimits)
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.id).suffix.lower()
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.id).stem
+
+    def text(self) -> str:
+        return self.decode(self.data)
+
+    def decode(self, data: bytes, declared: str | None = None) -> str:
+        remedy = "Save it as UTF-8, or name its encoding with --encoding (`encoding` on upload)."
+        try:
+            return decode(data, self.name, declared or "utf-8", remedy)
+        except InvalidInput:
+            # Only for what was refused, since one folder often holds UTF-8 files too.
+            if not self.encoding:
+                raise
+            return decode(data, self.name, self.encoding, remedy)
+
+    def refusal(self, cause: str) -> InvalidInput:
+        return InvalidInput(f"{self.name} {cause}")
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str
+    """Markdown, with a form feed after each page."""
+    title: str = ""
+    metadata: Metadata = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    """What was left out or interpreted."""
+
+
+class Reading(BaseModel):
+    documents: list[Document] = []
+    warnings: list[str] = []

@@ -1,0 +1,94 @@
+"""PPTX. Each slide is a page under its title, with its notes last."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pptx
+from pptx.enum.shapes import PP_PLACEHOLDER
+from pptx.opc.constants import RELATIONSHIP_TYPE
+from pptx.oxml import parse_xml
+from pptx.oxml.ns import qn
+
+from indexers.reading import markup, office
+from indexers.reading.files import Content, File
+
+_RUNNING = (PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
+
+
+def read(file: File) -> Content:
+    slides = pptx.Presentation(office.opened(file)).slides
+    file.limits.check("max_pages", len(slides), "slides", file.name)
+    texts, unread = [], []
+    for number, slide in enumerate(slides, start=1):
+        title = slide.shapes.title
+        named = title.text_frame.text.strip() if title is not None else ""
+        body = markup.blocks(
+            [*_shapes(s for s in slide.shapes if s != title), *_diagrams(slide), _notes(slide)]
+        )
+        if named or body:
+            body = markup.blocks([markup.heading(named or f"Slide {number}", 1), body])
+        elif slide.element.xpath(".//p:pic"):
+            unread.append(number)
+        texts.append(body)
+    opening = slides[0].shapes.title if len(slides) else None
+    name = markup.one_line(opening.text_frame.text) if opening is not None else ""
+    warnings = [f"only pictures, which aren't read, are on slide {markup.number_list(unread)}."]
+    return Content(markup.pages(texts), name or file.stem, warnings=warnings if unread else [])
+
+
+def _shapes(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in shapes:
+        if shape.is_placeholder and shape.placeholder_format.type in _RUNNING:
+            continue
+        if shape.has_text_frame:
+            yield _frame(shape.text_frame)
+        elif getattr(shape, "has_table", False):
+            yield _table(shape.table)
+        elif getattr(shape, "has_chart", False):
+            yield from _chart(shape.chart)
+        else:
+            yield from _shapes(getattr(shape, "shapes", ()))
+
+
+def _frame(frame: Any) -> str:
+    lines = [(each.level, markup.one_line(each.text)) for each in frame.paragraphs]
+    lines = [(level, text) for level, text in lines if text]
+    if len(lines) == 1:
+        return markup.paragraph(lines[0][1])
+    return "\n".join(f"{'  ' * level}- {text}" for level, text in lines)
+
+
+def _table(table: Any) -> str:
+    grid = [[cell.text for cell in row.cells] for row in table.rows]
+    for top, row in enumerate(table.rows):
+        for left, cell in enumerate(row.cells):
+            for below in grid[top : top + cell.span_height] if cell.is_merge_origin else ():
+                below[left : left + cell.span_width] = [cell.text] * cell.span_width
+    return markup.table(grid)
+
+
+def _chart(chart: Any) -> Iterator[str]:
+    if chart.has_title:
+        yield _frame(chart.chart_title.text_frame)
+    # Plots of points have no categories, and python-pptx knows no 3-D ones.
+    for series in chart.part._element.xpath(".//c:ser[c:cat]"):
+        names, values = (
+            {point.get("idx"): point.findtext(qn("c:v")) for point in series.xpath(path)}
+            for path in ("c:cat//c:pt", "c:val//c:pt")
+        )
+        label = " ".join(series.xpath("c:tx//c:v/text()"))
+        yield markup.table([("", label), *((names.get(n, ""), v) for n, v in values.items())])
+
+
+def _diagrams(slide: Any) -> Iterator[str]:
+    """SmartArt keeps its words in a part of its own."""
+    for link in slide.part.rels.values():
+        if link.reltype == RELATIONSHIP_TYPE.DIAGRAM_DATA:
+            for paragraph in parse_xml(link.target_part.blob).iter(qn("a:p")):
+                yield markup.paragraph("".join(t.text or "" for t in paragraph.iter(qn("a:t"))))
+
+
+def _notes(slide: Any) -> str:
+    frame = slide.notes_slide.notes_text_frame if slide.has_notes_slide else None
+    text = frame.text.replace("\v", "\n").strip() if frame is not None else ""
+    return text and markup.paragraph(f"Notes: {text}")

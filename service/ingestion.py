@@ -1,0 +1,85 @@
+"""Brings a collection into line with files on this machine."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from core.documents import Origin
+from core.errors import InvalidInput, NotYetSearchable
+from core.progress import Progress
+from indexers.folders import Finder, Listing
+from indexers.haul import Haul, gather
+from indexers.indexer import IngestResult
+from indexers.reading.files import FileLimits
+from service.clients import Client
+
+_SHORTEST_WAIT_S = 1
+_WAIT_PER_SCAN = 10  # so that watching a large share takes a tenth of the time at most
+
+
+@dataclass(frozen=True)
+class Ingestion:
+    paths: Sequence[Path]
+    collection: str
+    limits: FileLimits
+    finder: Finder = field(default_factory=Finder)
+    encoding: str | None = None
+    sync: bool = False
+
+    def list_files(self) -> Listing:
+        listing = self.finder.find(self.paths)
+        if self.sync and listing.empty_folders:
+            raise InvalidInput(
+                f"{listing.empty_folders[0]} holds no files to index, as when a drive isn't "
+                "mounted, so --sync changed nothing. DELETE /collections/NAME removes everything."
+            )
+        return listing
+
+    def plan(self, client: Client, listing: Listing, progress: Progress) -> Haul:
+        """Changes nothing."""
+        known: dict[str, Origin] = {}
+        for root in set(listing.roots):
+            after = ""
+            while page := client.origins(self.collection, root, after):
+                known |= {o.document_id: Origin(path=o.path, digest=o.digest) for o in page}
+                after = page[-1].document_id
+        haul = gather(listing, known, self.limits, self.encoding, progress)
+        haul.orphans = haul.orphans if self.sync and (haul.documents or haul.unchanged) else []
+        return haul
+
+    def apply(self, client: Client, haul: Haul, progress: Progress) -> IngestResult:
+        """Adds before it removes, so that a file that has moved is never missing."""
+        result = IngestResult(collection=self.collection, unchanged=len(haul.unchanged))
+        outage = None
+        try:
+            if haul.documents:
+                result += client.add(self.collection, haul.documents, progress)
+        except NotYetSearchable as error:
+            result, outage = result + IngestResult.model_validate(error.stored), error
+        if haul.orphans:
+            client.remove(self.collection, haul.orphans)
+        if outage:
+            raise NotYetSearchable(str(outage), result.model_dump())
+        return result
+
+    def changes(self) -> Iterator[bool]:
+        """Whether the files have changed, for ever. Polled, since network drives send no events."""
+        last = None
+        while True:
+            started = time.monotonic()
+            now = self._state()
+            wait = max(_SHORTEST_WAIT_S, _WAIT_PER_SCAN * (time.monotonic() - started))
+            yield now != last
+            last = now
+            time.sleep(wait)
+
+    def _state(self) -> set[object]:
+        state = set[object]()
+        with suppress(InvalidInput):  # the ingest that follows reports it
+            for found in self.finder.find(self.paths).files:
+                with suppress(OSError):
+                    status = found.path.stat()
+                    state.add((found.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        return state
