@@ -23,10 +23,12 @@ _NOT_CONTENT = ", ".join(
     ]
 )
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_BLOCKS = {
-    *_HEADINGS,
-    *["address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "dialog", "div", "dl", "dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hgroup", "hr", "legend", "li", "main", "menu", "ol", "option", "p", "pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"],
-}
+_BLOCK_TAGS = (
+    "address article aside blockquote body caption center dd details dialog div dl dt fieldset "
+    "figcaption figure footer form header hgroup hr legend li main menu ol option p pre section "
+    "summary table tbody td tfoot th thead tr ul"
+)
+_BLOCKS = {*_HEADINGS, *_BLOCK_TAGS.split()}
 _LAYOUT = "table, h1, h2, h3"  # a table that holds these arranges the page
 _MAX_SPAN = 1000
 _SPACE = re.compile(r"\s+")

@@ -67,7 +67,8 @@ def ingest(
             raise InvalidInput(f"{len(haul.problems)} of the files couldn't be indexed. {rest}")
 
     if not watch:
-        return once()
+        once()
+        return
     ingestion.list_files()
     terminal.note("Watching for changes. Ctrl-C stops it.")
     is_due = False

@@ -1,7 +1,20 @@
 from pathlib import Path
 
 import pytest
-from indexers.readers import MAX_DOCUMENT_CHARACTERS, read_file, read_paths
+
+from indexers.folders import Finder
+from indexers.haul import gather
+from indexers.reading.files import File, FileLimits
+from indexers.reading.formats import MAX_DOCUMENT_CHARACTERS, read
+
+
+def read_paths(paths, **patterns):
+    return gather(Finder(**patterns).find(paths), {}, FileLimits())
+
+
+def read_file(data, id_, name):
+    return read(File(id_, name, data)).documents
+
 
 from core.errors import InvalidInput
 
@@ -26,7 +39,32 @@ def test_a_bad_file_is_named_and_the_others_are_read(tmp_path):
     haul = read_paths([tmp_path])
     assert [document.text for document in haul.documents] == ["fine"]
     assert len(haul.problems) == 1 and "b.txt isn't UTF-8" in haul.problems[0]
-    assert [Path(name).name for name in haul.skipped] == ["c.png", "d.md"]
+    assert [Path(name).name for name in haul.skipped] == ["c.png", "d.md (empty)"]
+
+
+@pytest.mark.parametrize(
+    ("patterns", "taken"),
+    [
+        ({}, "a.md B.TXT old/c.md old/sub/d.md"),
+        ({"include": ["*.txt"]}, "B.TXT"),
+        ({"include": ["./old"], "exclude": ["sub/"]}, "old/c.md"),
+        ({"exclude": ["old/*.md", "a.*"]}, "B.TXT old/sub/d.md"),
+    ],
+)
+def test_patterns_choose_the_files_and_lock_files_are_passed_over(tmp_path, patterns, taken):
+    names = "a.md B.TXT old/c.md old/sub/d.md ~$plan.docx .~lock.plan.docx#"
+    write(tmp_path, dict.fromkeys(names.split(), "text"))
+    haul = read_paths([tmp_path], **patterns)
+    assert {d.id.partition("/")[2] for d in haul.documents} == set(taken.split())
+    assert not haul.problems and not haul.skipped
+
+
+def test_two_files_with_one_id_are_an_error_even_if_one_is_unchanged(tmp_path):
+    write(tmp_path, {"x/a.md": "one", "y/a.md": "two", "b.jsonl": '{"id": "a.md", "text": "3"}'})
+    known = {d.id: d.origin for d in read_paths([tmp_path / "x/a.md"]).documents}
+    for other in ("y/a.md", "b.jsonl"):
+        with pytest.raises(InvalidInput, match=r"have the id 'a\.md'"):
+            gather(Finder().find([tmp_path / "x/a.md", tmp_path / other]), known, FileLimits())
 
 
 def test_jsonl_takes_numeric_ids_nulls_blank_lines_and_unicode_separators():
@@ -53,5 +91,5 @@ def test_a_broken_jsonl_line_is_named_by_number(line, message):
 
 
 def test_an_oversized_document_is_refused():
-    with pytest.raises(InvalidInput, match="longer than 5,000,000"):
+    with pytest.raises(InvalidInput, match="longer than 20,000,000"):
         read_file(b"a" * (MAX_DOCUMENT_CHARACTERS + 1), "a.txt", "a.txt")

@@ -1,0 +1,99 @@
+from datetime import datetime
+
+import pytest
+
+from core.errors import InvalidInput, TooLarge
+from indexers.splitting import split
+from tests.files import read, saved, text_of, workbook
+
+ROWS = "Part: Bolt, hex; Price: 1234.50; Bin: 007\n\nPart: Nut; Price: 0.25; Bin: 12"
+
+
+@pytest.mark.parametrize(
+    ("text", "above"),
+    [
+        ('Part,Price,Bin\n"Bolt, hex",1234.50,007\nNut,0.25,12', ""),
+        ('Part, Price, Bin\r\n"Bolt, hex", "1234,50", 007\r\nNut, "0,25", 12\r\n', ""),
+        ("Part;Price;Bin\nBolt, hex;1.234,50;007\n;;\n\nNut;0,25;12", ""),
+        ("\tPart\tPrice\tBin\t\n\tBolt, hex\t1234.50\t007\t\n\tNut\t0.25\t12\t", ""),
+        ("sep=|\nPart|Price|Bin\nBolt, hex|1234.50|007\nPart|Price|Bin\nNut|0.25|12", ""),
+        ("Stock, May\n\nPart;Price;Bin\nBolt, hex;1234,50;007\nNut;0,25;12", "Stock, May\n\n"),
+        ("By;Mara;\nPart;Price;Bin\nBolt, hex;1234,50;007\nNut;0,25;12", "By Mara\n\n"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_table_as_people_save_it_reads_like_a_clean_one(text, above, encoding):
+    assert text_of("a.CSV", text.encode(encoding)) == above + ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Town;People\nOslo;1,234", "Town: Oslo; People: 1,234"),
+        ('Who,Rooms\nBo,"1,2"', "Who: Bo; Rooms: 1,2"),
+        ("Bolt,12.5\nNut,3.5", "Bolt; 12.5\n\nNut; 3.5"),
+        ("Town,2023,2024\nOslo,5,6", "Town: Oslo; 2023: 5; 2024: 6"),
+        ("Name\nSmith, Jo\nBo\nAl", "Name: Smith, Jo\n\nName: Bo\n\nName: Al"),
+        ("Who,Town\nBo,Oslo,extra\nAl,Rome", "Who: Bo; Town: Oslo; extra\n\nWho: Al; Town: Rome"),
+        ('Part\tSize\n"Big" pipe\t5"', 'Part: "Big" pipe; Size: 5"'),
+        (
+            "Who,Age\nBo,5\n\nPets\nKind,Legs\nCat,4",
+            "Who: Bo; Age: 5\n\nPets\n\nKind: Cat; Legs: 4",
+        ),
+        (
+            "Who,Age\nBo,5\n\nAl,unknown\nJo,4",
+            "Who: Bo; Age: 5\n\nWho: Al; Age: unknown\n\nWho: Jo; Age: 4",
+        ),
+    ],
+)
+def test_no_value_is_changed_or_put_under_a_wrong_name(text, expected):
+    assert text_of("a.csv", text) == expected
+
+
+def test_each_row_stays_whole_in_a_passage(encoder):
+    rows = "".join(f"Part {n},It fits. It is number {n} of many.\n" for n in range(100))
+    (document,) = read("a.csv", f"Name,Note\n{rows}").documents
+    pieces = split(document, encoder)
+    found = [row for piece in pieces for row in piece.text.split("\n\n")]
+    assert len(pieces) > 1 and found == document.text.split("\n\n")
+
+
+def test_a_broken_quote_is_named_by_its_line():
+    with pytest.raises(InvalidInput, match=r"a\.csv has a broken quote.*line 3"):
+        read("a.csv", 'a,b\n1,2\n"3,4\n5,6')
+
+
+def test_every_sheet_is_read_with_its_values_as_shown():
+    book = workbook(
+        Empty=[],
+        Stock=[["Stock"], [], ["Site", "Share", "Code", "Cost", "Due"]],
+        Sums=[["Who", "Total"], ["Bo", "=1+1"]],
+    )
+    sheet = book["Stock"]
+    sheet.append(["Oslo", 0.07, 42, 0.1 + 0.2, datetime(2026, 5, 1)])
+    sheet.append([None, 1])
+    for cell, style in {"B4": "0%", "C4": "0000", "D4": "[$€-407] 0.00"}.items():
+        sheet[cell].number_format = style
+    for cells in ("A1:E1", "A4:A5"):
+        sheet.merge_cells(cells)
+    reading = read("a.xlsx", saved(book))
+    assert reading.documents[0].text.split("\n\n") == [
+        *("# Stock", "Stock", "Site: Oslo; Share: 7%; Code: 0042; Cost: €0.3; Due: 2026-05-01"),
+        *("Site: Oslo; Share: 1", "# Sums", "Who: Bo"),
+    ]
+    assert "Sums!B2 have no saved value" in reading.warnings[0]
+
+
+def test_a_header_of_two_rows_names_each_column_by_both():
+    book = workbook(A=[["Town", "Sales"], [None, "May", "June"], ["Oslo", 5, 6]])
+    for cells in ("A1:A2", "B1:C1"):
+        book["A"].merge_cells(cells)
+    assert text_of("a.xlsx", saved(book)).endswith("Town: Oslo; Sales May: 5; Sales June: 6")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_too_many_rows_are_refused(name):
+    data = "a\n" * 4 if name == "a.csv" else saved(workbook(A=[["a"]] * 2, B=[["a"]] * 2))
+    assert read(name, data, max_rows=4)
+    with pytest.raises(TooLarge, match=r"more than 3 rows.*files\.max_rows"):
+        read(name, data, max_rows=3)

@@ -1,0 +1,96 @@
+from email.message import EmailMessage
+
+import pytest
+
+from core.errors import InvalidInput
+from indexers.outline import outline
+from tests.files import read, text_of
+
+
+def test_a_page_is_read_without_its_scripts_and_navigation():
+    (page,) = read(
+        "a.html",
+        """<title>Yard &amp; Co</title><nav><a>Home</a></nav><div class="breadcrumb">You</div>
+        <h1>Rates<a class="headerlink">¶</a></h1><script>track()</script><!-- draft -->
+        <p>Up to 10<sup>3</sup> <b>kg</b>s<br>a day.<p hidden>Old
+        <ul><li>Crane<li>Dock</ul><pre># not a heading</pre>
+        <table><tr><th>Site<th>Fee<tr><td rowspan=2>Oslo<td><p>5<p>net<tr><td>6</table>""",
+    ).documents
+    assert page.title == "Yard & Co"
+    assert page.text.split("\n\n") == [
+        *("# Rates", "Up to 10^3 kgs\na day.", "- Crane\n- Dock", "```\n# not a heading\n```"),
+        "| Site | Fee |\n| --- | --- |\n| Oslo | 5 net |\n| Oslo | 6 |",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("head", "text", "encoding"),
+    [
+        ("<meta charset=gb2312>", "朱镕基", "gbk"),
+        ('<META http-equiv=Content-Type content="text/html; charset=latin1">', "“é”", "cp1252"),
+        ('<?xml version="1.0" encoding="Shift_JIS"?>', "東京", "shift_jis"),
+        ("<!-- <meta charset=gbk> -->", "é", "utf-8"),
+        ("<meta charset=gbk>", "é", "utf-16"),
+    ],
+)
+def test_a_page_is_read_in_its_declared_charset(head, text, encoding):
+    assert text_of("a.htm", f"{head}<p>{text}".encode(encoding)) == text
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.html", "a.py", "a.rst", "a.md"])
+def test_a_legacy_encoding_is_refused_until_named_and_then_spares_utf8_files(name):
+    with pytest.raises(InvalidInput, match=f"{name} isn't UTF-8.*--encoding"):
+        read(name, "café".encode("cp1252"))
+    for saved_as in ("cp1252", "utf-8", "utf-16"):
+        assert "café" in text_of(name, "café".encode(saved_as), encoding="cp1252")
+
+
+def test_front_matter_becomes_metadata_as_it_was_typed():
+    text = "---\r\ntitle: Leave\r\ndate: 2026-05-01\r\nland: NO\r\nzip: 0123\r\nn: [1, true]\r\n---\r\nText"
+    (document,) = read("a.md", text).documents
+    typed = {"title": "Leave", "date": "2026-05-01", "land": "NO", "zip": "0123", "n": [1, True]}
+    assert (document.title, document.metadata) == ("Leave", typed)
+
+
+@pytest.mark.parametrize("matter", ["a: [", "a: &x [1]\nb: *x", "a: !!python/name:os.system"])
+def test_unusable_front_matter_stays_text_with_a_warning(matter):
+    reading = read("a.md", f"---\n{matter}\n---\nText")
+    assert matter in reading.documents[0].text and "front matter" in reading.warnings[0]
+
+
+def test_comments_in_code_are_no_headings_but_rst_titles_are():
+    assert [s.headings for s in outline(text_of("a.py", "# setup\nx = '```'\n\n# run"))] == [()]
+    rst = "=====\nGuide\n=====\n\nIntro\n\nUse\n~~~\nLike so::\n\n  # comment\n  run()"
+    assert [s.headings for s in outline(text_of("a.rst", rst))] == [("Guide",), ("Guide", "Use")]
+
+
+def mail():
+    message = EmailMessage()
+    message["From"], message["To"] = "Mara Ø <Mara@example.org>", "a@example.org, b@example.org"
+    message["Subject"], message["Date"] = "Café", "Fri, 01 May 2026 09:30:00 +0200"
+    message.set_content("See the HTML.")
+    message.add_alternative("<p>The café opens at nine.", subtype="html", charset="latin-1")
+    message.add_attachment(b"%PDF-", "application", "pdf", filename="plan.pdf")
+    return message.as_bytes()
+
+
+def test_a_mails_headers_become_metadata_and_its_attachments_are_named():
+    reading = read("a.eml", mail())
+    (document,) = reading.documents
+    assert document.metadata == {
+        "from": "mara@example.org",
+        "to": ["a@example.org", "b@example.org"],
+        "subject": "Café",
+        "date": "2026-05-01T09:30:00+02:00",
+        "attachments": ["plan.pdf"],
+    }
+    assert document.text.startswith("From: Mara Ø <") and "plan.pdf" in reading.warnings[0]
+    assert document.text.endswith("\n\nThe café opens at nine.")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"), [(mail()[:-60], "truncated"), (b"Hi", "isn't an email")], ids=range(2)
+)
+def test_a_bad_mail_is_refused(data, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        read("a.eml", data)

@@ -1,0 +1,109 @@
+"""A folder kept in step with a collection, directly and through a server."""
+
+import signal
+import subprocess
+
+import pytest
+
+from core.documents import Document
+from core.errors import InvalidInput
+from core.progress import unwatched
+from indexers.folders import Finder
+from indexers.reading.files import FileLimits
+from service.clients import LocalClient, RemoteClient
+from service.ingestion import Ingestion
+from tests.conftest import TRIVIUM
+from tests.files import pdf
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "share" / "sub").mkdir(parents=True)
+    for name in ("a.md", "b #1?.md", "sub/c.md"):
+        (tmp_path / "share" / name).write_text(f"The text of {name}")
+    return tmp_path / "share"
+
+
+@pytest.fixture(params=["local", "remote"])
+def ingest(request, app, serve, folder):
+    client = LocalClient(app) if request.param == "local" else RemoteClient(serve(app))
+
+    def ingest(**options):
+        ingestion = Ingestion([folder], "share", FileLimits(), **options)
+        haul = ingestion.plan(client, ingestion.list_files(), unwatched)
+        return haul, ingestion.apply(client, haul, unwatched)
+
+    return ingest
+
+
+def held(app):
+    catalog = app.stores.catalog
+    return {d.id.removeprefix("share/") for d in catalog.documents(catalog.collection("share"), 99)}
+
+
+def test_only_files_that_changed_are_parsed_again_even_after_a_reindex(ingest, folder, app):
+    ingest()
+    app.reindex("share")
+    (folder / "a.md").write_text("New text")
+    (folder / "sub/c.md").write_text("The text of sub/c.md", "utf-16")
+    haul, result = ingest()
+    assert len(haul.documents) == 2 and (result.replaced, result.unchanged) == (1, 2)
+    assert not ingest()[0].documents
+
+
+def test_a_document_that_was_changed_or_deleted_by_hand_comes_back(ingest, app):
+    ingest()
+    app.indexer.delete("share", "share/a.md")
+    app.indexer.add("share", [Document(id="share/sub/c.md", text="Edited")])
+    _, result = ingest()
+    assert (result.added, result.replaced) == (1, 1)
+
+
+def test_sync_removes_only_what_came_from_files_that_are_gone(ingest, folder, app):
+    (folder / "r.jsonl").write_text('{"id": 1, "text": "one"}\n{"id": "..", "text": "two"}')
+    ingest()
+    app.indexer.add("share", [Document(id="share/by-hand", text="Not from a file")])
+    (folder / "b #1?.md").unlink()
+    (folder / "a.md").write_bytes(b"broken \xe9")
+    (folder / "r.jsonl").write_text('{"id": 1, "text": "one"}')
+    ingest()
+    assert len(held(app)) == 6
+    ingest(sync=True, finder=Finder(exclude=["sub"]))
+    assert held(app) == {"1", "a.md", "by-hand", "sub/c.md"}
+
+
+def test_sync_refuses_an_empty_or_missing_folder(ingest, folder, app):
+    ingest()
+    folder.rename(folder.with_name("elsewhere"))
+    with pytest.raises(InvalidInput, match="doesn't exist"):
+        ingest(sync=True)
+    folder.mkdir()
+    (folder / ".DS_Store").touch()
+    with pytest.raises(InvalidInput, match="holds no files"):
+        ingest(sync=True)
+    assert len(held(app)) == 3
+
+
+def test_a_dry_run_lists_what_watching_then_does(trivium, folder, cleanup):
+    watcher = cleanup.enter_context(
+        subprocess.Popen(
+            [TRIVIUM, "ingest", "share", "--watch", "--sync"],
+            cwd=folder.parent,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+    )
+    cleanup.callback(watcher.kill)
+    assert "3 documents added" in watcher.stdout.readline()
+    (folder / "a.md").rename(folder / "moved.md")
+    assert "1 removed" in watcher.stdout.readline()
+    watcher.send_signal(signal.SIGINT)
+    assert watcher.wait() == 130
+
+    (folder / "moved.md").unlink()
+    (folder / "new.pdf").write_bytes(pdf(["Text."]))
+    (folder / "cut.pdf").write_bytes(pdf(["Text."])[:300])
+    first, again = (trivium("ingest", "share", "--sync", "--dry-run") for _ in range(2))
+    assert first.returncode == 2 and "cut.pdf is truncated" in first.stderr
+    assert first.stdout == again.stdout and "1 failed" in first.stdout
+    assert first.stdout.startswith("would add     share/new.pdf\nwould remove  share/moved.md\n")
