@@ -43,16 +43,20 @@ def _regularity(text: str, delimiter: str) -> int:
 
 def _rows(file: File, text: str, delimiter: str) -> list[list[str]]:
     try:
-        return _parsed(file, text, delimiter, csv.QUOTE_MINIMAL)
+        return _parsed(file, text, delimiter, is_quoted=True)
     except csv.Error as error:
         if delimiter == "\t":  # many programs write TSV with no quoting at all
-            return _parsed(file, text, delimiter, csv.QUOTE_NONE)
+            return _parsed(file, text, delimiter, is_quoted=False)
         raise file.refusal(f"has a broken quote, or is truncated: {error}.") from error
 
 
-def _parsed(file: File, text: str, delimiter: str, quoting: int) -> list[list[str]]:
+def _parsed(file: File, text: str, delimiter: str, is_quoted: bool) -> list[list[str]]:
     reader = csv.reader(
-        io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
+        io.StringIO(text),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+        strict=True,
+        skipinitialspace=True,
     )
     rows: list[list[str]] = []
     line, filled = 1, 0

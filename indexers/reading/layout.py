@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -43,13 +44,13 @@ def without_running_lines(pages: Sequence[Page]) -> list[Page]:
     """Those are outermost in a margin, and stand there on nearby pages too."""
     edges = [_edges(page) for page in pages]
     seen = defaultdict(set)
-    for number, page in enumerate(edges, start=1):
-        for line in (line for edge in page for line in edge):
+    for number, (above, below) in enumerate(edges, start=1):
+        for line in above + below:
             for form in _forms(line, number):
                 seen[form].add(number)
     needed, body = 2 if len(pages) < 5 else 3, _body_size(pages)
 
-    def runs(line: Line, number: int) -> bool:
+    def runs(number: int, line: Line) -> bool:
         nearby = range(number - 4, number + 5)
         forms = _forms(line, number)
         # "Chapter 3" and "Invoice 3" on page 3 are headings, however well they count the pages.
@@ -58,11 +59,7 @@ def without_running_lines(pages: Sequence[Page]) -> list[Page]:
 
     kept = []
     for number, (page, (above, below)) in enumerate(zip(pages, edges, strict=True), start=1):
-        running = {
-            line
-            for edge in (above, below)
-            for line in takewhile(lambda x: runs(x, number), edge)  # noqa: B023
-        }
+        running = {x for edge in (above, below) for x in takewhile(partial(runs, number), edge)}
         kept.append([line for line in page if line not in running])
     # Where nothing would be left, the pages are just alike.
     return kept if any(kept) else list(pages)

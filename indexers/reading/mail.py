@@ -31,7 +31,9 @@ def read(file: File) -> Content:
         for part in message.walk()
         if not _is_text(part) and not part.is_multipart() and (name := part.get_filename())
     ]
-    metadata = _metadata(file, message) | ({"attachments": [*attached]} if attached else {})
+    metadata = _metadata(file, message)
+    if attached:
+        metadata["attachments"] = [*attached]
     warnings = [f"its attachments aren't read ({', '.join(attached)})."] if attached else []
     text = markup.blocks(_message(file, message))
     return Content(text, str(metadata.get("subject") or file.stem), metadata, warnings)

@@ -10,6 +10,7 @@ from indexers.reading import markup
 Row = Sequence[str]
 
 _ROWS_SAMPLED = 50
+_NO_FIGURE = re.compile(r"n/?a|unknown|none|null|tb[acd]|pending|\W+", re.IGNORECASE)
 _KINDS = {
     "year": re.compile(r"(19|20)\d\d"),
     "date": re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?"),
@@ -41,8 +42,8 @@ def _tables(sheet: list[list[str]]) -> Iterator[list[Row]]:
         row = row[: _extent(row)]
         titles = table[gap : gap + 3]
         if gap > 1 and len(titles) < 3 and all(len(_values(title)) == 1 for title in titles):
-            before = table[gap - 1]
-            if _heads(row, following) and _is_figures(before) and row not in table[:_ROWS_SAMPLED]:
+            is_new = row not in table[:_ROWS_SAMPLED] and not any(map(_NO_FIGURE.fullmatch, row))
+            if is_new and _heads(row, following) and _is_figures(table[gap - 1]):
                 yield table[:gap]
                 table, gap = table[gap:], 0
         table.append(row)

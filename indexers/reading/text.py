@@ -16,7 +16,7 @@ _RULE = r"""[=\-~^"'`#*+_]{3,}"""
 _RST_TITLE = re.compile(rf"(?:({_RULE}) *\n *)?(\S.*)\n({_RULE}) *(?:\n|$)")
 
 
-class _FrontMatterLoader(yaml.SafeLoader):
+class _FrontMatterLoader(yaml.SafeLoader):  # type: ignore[misc]
     """Takes values as their writer meant them: `NO`, `0123` and `12:30` stay text."""
 
     yaml_implicit_resolvers: dict[str, list[tuple[str, re.Pattern[str]]]] = {}

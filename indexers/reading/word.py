@@ -1,7 +1,9 @@
 """DOCX, by way of HTML. Tracked changes are read as if accepted."""
 
 import re
+from io import BytesIO
 from typing import Any
+from zipfile import ZipFile
 
 import mammoth
 
@@ -14,12 +16,13 @@ p[style-name='Title'] => h1:fresh
 p[style-name^='toc '] => !
 comment-reference => sup
 """
+_WRAPPERS = re.compile(rb"(</?)w:(?:fldSimple|bdo|dir|ruby|rubyBase)(?=[\s/>])")
 _UNREAD = {"oMath": "equations", "altChunk": "embedded documents"}
 
 
 def read(file: File) -> Content:
     converted = mammoth.convert_to_html(
-        office.opened(file),
+        _with_fields_as_text(office.opened(file)),
         style_map=_STYLES,
         include_embedded_style_map=False,
         convert_image=_describe,
@@ -28,6 +31,15 @@ def read(file: File) -> Content:
     ignored = " ".join(message.message for message in converted.messages)
     warnings = [f"its {what} aren't read." for tag, what in _UNREAD.items() if tag in ignored]
     return Content(from_html(html).text, warnings=warnings)
+
+
+def _with_fields_as_text(source: BytesIO) -> BytesIO:
+    """Mammoth drops what these elements wrap, such as a cross-reference, but reads a smart tag."""
+    copy = BytesIO()
+    with ZipFile(source) as parts, ZipFile(copy, "w") as kept:
+        for name in (name for name in parts.namelist() if name.endswith((".xml", ".rels"))):
+            kept.writestr(name, _WRAPPERS.sub(rb"\1w:smartTag", parts.read(name)))
+    return copy
 
 
 def _describe(image: Any) -> list[Any]:

@@ -20,12 +20,12 @@ def main() -> None:
     sys.setrecursionlimit(_NESTING)
     if sys.platform != "win32":
         os.nice(5)  # queries come first
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        file: File = pickle.load(sys.stdin.buffer)
-        _confine(file.limits)
-        replies.write(_reply(file).model_dump_json().encode() + b"\n")
-        replies.flush()
-        _confine(None)
+    with suppress(EOFError):
+        while file := pickle.load(sys.stdin.buffer):
+            _confine(file.limits)
+            replies.write(_reply(file).model_dump_json().encode() + b"\n")
+            replies.flush()
+            _confine(None)
 
 
 def _confine(limits: FileLimits | None) -> None:

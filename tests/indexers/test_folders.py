@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from core.errors import InvalidInput
 from indexers.folders import Finder
 from indexers.haul import gather
 from indexers.reading.files import File, FileLimits
@@ -14,9 +15,6 @@ def read_paths(paths, **patterns):
 
 def read_file(data, id_, name):
     return read(File(id_, name, data)).documents
-
-
-from core.errors import InvalidInput
 
 
 def write(root, files):

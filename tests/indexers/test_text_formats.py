@@ -46,7 +46,7 @@ def test_a_legacy_encoding_is_refused_until_named_and_then_spares_utf8_files(nam
 
 
 def test_front_matter_becomes_metadata_as_it_was_typed():
-    text = "---\r\ntitle: Leave\r\ndate: 2026-05-01\r\nland: NO\r\nzip: 0123\r\nn: [1, true]\r\n---\r\nText"
+    text = "---\r\ntitle: Leave\ndate: 2026-05-01\nland: NO\nzip: 0123\nn: [1, true]\n---\r\nText"
     (document,) = read("a.md", text).documents
     typed = {"title": "Leave", "date": "2026-05-01", "land": "NO", "zip": "0123", "n": [1, True]}
     assert (document.title, document.metadata) == ("Leave", typed)
