@@ -47,7 +47,7 @@ def gather(
                 file, origin = _load(found, limits, encoding)
                 # A JSONL file's records can be deleted or replaced one by one.
                 stands_alone = claims[found.id] == 1 and file.suffix not in formats.RECORDS
-                if stands_alone and known.get(found.id) == origin:
+                if stands_alone and _is_same(known.get(found.id), origin):
                     haul.unchanged.append(found.id)
                     continue
                 reading = parser.read(file)
@@ -56,7 +56,12 @@ def gather(
                 continue
             haul.documents += [d.model_copy(update={"origin": origin}) for d in reading.documents]
             haul.warnings += reading.warnings
-            haul.skipped += [] if reading.documents else [f"{found.path} (empty)"]
+            if not reading.documents and found.id in known:
+                haul.problems.append(
+                    f"{found.path} is now empty of text. Its earlier version stays."
+                )
+            elif not reading.documents:
+                haul.skipped.append(f"{found.path} (empty)")
     read = {document.origin.path for document in haul.documents if document.origin}
     haul.documents = distinct_documents(haul.documents, haul.unchanged)
     held = {*haul.unchanged, *(document.id for document in haul.documents)}
@@ -72,6 +77,15 @@ def _load(found: Found, limits: FileLimits, encoding: str | None) -> tuple[File,
     file = File(found.id, str(found.path), b"", encoding, limits)
     formats.check_length(file, size_of(found.path))
     file = replace(file, data=read_bytes(found.path))
-    # Without --encoding, a file that needed it is refused, and not passed as unchanged.
-    version = digest(hashlib.sha256(file.data).hexdigest(), encoding, formats.READERS_VERSION)
-    return file, parse_record({"path": found.id, "digest": version[:32]}, file.name, Origin)
+    version = digest(hashlib.sha256(file.data).hexdigest(), formats.READERS_VERSION)[:32]
+    origin = {"path": found.id, "digest": f"{version} {encoding or ''}".strip()}
+    return file, parse_record(origin, file.name, Origin)
+
+
+def _is_same(stored: Origin | None, now: Origin) -> bool:
+    """A run that names no encoding accepts the one that a file was read in before."""
+    return bool(
+        stored
+        and stored.path == now.path
+        and now.digest in (stored.digest, stored.digest.partition(" ")[0])
+    )

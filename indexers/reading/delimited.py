@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 
 from indexers.reading import markup
 from indexers.reading.files import Content, File
@@ -27,6 +27,7 @@ def read(file: File) -> Content:
     csv.field_size_limit(len(text) + 1)
     delimiter = named[1] if named else max(_DELIMITERS, key=lambda each: _regularity(text, each))
     rows = _rows(file, text, delimiter)
+    _tidy(rows, delimiter)
     warnings = _read_decimal_commas(rows, delimiter)
     return Content(markup.blocks(paragraphs(rows)), file.stem, warnings=warnings)
 
@@ -37,6 +38,8 @@ def _regularity(text: str, delimiter: str) -> int:
     with suppress(csv.Error):
         rows = csv.reader(io.StringIO(text[:1_000_000]), delimiter=delimiter, skipinitialspace=True)
         widths.update(len(row) for row in islice(filter(any, rows), _ROWS_SAMPLED))
+    if delimiter == "," and widths[1] and not re.search(r",\S", text[:1_000_000]):
+        return -1  # one column of text, such as "Smith, Jo"
     most = max((count for width, count in widths.items() if width > 1), default=0)
     return most if 2 * most >= widths[1] else -1
 
@@ -71,14 +74,30 @@ def _parsed(file: File, text: str, delimiter: str, is_quoted: bool) -> list[list
     return rows
 
 
+def _may_be_list_or_thousands(cell: str) -> bool:
+    """Such as "38,40" and "1,200", in a file whose separator suggests decimal points."""
+    before, _, after = cell.partition(",")
+    return bool(_MAYBE_THOUSANDS.fullmatch(cell)) or (
+        len(before) == len(after) and after[:1] != "0"
+    )
+
+
+def _tidy(rows: list[list[str]], delimiter: str) -> None:
+    for row in takewhile(lambda row: row and re.match(r"# \S+ ", row[0]), rows):  # comments
+        row[:] = [f"{delimiter} ".join(row).removeprefix("# ")]
+    header, *data = rows or [[]]
+    # R leaves the column of row numbers out of the header.
+    if data and all(len(r) == len(header) + 1 and r[0] == str(n) for n, r in enumerate(data, 1)):
+        header.insert(0, "")
+
+
 def _read_decimal_commas(rows: list[list[str]], delimiter: str) -> list[str]:
     """Rewrites them as points, in columns of numbers, if any of the file's can be nothing else."""
     columns = {}
     for place, column in enumerate(zip_longest(*rows, fillvalue="")):
         figures = [cell.strip() for cell in column if re.fullmatch(r"[-+\d\s.,%€]+", cell)]
         commas = [cell for cell in figures if "," in cell]
-        # Where commas also part the cells, a quoted "1,2" is as likely to be a list.
-        is_plain = delimiter != "," or all(re.search(r",\d\d+\D*$", cell) for cell in commas)
+        is_plain = delimiter != "," or not all(map(_may_be_list_or_thousands, commas))
         if commas and is_plain and all(map(_COMMA_NUMBER.fullmatch, set(figures) - {"-", ""})):
             columns[place] = commas
     if all(_MAYBE_THOUSANDS.fullmatch(cell) for commas in columns.values() for cell in commas):

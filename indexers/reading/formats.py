@@ -65,6 +65,8 @@ def read(file: File) -> Reading:
     reader: Callable[[File], Content] = resolve_name(f"{__package__}.{_READERS[file.suffix]}")
     content = reader(file) if file.data else Content("")
     if not content.text.strip():
+        if content.warnings:
+            raise file.refusal(f"has no text: {content.warnings[0]}")
         return Reading()
     _check_size(file.name, content.text)
     title = content.title or first_heading(content.text[:10_000]) or file.stem

@@ -1,25 +1,19 @@
-"""From lines on pages to headings and paragraphs, without running headers and footers."""
+"""From lines on pages to headings and paragraphs."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from functools import partial
-from itertools import pairwise, takewhile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from core.text.terms import HAN
 from indexers.reading import markup
 
-_MARGIN = 0.15  # of the page's height
-_MARGIN_LINES = 4
-_HEADING_SIZE = 1.15  # times the body's
+HEADING_SIZE = 1.15  # times the body's
 _MAX_HEADING_LENGTH = 120
 _PARAGRAPH_GAP = 1.25  # times the usual step from line to line
 _FULL_LINE = 0.1  # it ends within this share of the page's width of the longest
-_NUMBER = re.compile(r"\d{1,6}")
-_ROMAN_AT_AN_END = re.compile(r"^[ivxl]+ | [ivxl]+$")
 _SHORTEST_WRAPPED = 30
-_PAGE_NUMBER = re.compile(r"[-–—\s]*(\d+|[ivxlc]+)[-–—\s]*")
 _OPENS_ITEM = re.compile(r"[•◦▪●*–-]\s|\(?\d{1,3}[.)]\s")
 _WIDE = re.compile(f"[{HAN}，。、；：（）]")
 _SENTENCE_END = re.compile(r"[.!?](\s+|$)|[。！？]")
@@ -28,48 +22,29 @@ _SENTENCE_END = re.compile(r"[.!?](\s+|$)|[。！？]")
 class Line(NamedTuple):
     text: str
     size: float
+    """0 for what was typed onto the page."""
     top: float
     """Of the baseline, from the top of the page."""
     bottom: float
     """The same at its end, which is lower if a hyphenated word carries it on."""
-    reach: float
-    """Where it ends, as a share of the page's width."""
+    left: float
+    right: float
+    page_width: float
     page_height: float
+    is_slanted: bool = False
+
+    @property
+    def reach(self) -> float:
+        return self.right / self.page_width
 
 
 Page = list[Line]
 
 
-def without_running_lines(pages: Sequence[Page]) -> list[Page]:
-    """Those are outermost in a margin, and stand there on nearby pages too."""
-    edges = [_edges(page) for page in pages]
-    seen = defaultdict(set)
-    for number, (above, below) in enumerate(edges, start=1):
-        for line in above + below:
-            for form in _forms(line, number):
-                seen[form].add(number)
-    needed, body = 2 if len(pages) < 5 else 3, _body_size(pages)
-
-    def runs(number: int, line: Line) -> bool:
-        nearby = range(number - 4, number + 5)
-        forms = _forms(line, number)
-        # "Chapter 3" and "Invoice 3" on page 3 are headings, however well they count the pages.
-        forms = forms[:1] if line.size >= _HEADING_SIZE * body else forms
-        return any(sum(n in seen[form] for n in nearby) >= needed for form in forms)
-
-    kept = []
-    for number, (page, (above, below)) in enumerate(zip(pages, edges, strict=True), start=1):
-        running = {x for edge in (above, below) for x in takewhile(partial(runs, number), edge)}
-        kept.append([line for line in page if line not in running])
-    # Where nothing would be left, the pages are just alike.
-    return kept if any(kept) else list(pages)
-
-
 def page_texts(pages: Sequence[Page]) -> list[str]:
-    body = _body_size(pages)
+    body = body_size(pages)
     sizes = sorted({round(x.size) for page in pages for x in page if _is_heading(x, body)})[::-1]
-    steps = Counter(round(b.top - a.bottom) for page in pages for a, b in pairwise(page))
-    step = max((n for n in steps if n > 0), key=steps.__getitem__, default=0)
+    step = usual_step(pages)
     blocks = [list(_blocks(page, body, step)) for page in pages]
     for before, after in pairwise(blocks):
         _finish_sentence(before, after, body)
@@ -84,37 +59,23 @@ def page_texts(pages: Sequence[Page]) -> list[str]:
     ]
 
 
-def _edges(page: Page) -> tuple[Page, Page]:
-    """The lines in the top and in the bottom margin, outermost first."""
-    downwards = sorted(page, key=lambda line: line.top)
-    above = [line for line in downwards if line.top < _MARGIN * line.page_height]
-    below = [line for line in downwards[::-1] if line.top > (1 - _MARGIN) * line.page_height]
-    return above[:_MARGIN_LINES], below[:_MARGIN_LINES]
+def usual_step(pages: Sequence[Page]) -> int:
+    """From one line to the next."""
+    steps = Counter(round(b.top - a.bottom) for page in pages for a, b in pairwise(page))
+    return max((step for step in steps if step > 0), key=steps.__getitem__, default=0)
 
 
-def _forms(line: Line, page: int) -> list[Hashable]:
-    """What would be the same on other pages: the text, or all of it but a page number."""
-    place = round(min(line.top, line.page_height - line.top) / 4)
-    if _PAGE_NUMBER.fullmatch(line.text):
-        return [place]
-    counting = (
-        (place, line.text[: found.start()], line.text[found.end() :], int(found[0]) - page)
-        for found in _NUMBER.finditer(line.text)
-        if int(found[0]) <= page and not line.text.endswith(".")
-    )
-    return [(place, _ROMAN_AT_AN_END.sub("", line.text)), *counting]
-
-
-def _body_size(pages: Sequence[Page]) -> float:
+def body_size(pages: Sequence[Page]) -> float:
     lengths = Counter[float]()
     for line in (line for page in pages for line in page):
-        lengths[line.size] += len(line.text)
+        lengths[line.size] += len(line.text) if line.size else 0
     return max(lengths, key=lengths.__getitem__, default=0)
 
 
 def _is_heading(line: Line, body: float) -> bool:
     return (
-        line.size >= _HEADING_SIZE * body
+        line.size >= HEADING_SIZE * body > 0
+        and not line.is_slanted
         and len(line.text) <= _MAX_HEADING_LENGTH
         and not line.text.endswith((".", ",", "。", "，"))
         and any(map(str.isalpha, line.text))
@@ -129,7 +90,7 @@ def _blocks(page: Page, body: float, step: float) -> Iterator[Line]:
         if block is None:
             block = line
             continue
-        is_large = max(line.size, block.size) >= _HEADING_SIZE * body
+        is_large = max(line.size, block.size) >= HEADING_SIZE * body
         gap = 1.5 * line.size if is_large else _PARAGRAPH_GAP * max(step, line.size)
         if not -1 < line.top - block.bottom <= gap or (
             is_large and abs(line.size - block.size) > 1
@@ -156,10 +117,12 @@ def _finish_sentence(before: Page, after: Page, body: float) -> None:
     runs_on = ((start[-1].isalpha() or start[-1] == ",") and rest[0].islower()) or (
         re.match(f"[{HAN}，、]", start[-1]) and before[-1].reach > 0.8 and _WIDE.match(rest)
     )
-    if runs_on and (end := _SENTENCE_END.search(rest)):
+    is_prose = len(start.rpartition("\n")[2]) >= _SHORTEST_WRAPPED
+    if runs_on and is_prose and (end := _SENTENCE_END.search(rest.partition("\n")[0])):
         before[-1] = before[-1]._replace(text=_joined(start, rest[: end.end()].rstrip()))
         after[:1] = [after[0]._replace(text=rest[end.end() :])] if rest[end.end() :] else []
 
 
 def _joined(start: str, rest: str) -> str:
-    return start + rest if _WIDE.match(start[-1]) and _WIDE.match(rest) else f"{start} {rest}"
+    is_one_word = re.search(r"\w-$", start) or (_WIDE.match(start[-1]) and _WIDE.match(rest))
+    return start + rest if is_one_word else f"{start} {rest}"

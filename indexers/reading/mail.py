@@ -2,10 +2,14 @@
 
 import email
 import email.errors
+import email.header
 import email.policy
+import email.utils
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from email.message import EmailMessage
-from typing import Any, cast
+from typing import Any
 
 import webencodings
 
@@ -15,6 +19,9 @@ from indexers.reading.files import Content, File
 from indexers.reading.webpage import from_html
 
 _ADDRESS_HEADERS = ("from", "to", "cc")
+_ADDRESS = re.compile(r"[^\s<>,;:()]+@[^\s<>,;:()]+")
+_ENCODED_WORD = r"=\?[^?\s]+\?[bBqQ]\?[^?]*\?="
+_ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?: ?{_ENCODED_WORD})*")
 _SHOWN_HEADERS = (*_ADDRESS_HEADERS, "date", "subject")
 
 
@@ -27,9 +34,9 @@ def read(file: File) -> Content:
     if any(isinstance(defect, email.errors.CloseBoundaryNotFoundDefect) for defect in defects):
         raise file.refusal("is truncated. Copy or save it again.")
     attached = [
-        _header_text(file, name)
+        markup.one_line(part.get_filename() or part.get_content_type())
         for part in message.walk()
-        if not _is_text(part) and not part.is_multipart() and (name := part.get_filename())
+        if not _is_text(part) and not part.is_multipart() and not part["content-id"]
     ]
     metadata = _metadata(file, message)
     if attached:
@@ -40,8 +47,10 @@ def read(file: File) -> Content:
 
 
 def _message(file: File, message: EmailMessage) -> Iterator[str]:
-    present = (name for name in _SHOWN_HEADERS if message[name])
-    yield "\n".join(f"{name.title()}: {_header_text(file, message[name])}" for name in present)
+    headers = _headers(file, message)
+    yield "\n".join(
+        f"{name.title()}: {headers[name]}" for name in _SHOWN_HEADERS if name in headers
+    )
     yield from _body(file, message)
 
 
@@ -50,17 +59,14 @@ def _body(file: File, part: Any) -> Iterator[str]:
     if kind == "multipart/encrypted" or "enveloped-data" in part.get("content-type", ""):
         raise file.refusal("is encrypted. Save it decrypted.")
     if kind == "multipart/alternative":
-        # The plain version is often only a pointer to the other, so the fullest one is taken.
-        yield max((markup.blocks(_body(file, p)) for p in part.iter_parts()), key=len, default="")
+        versions = [markup.blocks(_body(file, each)) for each in part.iter_parts()]
+        yield next(filter(None, reversed(versions)), "")  # the sender's best comes last
     elif kind == "message/rfc822":
         yield from _message(file, part.get_content())
     elif part.is_multipart():
         yield from (block for each in part.iter_parts() for block in _body(file, each))
     elif _is_text(part):
-        charset = part.get_content_charset("us-ascii")
-        # Mailers write `us-ascii` when they don't know, and that would read as Windows-1252.
-        declared = charset if charset != "us-ascii" and webencodings.lookup(charset) else None
-        text = file.decode(cast(bytes, part.get_payload(decode=True)), declared)
+        text = file.decode(part.get_payload(decode=True), _known(part.get_content_charset()))
         plain = markup.blocks(map(markup.paragraph, text.replace("\n-- \n", "\n\n").split("\n\n")))
         yield from_html(text).text if kind == "text/html" else plain
 
@@ -71,18 +77,34 @@ def _is_text(part: Any) -> bool:
 
 def _metadata(file: File, message: EmailMessage) -> Metadata:
     """Addresses stand bare and in lower case, and the date in ISO form, for filters."""
+    headers = _headers(file, message)
     metadata: Metadata = {}
     for name in _ADDRESS_HEADERS:
-        found = [a.addr_spec for header in message.get_all(name, []) for a in header.addresses]
-        if addresses := [_header_text(file, address).lower() for address in found]:
-            metadata[name] = addresses[0] if name == "from" else [*addresses]
-    for name in ("subject", "message-id", "in-reply-to"):
-        if message[name]:
-            metadata[name.replace("-", "_")] = _header_text(file, message[name])
-    if message["date"] and message["date"].datetime:
-        metadata["date"] = message["date"].datetime.isoformat()
-    return metadata
+        if addresses := _ADDRESS.findall(re.sub('"[^"]*"', "", headers.get(name, "")).lower()):
+            metadata[name] = addresses[-1] if name == "from" else addresses
+    for name in headers.keys() & {"subject", "message-id", "in-reply-to"}:
+        metadata[name.replace("-", "_")] = headers[name]
+    with suppress(ValueError):
+        metadata["date"] = email.utils.parsedate_to_datetime(headers.get("date", "")).isoformat()
+    return dict(sorted(metadata.items()))
 
 
-def _header_text(file: File, header: object) -> str:
-    return markup.one_line(file.decode(str(header).encode(errors="surrogateescape")))
+def _headers(file: File, message: EmailMessage) -> dict[str, str]:
+    """From their raw form, since the library's own parsers fail on many that mailers write."""
+
+    def decoded(words: re.Match[str]) -> str:
+        parts = email.header.decode_header(words[0])
+        return "".join(file.decode(data, _known(charset)) for data, charset in parts)
+
+    found: dict[str, list[str]] = {}
+    for name, value in message.raw_items():
+        if name.lower() in (*_SHOWN_HEADERS, "message-id", "in-reply-to"):
+            data = value.encode(errors="surrogateescape")
+            text = markup.one_line(file.decode(data, _known(message.get_content_charset())))
+            found.setdefault(name.lower(), []).append(_ENCODED_WORDS.sub(decoded, text))
+    return {name: ", ".join(values) for name, values in found.items() if any(values)}
+
+
+def _known(charset: str | None) -> str | None:
+    # Mailers write `us-ascii` when they don't know, and that would read as Windows-1252.
+    return charset if charset and charset != "us-ascii" and webencodings.lookup(charset) else None

@@ -1,10 +1,7 @@
-"""PDF: each page's lines of text, with where they stand."""
+"""PDF: its pages' text, and which pages have none that can be read."""
 
-import ctypes
 import math
 import re
-import unicodedata
-from collections.abc import Iterator
 from typing import Any
 
 import pypdfium2
@@ -12,12 +9,12 @@ from pypdfium2 import raw
 
 from indexers.reading import markup
 from indexers.reading.files import Content, File
-from indexers.reading.layout import Line, page_texts, without_running_lines
+from indexers.reading.layout import Line, page_texts
+from indexers.reading.pdf_lines import lines_of
+from indexers.reading.running_lines import without_running_lines
 
 _ENDS_WITHIN_BYTES = 4096
-_SOFT_HYPHEN = 2  # PDFium's mark for a hyphen that ends a line
 _UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd-\uffff]")
-_LOOKALIKES = re.compile("[\u2f00-\u2fdf\ufb00-\ufb06]")  # Kangxi radicals, and ligatures
 _STAMP_CHARACTERS = 100  # a scan often carries a line of real text, such as a case number
 
 
@@ -27,8 +24,8 @@ def read(file: File) -> Content:
     document.init_forms()
     pages, unread = [], []
     for number in range(1, len(document) + 1):
-        page = _flattened(document, number - 1)
-        pages.append(list(_lines(page)))
+        page = document[number - 1]
+        pages.append(lines_of(page))
         if _is_unread(page, pages[-1]):
             unread.append(number)
         page.close()
@@ -54,46 +51,6 @@ def _opened(file: File) -> Any:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise file.refusal("is encrypted. Save it with no password.") from error
         raise file.refusal("is damaged, or has no pages. Copy or save it again.") from error
-
-
-def _flattened(document: Any, index: int) -> Any:
-    """With what was typed into its form as part of its text."""
-    page = document[index]
-    if document.formenv and page.flatten() == raw.FLATTEN_SUCCESS:
-        page.close()
-        return document[index]
-    return page
-
-
-def _lines(page: Any) -> Iterator[Line]:
-    text_page, (left, bottom, right, top) = page.get_textpage(), page.get_bbox()
-    codes = [raw.FPDFText_GetUnicode(text_page, n) for n in range(text_page.count_chars())]
-    characters = "".join(chr(code) if code < 0x110000 else "\ufffd" for code in codes)
-    for found in re.finditer(r"\S(?:[^\r\n]*\S)?", characters):
-        first, last = found.start(), found.end() - 1
-        (_, y0), (x1, y1) = _origin(text_page, first), _origin(text_page, last)
-        text = found[0].replace(chr(_SOFT_HYPHEN), "")
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        yield Line(
-            _LOOKALIKES.sub(lambda each: unicodedata.normalize("NFKC", each[0]), text),
-            size=round(min(_size(text_page, first), _size(text_page, last)), 1),
-            top=top - y0,
-            bottom=top - y1,
-            reach=(x1 - left) / (right - left or 1),
-            page_height=top - bottom,
-        )
-
-
-def _origin(text_page: Any, index: int) -> tuple[float, float]:
-    x, y = ctypes.c_double(), ctypes.c_double()
-    raw.FPDFText_GetCharOrigin(text_page, index, x, y)
-    return x.value, y.value
-
-
-def _size(text_page: Any, index: int) -> float:
-    matrix = raw.FS_MATRIX()
-    raw.FPDFText_GetMatrix(text_page, index, matrix)
-    return float(abs(raw.FPDFText_GetFontSize(text_page, index)) * math.hypot(matrix.c, matrix.d))
 
 
 def _legible(lines: list[Line]) -> list[Line]:

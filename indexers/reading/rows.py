@@ -10,7 +10,6 @@ from indexers.reading import markup
 Row = Sequence[str]
 
 _ROWS_SAMPLED = 50
-_NO_FIGURE = re.compile(r"n/?a|unknown|none|null|tb[acd]|pending|\W+", re.IGNORECASE)
 _KINDS = {
     "year": re.compile(r"(19|20)\d\d"),
     "date": re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?"),
@@ -42,8 +41,13 @@ def _tables(sheet: list[list[str]]) -> Iterator[list[Row]]:
         row = row[: _extent(row)]
         titles = table[gap : gap + 3]
         if gap > 1 and len(titles) < 3 and all(len(_values(title)) == 1 for title in titles):
-            is_new = row not in table[:_ROWS_SAMPLED] and not any(map(_NO_FIGURE.fullmatch, row))
-            if is_new and _heads(row, following) and _is_figures(table[gap - 1]):
+            last = table[gap - 1]
+            # Otherwise it is more likely a row with "unknown" in place of a figure.
+            is_unlike = [*map(_kind, last)] != [*map(_kind, following[: len(row)])]
+            is_new = (titles or is_unlike or row[0] == table[0][0]) and row not in table[
+                :_ROWS_SAMPLED
+            ]
+            if is_new and _heads(row, following) and _is_figures(last):
                 yield table[:gap]
                 table, gap = table[gap:], 0
         table.append(row)
@@ -63,8 +67,7 @@ def _parts(table: list[Row]) -> tuple[Sequence[Row], Row, Sequence[Row]]:
     header, rows = table[start], table[start + 1 :]
     if not rows or _is_data(header, rows[0]):
         return table[:start], [], table[start:]
-    is_grouped = any(left and left == right for left, right in pairwise(header))
-    if is_grouped and len(rows) > 1 and _heads(rows[0], rows[1]):
+    if len(rows) > 1 and _groups(header, rows[0]):
         pairs = zip_longest(header, rows[0], fillvalue="")
         header, rows = [" ".join(dict.fromkeys(pair)).strip() for pair in pairs], rows[1:]
     return table[:start], header, rows
@@ -77,6 +80,13 @@ def _may_head(row: Row, width: int, below: Sequence[Row]) -> bool:
         return False
     is_full = len(row) >= width and sum(map(bool, row[1:width])) >= width - 1
     return is_full or not any(_heads(a, b) and len(a) >= width for a, b in pairwise(below[:10]))
+
+
+def _groups(row: Row, below: Row) -> bool:
+    """Its cells were merged over the names of their columns."""
+    is_merged = any(left and left == right for left, right in pairwise(row))
+    is_header = below[0] in ("", row[0]) or row[0] in ("", *row[1:2])
+    return is_merged and is_header and all(_kind(cell) != "number" for cell in below)
 
 
 def _heads(row: Row, below: Row) -> bool:
@@ -93,7 +103,7 @@ def _is_data(row: Row, below: Row) -> bool:
     """Its figures are of the same kinds as those under them, and don't just count the columns."""
     figures = [(c, u) for c, u in zip(row, below, strict=False) if _kind(c) != "word"]
     numbers = [int(cell) for cell, _ in figures if cell.isdecimal() and len(cell) < 5]
-    counts = len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
+    counts = len(numbers) > 1 and all(b == a + 1 or 1900 < a < b for a, b in pairwise(numbers))
     alike = [_kind(cell) == _kind(under) for cell, under in figures]
     return not counts and bool(alike) and all(alike) and not _heads(row, below)
 

@@ -1,17 +1,24 @@
 """PPTX. Each slide is a page under its title, with its notes last."""
 
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import pptx
+from openpyxl.styles.numbers import is_date_format
+from openpyxl.utils.datetime import from_excel
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.oxml import parse_xml
 from pptx.oxml.ns import qn
+from pptx.util import Inches
 
 from indexers.reading import markup, office
+from indexers.reading.cells import shown
 from indexers.reading.files import Content, File
 
+_ROW_HEIGHT = Inches(0.4)
 _RUNNING = (PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
 
 
@@ -37,7 +44,7 @@ def read(file: File) -> Content:
 
 
 def _shapes(shapes: Iterable[Any]) -> Iterator[str]:
-    for shape in shapes:
+    for shape in sorted(shapes, key=lambda s: ((s.top or 0) // _ROW_HEIGHT, s.left or 0)):
         if shape.is_placeholder and shape.placeholder_format.type in _RUNNING:
             continue
         if shape.has_text_frame:
@@ -51,6 +58,8 @@ def _shapes(shapes: Iterable[Any]) -> Iterator[str]:
 
 
 def _frame(frame: Any) -> str:
+    for raised in frame._element.xpath(".//a:r[a:rPr/@baseline > 0]/a:t"):
+        raised.text = re.sub(r"^(?=[-−]?\d)", "^", raised.text or "")
     lines = [(each.level, markup.one_line(each.text)) for each in frame.paragraphs]
     lines = [(level, text) for level, text in lines if text]
     if len(lines) == 1:
@@ -72,12 +81,26 @@ def _chart(chart: Any) -> Iterator[str]:
         yield _frame(chart.chart_title.text_frame)
     # Plots of points have no categories, and python-pptx knows no 3-D ones.
     for series in chart.part._element.xpath(".//c:ser[c:cat]"):
-        names, values = (
-            {point.get("idx"): point.findtext(qn("c:v")) for point in series.xpath(path)}
-            for path in ("c:cat//c:pt", "c:val//c:pt")
-        )
-        label = " ".join(series.xpath("c:tx//c:v/text()"))
-        yield markup.table([("", label), *((names.get(n, ""), v) for n, v in values.items())])
+        levels = series.xpath("c:cat//c:lvl")[::-1] or series.xpath("c:cat")
+        names, rows = [*map(_points, levels)], [("", " ".join(series.xpath("c:tx//c:v/text()")))]
+        for place, value in _points(series.find(qn("c:val"))).items():
+            # A group's name is given once, at its first place.
+            label = (
+                each.get(max((n for n in each if n <= place), default=0), "") for each in names
+            )
+            rows.append((" ".join(label), value))
+        yield markup.table(rows)
+
+
+def _points(element: Any) -> dict[int, str]:
+    style = element.findtext(f".//{qn('c:formatCode')}")
+    points = {int(p.get("idx")): p.findtext(qn("c:v")) for p in element.iter(qn("c:pt"))}
+    for place, text in points.items() if style else ():
+        with suppress(ValueError):  # such as #N/A
+            points[place] = shown(
+                from_excel(float(text)) if is_date_format(style) else float(text), style
+            )
+    return points
 
 
 def _diagrams(slide: Any) -> Iterator[str]:

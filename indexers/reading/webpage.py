@@ -19,6 +19,7 @@ _NOT_CONTENT = ", ".join(
     [
         "script, style, noscript, template, iframe, svg, nav, rp",
         "[hidden]:not([hidden=until-found]), [role=navigation], [role=search], a.headerlink",
+        "span[style*='display:none'], span[style*='display: none']",
         *(f":is(div, ul, ol):is(.{name}, #{name})" for name in _NAVIGATION.split()),
     ]
 )
@@ -29,7 +30,8 @@ _BLOCK_TAGS = (
     "summary table tbody td tfoot th thead tr ul"
 )
 _BLOCKS = {*_HEADINGS, *_BLOCK_TAGS.split()}
-_LAYOUT = "table, h1, h2, h3"  # a table that holds these arranges the page
+_LONGEST_DATA_CELL = 300
+_SELF_CLOSED = re.compile(r"<(script|title|style|textarea|iframe)\b([^<>]*)/>", re.IGNORECASE)
 _MAX_SPAN = 1000
 _SPACE = re.compile(r"\s+")
 
@@ -39,7 +41,7 @@ def read(file: File) -> Content:
 
 
 def from_html(html: str) -> Content:
-    page = LexborHTMLParser(html)
+    page = LexborHTMLParser(_SELF_CLOSED.sub(r"<\1\2></\1>", html))  # XHTML, or all after is lost
     title = page.css_first("head > title")
     for node in reversed(page.css(_NOT_CONTENT)):  # innermost first
         node.decompose()
@@ -79,8 +81,10 @@ def _flow(parent: LexborNode) -> Iterator[str | LexborNode]:
             yield "\n"
         elif node.tag == "img":
             yield f" {node.attrs.sget('alt')} "
-        elif node.tag == "sup" and node.text()[:1].isdigit():
+        elif node.tag == "sup" and node.text().lstrip("-−+")[:1].isdigit():
             yield f"^{node.text()}"  # or 10² would read as 102
+        elif node.tag in ("del", "s", "strike") and node.text().strip():
+            yield f" ~~{_text(node)}~~ "
         elif node.is_element_node:
             yield from _flow(node)
 
@@ -101,7 +105,7 @@ def _block(node: LexborNode) -> Iterator[str]:
         yield markup.verbatim(node.text())
     elif node.tag in ("ul", "ol"):
         yield from _list(node)
-    elif node.tag == "table" and len(node.css(_LAYOUT)) == 1:  # it finds itself
+    elif node.tag == "table" and not _arranges_page(node):
         yield from (markup.paragraph(_text(caption)) for caption in node.css("caption"))
         rows = _grid(node)
         yield from [markup.table(rows)] if max(map(len, rows), default=0) > 1 else _cells(node)
@@ -124,6 +128,12 @@ def _list(node: LexborNode) -> Iterator[str]:
     yield ("\n\n" if any("\n" in item for item in items) else "\n").join(items)
 
 
+def _arranges_page(table: LexborNode) -> bool:
+    sections = (cell for cell in table.css("td") if cell.css_first("h1, h2, h3"))
+    is_nested = len(table.css("table")) > 1  # it finds itself too
+    return is_nested or any(len(cell.text()) > _LONGEST_DATA_CELL for cell in sections)
+
+
 def _grid(table: LexborNode) -> list[list[str]]:
     """A cell that spans several places is repeated in each, so that every row stands alone."""
     rows = table.css("tr")
@@ -133,7 +143,7 @@ def _grid(table: LexborNode) -> list[list[str]]:
         for cell in row.css("td, th"):
             while left in grid[top]:
                 left += 1
-            columns = range(left, left + _number(cell, "colspan"))
+            columns = range(left, left + min(_number(cell, "colspan"), _MAX_SPAN))
             for below in grid[top : top + _number(cell, "rowspan")]:
                 below.update(dict.fromkeys(columns, _text(cell)))
     return [[row.get(n, "") for n in range(max(row, default=-1) + 1)] for row in grid]
@@ -150,4 +160,4 @@ def _text(node: LexborNode) -> str:
 
 def _number(node: LexborNode, attribute: str) -> int:
     value = node.attrs.sget(attribute).strip()
-    return min(int(value[:9]), _MAX_SPAN) or 1 if value.isdecimal() else 1
+    return int(value[:9]) or 1 if value.isdecimal() else 1

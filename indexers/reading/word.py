@@ -17,12 +17,13 @@ p[style-name^='toc '] => !
 comment-reference => sup
 """
 _WRAPPERS = re.compile(rb"(</?)w:(?:fldSimple|bdo|dir|ruby|rubyBase)(?=[\s/>])")
+_INDENTED_ROW = re.compile(rb'<w:gridBefore w:val="(\d\d?)"/>.*?</w:trPr>', re.DOTALL)
 _UNREAD = {"oMath": "equations", "altChunk": "embedded documents"}
 
 
 def read(file: File) -> Content:
     converted = mammoth.convert_to_html(
-        _with_fields_as_text(office.opened(file)),
+        _simplified(office.opened(file)),
         style_map=_STYLES,
         include_embedded_style_map=False,
         convert_image=_describe,
@@ -33,12 +34,14 @@ def read(file: File) -> Content:
     return Content(from_html(html).text, warnings=warnings)
 
 
-def _with_fields_as_text(source: BytesIO) -> BytesIO:
-    """Mammoth drops what these elements wrap, such as a cross-reference, but reads a smart tag."""
+def _simplified(source: BytesIO) -> BytesIO:
+    """Without its pictures, and with what Mammoth would misread put in terms that it knows."""
     copy = BytesIO()
     with ZipFile(source) as parts, ZipFile(copy, "w") as kept:
         for name in (name for name in parts.namelist() if name.endswith((".xml", ".rels"))):
-            kept.writestr(name, _WRAPPERS.sub(rb"\1w:smartTag", parts.read(name)))
+            xml = _WRAPPERS.sub(rb"\1w:smartTag", parts.read(name))
+            xml = _INDENTED_ROW.sub(lambda row: row[0] + b"<w:tc><w:p/></w:tc>" * int(row[1]), xml)
+            kept.writestr(name, xml.replace(b"<w:vanish/>", b"<w:strike/>"))
     return copy
 
 

@@ -2,22 +2,19 @@
 
 import re
 import warnings
-from datetime import datetime, time
 from typing import Any
 
 import openpyxl
-from openpyxl.utils.cell import range_boundaries
+from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
 from indexers.reading import markup, office
+from indexers.reading.cells import shown
 from indexers.reading.files import Content, File
 from indexers.reading.rows import paragraphs
 
 _FILLED_ROW = re.compile(rb"</(?:\w+:)?c>(?:\s*<(?:\w+:)?c [^>]*/>)*\s*</(?:\w+:)?row>")
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
-_NEVER_CALCULATED = re.compile(
-    rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
-)
-_CURRENCY = re.compile(r"\[\$([^-\]]+)|(?<!\[)([$€£¥])")
+_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"([^>]*)><f[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*))?')
 
 
 def read(file: File) -> Content:
@@ -30,19 +27,21 @@ def read(file: File) -> Content:
             count += sum(1 for _ in _FILLED_ROW.finditer(source))
             file.limits.check("max_rows", count, "rows", file.name)
             merged = [found.decode() for found in _MERGED.findall(source)]
-            if cell := _NEVER_CALCULATED.search(source):
+            if blank := _never_calculated(source, book.calculation.fullCalcOnLoad):
                 notes.append(
-                    f"formulas such as {sheet.title}!{cell[1].decode()} have no saved value. "
+                    f"formulas such as {sheet.title}!{min(blank)} have no saved value. "
                     "Open the file in a spreadsheet program, and save it."
                 )
-            if text := markup.blocks(paragraphs(_grid(sheet, merged))):
+            if text := markup.blocks(paragraphs(_grid(sheet, merged, blank))):
                 parts += [markup.heading(sheet.title, 1), text]
     return Content(markup.blocks(parts), file.stem, warnings=notes)
 
 
-def _grid(sheet: Any, merged: list[str]) -> list[list[str]]:
+def _grid(sheet: Any, merged: list[str], blank: set[str]) -> list[list[str]]:
     sheet.reset_dimensions()  # some writers state a wrong size, and rows past it would be lost
-    grid = [[_shown(cell) for cell in row] for row in sheet.iter_rows()]
+    grid = [[shown(c.value, c.number_format or "") for c in row] for row in sheet.iter_rows()]
+    for row_number, column in map(coordinate_to_tuple, blank):
+        grid[row_number - 1][column - 1] = ""
     width = max(map(len, grid), default=0)
     for left, top, right, bottom in map(range_boundaries, merged):
         first = grid[top - 1][left - 1 : left] if top <= len(grid) else []
@@ -52,25 +51,10 @@ def _grid(sheet: Any, merged: list[str]) -> list[list[str]]:
     return grid
 
 
-def _shown(cell: Any) -> str:
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    if isinstance(value, int | float):
-        return _number(value, cell.number_format or "")
-    return str(value)
-
-
-def _number(value: float, style: str) -> str:
-    """With every digit that the sheet keeps, but as a share, an amount or a code if it is one."""
-    if "%" in re.sub(r'"[^"]*"|\\.', "", style):
-        return f"{value * 100:.15g}%"
-    if re.fullmatch("0+", style) and isinstance(value, int):
-        return str(value).zfill(len(style))
-    text = str(value) if isinstance(value, int) else f"{value:.15g}"
-    currency = _CURRENCY.search(style)
-    return f"{currency[1] or currency[2]}{text}" if currency else text
+def _never_calculated(source: bytes, is_unopened: bool) -> set[str]:
+    """Programs that can't calculate save no value, or a 0 for every formula."""
+    formulas = _FORMULA.findall(source)
+    is_zeroed = is_unopened and all(value == b"0" for *_, value in formulas)
+    return {
+        at.decode() for at, kind, value in formulas if is_zeroed or not (value or b'"str"' in kind)
+    }

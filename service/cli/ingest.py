@@ -102,7 +102,10 @@ def _plan(client: Client, ingestion: Ingestion, listing: Listing) -> Haul:
     for problem in haul.problems:
         terminal.note(f"Not indexed: {problem}", "red")
     if not haul.documents and not haul.unchanged:
-        raise InvalidInput("No document could be read from those paths, so nothing was indexed.")
+        hint = "" if listing.files else " Check the files' types, and any --include or --exclude."
+        raise InvalidInput(
+            f"No document could be read from those paths, so nothing was indexed.{hint}"
+        )
     return haul
 
 

@@ -46,9 +46,37 @@ def test_scanned_pages_are_reported_by_number_and_blank_ones_are_not(header):
 def test_what_was_typed_into_a_form_is_read():
     canvas = Canvas(data := BytesIO())
     canvas.drawString(72, 700, "Applicant:")
-    canvas.acroForm.textfield(name="who", value="Mara Okafor", x=150, y=690)
+    canvas.acroForm.textfield(name="who", value="Mara Okafor", x=150, y=695, height=15)
+    canvas.drawString(95, 685, "Insured")
+    canvas.acroForm.checkbox(checked=True, x=72, y=680, size=12)
     canvas.save()
-    assert "Mara Okafor" in text_of("a.pdf", data.getvalue())
+    assert pages_of(data.getvalue()) == ["Applicant: Mara Okafor\n[x] Insured"]
+
+
+@pytest.mark.parametrize("degrees", [0, 90])
+def test_a_repeated_table_header_and_numbers_in_the_margin_stay(degrees):
+    canvas = Canvas(data := BytesIO(), pagesize=(800, 800))
+    for total in (450, 975, 120):
+        canvas.transform(*((0, 1, -1, 0, 800, 0) if degrees else (1, 0, 0, 1, 0, 0)))
+        for y, text in {770: "Ledger", 720: "Item Cost", 705: f"Sum {total}", 90: total}.items():
+            canvas.drawString(72, y, str(text))
+        canvas.rotate(45)
+        canvas.drawString(500, 0, "DRAFT")
+        canvas.showPage()
+    canvas.save()
+    assert pages_of(data.getvalue())[1] == "Item Cost\nSum 975\n\n975"
+
+
+def test_a_power_and_a_real_hyphen_survive():
+    lines = Canvas(data := BytesIO()).beginText(72, 700)
+    lines.textOut("It holds 10")
+    for rise, text in ((5, "6"), (0, " parts, of type AB-")):
+        lines.setRise(rise)
+        lines.textOut(text)
+    lines._canvas.drawText(lines)
+    lines._canvas.drawString(72, 686, "1234.")
+    lines._canvas.save()
+    assert pages_of(data.getvalue()) == ["It holds 10^6 parts, of type AB-1234."]
 
 
 @pytest.mark.parametrize(

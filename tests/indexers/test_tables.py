@@ -1,8 +1,11 @@
-from datetime import datetime
+from datetime import datetime, timedelta
+from io import BytesIO
 
 import pytest
+import xlsxwriter
 
 from core.errors import InvalidInput, TooLarge
+from indexers.reading.cells import shown
 from indexers.splitting import split
 from tests.files import read, saved, text_of, workbook
 
@@ -31,6 +34,12 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(text, above, encoding)
     [
         ("Town;People\nOslo;1,234", "Town: Oslo; People: 1,234"),
         ('Who,Rooms\nBo,"1,2"', "Who: Bo; Rooms: 1,2"),
+        ('Size,Sum\n"38,40","1,200"', "Size: 38,40; Sum: 1,200"),
+        ("# made by tool, v2\nWho,Town\nBo,Oslo", "made by tool, v2\n\nWho: Bo; Town: Oslo"),
+        ("Name\nSmith, Jo\nLee, Al", "Name: Smith, Jo\n\nName: Lee, Al"),
+        ("Who,N,N\nBo,A,B\nAl,1,2", "Who: Bo; N: A; N: B\n\nWho: Al; N: 1; N: 2"),
+        ("Who\tAge\n1\tBo\t30", "1; Who: Bo; Age: 30"),
+        ("Land,2019,2021\nUK,1950,1999", "Land: UK; 2019: 1950; 2021: 1999"),
         ("Bolt,12.5\nNut,3.5", "Bolt; 12.5\n\nNut; 3.5"),
         ("Town,2023,2024\nOslo,5,6", "Town: Oslo; 2023: 5; 2024: 6"),
         ("Name\nSmith, Jo\nBo\nAl", "Name: Smith, Jo\n\nName: Bo\n\nName: Al"),
@@ -72,7 +81,7 @@ def test_every_sheet_is_read_with_its_values_as_shown():
     sheet = book["Stock"]
     sheet.append(["Oslo", 0.07, 42, 0.1 + 0.2, datetime(2026, 5, 1)])
     sheet.append([None, 1])
-    for cell, style in {"B4": "0%", "C4": "0000", "D4": "[$€-407] 0.00"}.items():
+    for cell, style in {"B4": "0%", "C4": "0000", "D4": "[$€-407]0.00"}.items():
         sheet[cell].number_format = style
     for cells in ("A1:E1", "A4:A5"):
         sheet.merge_cells(cells)
@@ -82,6 +91,29 @@ def test_every_sheet_is_read_with_its_values_as_shown():
         *("Site: Oslo; Share: 1", "# Sums", "Who: Bo"),
     ]
     assert "Sums!B2 have no saved value" in reading.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("value", "style", "expected"),
+    [
+        (12, '"R$" #,##0.00', "R$ 12"),
+        (-3.5, '0.0 "kg";[Red]-0.0', "-3.5 kg"),
+        (12, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "$12"),
+        (1234567, "000-00-0000", "001-23-4567"),
+        (5, "0.0_%", "5"),
+        (2_500_000, '0.0,,"M"', "2500000"),
+        (timedelta(hours=37.5), "[h]:mm", "37:30:00"),
+    ],
+)
+def test_a_number_keeps_its_unit(value, style, expected):
+    assert shown(value, style) == expected
+
+
+def test_the_zero_that_a_program_saves_for_every_formula_is_no_value():
+    with xlsxwriter.Workbook(data := BytesIO()) as book:
+        book.add_worksheet().write_column(0, 0, ["Total", 4, "=A2*2"])
+    reading = read("a.xlsx", data.getvalue())
+    assert reading.documents[0].text.endswith("Total: 4") and "A3" in reading.warnings[0]
 
 
 def test_a_header_of_two_rows_names_each_column_by_both():

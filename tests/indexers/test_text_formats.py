@@ -45,6 +45,25 @@ def test_a_legacy_encoding_is_refused_until_named_and_then_spares_utf8_files(nam
         assert "café" in text_of(name, "café".encode(saved_as), encoding="cp1252")
 
 
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ('<head><script src="a.js"/><title/></head><p>Text', "Text"),
+        ("<del>100</del><ins>80</ins>", "~~100~~ 80"),
+        ('<span style="display:none">99</span>10<sup>-3</sup>', "10^-3"),
+        ("<table><td><h3>A</h3><td>B<tr><td>5<td>9</table>", "| A | B |\n| --- | --- |\n| 5 | 9 |"),
+    ],
+)
+def test_markup_neither_hides_text_nor_runs_figures_together(html, expected):
+    assert text_of("a.xhtml", html) == expected
+
+
+def test_a_mail_with_odd_headers_is_still_read():
+    data = "From: Smith, Jo <J@example.org>\nMessage-ID: <>\nSubject: =?gb2312?B?1uzpRrv5?=\n\nHi"
+    metadata = read("a.eml", data).documents[0].metadata
+    assert (metadata["from"], metadata["subject"]) == ("j@example.org", "朱镕基")
+
+
 def test_front_matter_becomes_metadata_as_it_was_typed():
     text = "---\r\ntitle: Leave\ndate: 2026-05-01\nland: NO\nzip: 0123\nn: [1, true]\n---\r\nText"
     (document,) = read("a.md", text).documents
@@ -68,7 +87,7 @@ def mail():
     message = EmailMessage()
     message["From"], message["To"] = "Mara Ø <Mara@example.org>", "a@example.org, b@example.org"
     message["Subject"], message["Date"] = "Café", "Fri, 01 May 2026 09:30:00 +0200"
-    message.set_content("See the HTML.")
+    message.set_content("This mail has a version in HTML, which you should read instead.")
     message.add_alternative("<p>The café opens at nine.", subtype="html", charset="latin-1")
     message.add_attachment(b"%PDF-", "application", "pdf", filename="plan.pdf")
     return message.as_bytes()
