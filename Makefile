@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 PORT ?= 8000
 BIN := $(VENV)/bin
+# Some base images set this, and every process would then compile its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-servers lint check-install weights lock
 
