@@ -8,6 +8,10 @@ TriviumError
 ├── Unauthenticated
 ├── Forbidden
 ├── Starting
+├── TryLater
+│   ├── OverQuota
+│   └── Overloaded
+├── DeadlinePassed
 ├── IndexMismatch
 ├── SpendingCapReached
 ├── StoreError
@@ -50,6 +54,24 @@ class Forbidden(TriviumError):
 
 class Starting(TriviumError):
     """The server is up, but not ready yet."""
+
+
+class TryLater(TriviumError):
+    def __init__(self, message: str, wait_s: float) -> None:
+        super().__init__(message)
+        self.wait_s = wait_s
+
+
+class OverQuota(TryLater):
+    """A key has used up its requests for the minute, or its spend for the day."""
+
+
+class Overloaded(TryLater):
+    pass
+
+
+class DeadlinePassed(TriviumError):
+    pass
 
 
 class IndexMismatch(TriviumError):

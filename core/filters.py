@@ -21,7 +21,8 @@ from pydantic import (
 from core.documents import DocumentId, Metadata, digest
 from core.validation import Strict, Text
 
-MAX_FILTER_VALUES = 1000
+MAX_FILTER_VALUES = 21_000  # in all. SQLite takes 32,766 variables in a statement
+MAX_FILTER_FIELDS = 100
 _LAST_MOMENT_OF_DAY = 86_399.999
 
 Scalar = StrictBool | StrictInt | StrictFloat | Text | None
@@ -40,6 +41,12 @@ class Span(NamedTuple):
     scale: str
     low: float | None
     high: float | None
+
+    def holds(self, facet: Facet) -> bool:
+        if facet.scale != self.scale or facet.magnitude is None:
+            return False
+        is_above = self.low is None or facet.magnitude >= self.low
+        return is_above and (self.high is None or facet.magnitude <= self.high)
 
 
 class OneOf(Strict):
@@ -95,7 +102,7 @@ class Filter(Strict):
 
     document_ids: list[DocumentId] | None = Field(None, max_length=MAX_FILTER_VALUES)
     """An empty list matches nothing."""
-    metadata: dict[Text, Condition] = Field({}, max_length=20)
+    metadata: dict[Text, Condition] = Field({}, max_length=MAX_FILTER_FIELDS)
     """A value, `{"in": [...]}` or `{"gte": ..., "lte": ...}` for each field."""
 
     def tag_choices(self) -> list[list[str]]:
@@ -113,6 +120,34 @@ class Filter(Strict):
     @property
     def matches_nothing(self) -> bool:
         return self.document_ids == [] or [] in self.tag_choices()
+
+    def admits(self, document_id: str, metadata: Metadata) -> bool:
+        facets = facets_of(metadata)
+        tags = {facet.tag for facet in facets}
+        return (
+            (self.document_ids is None or document_id in self.document_ids)
+            and all(tags.intersection(choice) for choice in self.tag_choices())
+            and all(any(map(span.holds, facets)) for span in self.spans())
+        )
+
+
+class FencedFilter(Filter):
+    """A request's filter inside a key's. Where both name a field, both conditions must hold."""
+
+    fence: Filter
+
+    @model_validator(mode="after")
+    def _narrow_ids(self) -> Self:
+        if (allowed := self.fence.document_ids) is not None:
+            asked = allowed if self.document_ids is None else self.document_ids
+            object.__setattr__(self, "document_ids", sorted(set(asked).intersection(allowed)))
+        return self
+
+    def tag_choices(self) -> list[list[str]]:
+        return super().tag_choices() + self.fence.tag_choices()
+
+    def spans(self) -> list[Span]:
+        return super().spans() + self.fence.spans()
 
 
 def facets_of(metadata: Metadata) -> list[Facet]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from core.errors import ModelError, StoreError
+from core.errors import DeadlinePassed, ModelError, StoreError
 from core.models.llm import Llm
 from core.passages import caption
 from eval import metrics
@@ -37,10 +37,10 @@ class Examiner:
         # The answer goes first, so that its latency gains nothing from the other call's caches.
         answered, answer_sources = await self._answer(case, request) if self.answers else ({}, [])
         try:
-            retrieval, trace = await self.engine.traced(search)
+            retrieval = await self.engine.run(search, trace := self.engine.admit(search))
             fields |= _observed(retrieval, trace) | _retrieved(case, retrieval)
             sources = answer_sources or retrieval.sources
-        except (ModelError, StoreError) as error:
+        except (ModelError, StoreError, DeadlinePassed) as error:
             nothing = metrics.recall(case, [], _RECALL_DEPTH)
             fields |= {"recall_at_2": nothing, "recall_at_5": nothing, "status": "failed"}
             answered, sources = answered | {"error": str(error)}, answer_sources
@@ -63,15 +63,17 @@ class Examiner:
 
     async def _answer(self, case: Case, request: QueryRequest) -> tuple[Fields, list[Source]]:
         fields: Fields = {}
+        trace = self.engine.admit(request)
         try:
-            response, trace = await self.engine.traced(request)
+            response = await self.engine.run(request, trace)
             fields = _observed(response, trace) | response.usage.model_dump(exclude={"llm_calls"})
             drafts = [tried.draft.text for tried in trace.tried if tried.draft]
             verdicts, judging = await self._judge(case, drafts)
-        except (ModelError, StoreError) as error:
+        except (ModelError, StoreError, DeadlinePassed) as error:
             # It counts as a wrong answer: leaving it out would flatter a flaky model.
             wrong = dict.fromkeys(self._scores(case, None, {}), 0.0)
-            return fields | wrong | {
+            spent = trace.ledger.usage.model_dump(exclude={"llm_calls"})
+            return fields | spent | wrong | {
                 "status": "failed",
                 "error": str(error),
                 "latency_ms": None,

@@ -18,7 +18,7 @@ async def judge(llm: Llm, case: Case, answer: str) -> tuple[bool, Completion]:
     ]
     prompt = Prompt(instructions("judge", "eval"), "\n\n".join(blocks))
     reply = await llm.complete(prompt, llm.max_output_tokens)  # a reasoning model needs room
-    verdict = _VERDICT.match(reply.text.rpartition("</think>")[2])
+    verdict = _VERDICT.match(reply.text)
     if not verdict:
         raise ModelError(
             f"The judge {llm.name!r} said {reply.text[:80]!r}, not RIGHT or WRONG. "

@@ -21,7 +21,7 @@ from core.validation import Text
 from indexers.folders import Finder
 from indexers.haul import gather
 from indexers.reading.files import FileLimits
-from router.request import MAX_QUERY_CHARACTERS
+from router.settings import MAX_QUERY_CHARACTERS
 
 RIGHT_ROUTE = {
     "single_hop": "vector",

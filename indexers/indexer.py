@@ -3,7 +3,9 @@
 import re
 from bisect import bisect
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -12,6 +14,7 @@ from core.errors import IndexMismatch, InvalidInput, NotFound, NotYetSearchable,
 from core.models.encoder import Encoder
 from core.passages import OPENING_PASSAGES, PAGE_BREAK, Passage, Vector
 from core.progress import Progress, unwatched
+from core.reach import EVERYTHING, Reach
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
 from core.stores.stores import Stores
@@ -48,15 +51,21 @@ class IngestResult(BaseModel):
 
 class Indexer:
     def __init__(self, stores: Stores, encoder: Encoder) -> None:
-        self._stores, self._encoder = stores, encoder
+        self._stores, self._encoder, self.reach = stores, encoder, EVERYTHING
         self.patience_s: float | None = None
         """How long a write waits for an index's backlog, where something else will finish it."""
+
+    def within(self, reach: Reach) -> Self:
+        """An indexer that can neither see nor change anything else."""
+        narrowed = copy(self)
+        narrowed.reach = reach
+        return narrowed
 
     def add(
         self, name: str, documents: Sequence[Document], progress: Progress = unwatched
     ) -> IngestResult:
         """Each document is written whole or not at all, so a failed call can be repeated."""
-        distinct_documents(documents)
+        self.reach.check_may_write(distinct_documents(documents))
         self.prepare(name)
         return self.update(name, documents, progress=progress)
 
@@ -65,6 +74,12 @@ class Indexer:
         if not self._stores.catalog.find_collection(name):
             self._stores.writer.create_collection(name, self._encoder.identity)
         self._writable(name)
+
+    def check_may_write(self, name: str, documents: Sequence[Document]) -> None:
+        if self.reach.filter:
+            self.reach.check_may_write(documents)
+            collection, ids = self._stores.catalog.collection(name), [d.id for d in documents]
+            self._stores.writer.check_within(collection, ids, self.reach.filter)
 
     def update(
         self,
@@ -79,6 +94,7 @@ class Indexer:
         `gently` leaves the other cores alone, and makes small commits.
         """
         collection, distinct = self._writable(name), distinct_documents(documents)
+        self.check_may_write(name, distinct)
         outage = _failure_of(self._stores.check_before_writing, collection)
         for ids in in_batches(
             self._stores.catalog.fingerprints(collection, remove), _DOCUMENTS_PER_COMMIT
@@ -134,7 +150,7 @@ class Indexer:
     def delete(self, name: str, document_id: str) -> None:
         """Takes effect even if an index is down, since hits are filled in from the catalog."""
         collection = self._stores.catalog.collection(name)
-        self._stores.catalog.document(collection, document_id)
+        self._stores.catalog.document(collection, document_id, self.reach.filter)
         outage = _failure_of(self._stores.check_before_writing, collection)
         self._write(collection, remove=[document_id])
         if not outage:
@@ -156,7 +172,7 @@ class Indexer:
         """Yields the share of the work done so far."""
         pieces = [split(document, self._encoder) for document in documents]
         inputs = {self._key(piece): piece.encoder_input for group in pieces for piece in group}
-        vectors = self._stores.catalog.embeddings(inputs)
+        vectors = self._stores.catalog.embeddings(collection, inputs, self.reach)
         for keys in in_batches([key for key in inputs if key not in vectors], step):
             yield len(vectors) / len(inputs)
             encoded = self._encoder.encode_passages([inputs[key] for key in keys])
@@ -174,9 +190,9 @@ class Indexer:
         self, collection: Collection, put: Sequence[SplitDocument] = (), remove: Sequence[str] = ()
     ) -> None:
         try:
-            self._stores.writer.write(collection, put, remove)
+            self._stores.writer.write(collection, put, remove, self.reach.filter)
         except NotFound:  # a reindex may have just swapped it for its copy
-            self._stores.writer.write(self._writable(collection.name), put, remove)
+            self._stores.writer.write(self._writable(collection.name), put, remove, self.reach.filter)
 
     def _key(self, piece: Piece) -> str:
         return digest(self._encoder.identity, piece.encoder_input)[:32]

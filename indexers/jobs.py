@@ -7,7 +7,8 @@ from typing import Self
 from pydantic import BaseModel
 
 from core.documents import Document, Metadata
-from core.errors import InvalidInput, NotFound, NotYetSearchable
+from core.errors import Forbidden, InvalidInput, NotFound, NotYetSearchable
+from core.reach import EVERYTHING, Reach
 from core.stores.jobs import Item, Status, StoredJob
 from core.stores.stores import Stores
 from indexers.indexer import GENTLE_COMMIT_CHARACTERS, Indexer, IngestResult, distinct_documents
@@ -52,6 +53,7 @@ class _Options(BaseModel):
     are_files: bool = False
     encoding: str | None = None
     metadata: Metadata = {}
+    reach: Reach = EVERYTHING
 
 
 class _Ended(Exception):
@@ -62,18 +64,19 @@ class Jobs:
     def __init__(self, stores: Stores, indexer: Indexer, limits: FileLimits) -> None:
         self._store, self._indexer, self._limits = stores.jobs, indexer, limits
 
-    def add_documents(self, collection: str, documents: Sequence[Document]) -> Job:
+    def add_documents(self, collection: str, documents: Sequence[Document], reach: Reach = EVERYTHING) -> Job:
+        reach.check_may_write(documents)
         items = [Item(d.id, d.model_dump_json().encode()) for d in distinct_documents(documents)]
-        return self._add(collection, items, _Options())
+        return self._add(collection, items, _Options(reach=reach))
 
     def add_files(
-        self, collection: str, files: Sequence[Item], encoding: str | None, metadata: Metadata
+        self, collection: str, files: Sequence[Item], encoding: str | None, metadata: Metadata, reach: Reach = EVERYTHING
     ) -> Job:
-        options = _Options(are_files=True, encoding=encoding, metadata=metadata)
+        options = _Options(are_files=True, encoding=encoding, metadata=metadata, reach=reach)
         return self._add(collection, files, options)
 
-    def get(self, job_id: str, collections: Sequence[str] | None = None) -> Job:
-        if stored := self._store.find(job_id, collections):
+    def get(self, job_id: str, reach: Reach = EVERYTHING) -> Job:
+        if stored := self._store.find(job_id, reach):
             return Job.of(stored)
         raise NotFound(f"There is no job {job_id!r}. GET /jobs lists them.")
 
@@ -96,7 +99,7 @@ class Jobs:
             with Parser() as parser:
                 while job.done < job.total:
                     documents = self._read_step(job, options, parser, carry_on)
-                    job.result += self._write(job.collection, documents, carry_on)
+                    job.result += self._write(job.collection, documents, options.reach, carry_on)
                     self._record(stored, job)
         except (_Ended, NotFound):
             self._store.move(job.id, "cancelled")
@@ -110,7 +113,7 @@ class Jobs:
 
     def _add(self, collection: str, items: Sequence[Item], options: _Options) -> Job:
         self._indexer.prepare(collection)
-        return Job.of(self._store.add(collection, items, options.model_dump()))
+        return Job.of(self._store.add(collection, items, options.model_dump(), options.reach.fence))
 
     def _read_step(
         self, job: Job, options: _Options, parser: Parser, carry_on: Callable[[], None]
@@ -123,10 +126,11 @@ class Jobs:
                 raise _Ended
             try:
                 reading = self._read(item, options, parser)
+                self._indexer.within(options.reach).check_may_write(job.collection, reading.documents)
                 documents += distinct_documents(reading.documents, taken)
                 taken.update(document.id for document in reading.documents)
                 job.result.warnings += reading.warnings
-            except InvalidInput as error:
+            except (InvalidInput, Forbidden) as error:
                 job.errors.append(FileError(file=item.name, detail=str(error)))
             job.done += 1
         return documents
@@ -138,10 +142,10 @@ class Jobs:
         return read_upload(parser, file, options.metadata)
 
     def _write(
-        self, collection: str, documents: list[Document], carry_on: Callable[..., None]
+        self, collection: str, documents: list[Document], reach: Reach, carry_on: Callable[..., None]
     ) -> IngestResult:
         try:
-            return self._indexer.update(collection, documents, progress=carry_on, gently=True)
+            return self._indexer.within(reach).update(collection, documents, progress=carry_on, gently=True)
         except NotYetSearchable as outage:  # the index takes them up when it is back
             return IngestResult.model_validate(outage.stored)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from core.models.llm import Completion, Price
+from core.stores.spending import Spend
 from router.response import Usage
 
 
@@ -11,23 +12,53 @@ class BudgetExhausted(Exception):
     """Never leaves the engine, which abstains."""
 
 
+class Allowance:
+    """What several queries may spend between them, such as one key's in a day."""
+
+    def __init__(self, max_tokens: int | None, max_cost_usd: float | None) -> None:
+        self.max_tokens, self.max_cost_usd = max_tokens, max_cost_usd
+        self.spent = Spend()
+        """By queries that have ended."""
+        self.running: tuple[Ledger, ...] = ()
+
+    def covers(self, more: Spend) -> bool:
+        parts = [self.spent, more, *(ledger.committed for ledger in self.running)]
+        tokens, cost = map(sum, zip(*parts, strict=True))
+        return (self.max_tokens is None or tokens <= self.max_tokens) and (
+            self.max_cost_usd is None or cost <= self.max_cost_usd
+        )
+
+
 class Ledger:
-    def __init__(self, max_tokens: int, max_cost_usd: float | None) -> None:
-        self._max_tokens, self._max_cost = max_tokens, max_cost_usd
+    def __init__(
+        self, max_tokens: int, max_cost_usd: float | None, allowance: Allowance | None = None
+    ) -> None:
+        self._max_tokens, self._max_cost, self._allowance = max_tokens, max_cost_usd, allowance
         self._calls: list[Completion] = []
         self._held_tokens, self._held_cost = 0, 0.0
+        self.met_allowance = False
+        """A call that the query's own budget covered was turned down."""
+        self.is_closed = False
+        """Stops the built-in model, whose thread outlives a query that is cancelled."""
 
     def affords(self, prompt_tokens: int, completion_tokens: int, price: Price | None) -> bool:
+        tokens, cost = self.committed
+        cost_usd = price.of(prompt_tokens, completion_tokens) if price else 0.0
+        call = Spend(prompt_tokens + completion_tokens, cost_usd)
+        if self.is_closed or tokens + call.tokens > self._max_tokens:
+            return False
+        if self._max_cost is not None and (price is None or cost + cost_usd > self._max_cost):
+            return False
+        if self._allowance and not self._allowance.covers(call):
+            self.met_allowance = True
+            return False
+        return True
+
+    @property
+    def committed(self) -> Spend:
+        """Spent, or set aside for calls that are running."""
         usage = self.usage
-        spent = usage.tokens + self._held_tokens
-        if spent + prompt_tokens + completion_tokens > self._max_tokens:
-            return False
-        if self._max_cost is None:
-            return True
-        if price is None or usage.cost_usd is None:
-            return False
-        cost = price.of(prompt_tokens, completion_tokens)
-        return usage.cost_usd + self._held_cost + cost <= self._max_cost
+        return Spend(usage.tokens + self._held_tokens, (usage.cost_usd or 0) + self._held_cost)
 
     @contextmanager
     def hold(

@@ -1,16 +1,19 @@
 """One query from end to end: probe, classify, retrieve, synthesize, verify, escalate or abstain."""
 
+import asyncio
 from asyncio import to_thread
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 
-from core.errors import InvalidInput, TooLarge
+from core.errors import DeadlinePassed, ModelError
 from core.filters import Filter
 from core.models.encoder import Encoder
 from core.models.llm import Role
+from core.reach import EVERYTHING, Reach
+from router.admission import check_limits, open_ledger
 from core.stores.stores import Stores
-from router.budget import BudgetExhausted, Ledger
+from router.budget import Allowance, BudgetExhausted
 from router.decision import Decision, Signals, decide, explain, wants_summary
 from router.escalation import NO_BUDGET, dead_end, escalate
 from router.evidence import Evidence, Retrieval
@@ -22,13 +25,16 @@ from router.planning import Planner
 from router.policy import Policy
 from router.probe import Probe
 from router.relatedness import relatedness
-from router.request import AUTO, MAX_QUERY_CHARACTERS, QueryRequest
+from router.request import AUTO, QueryRequest
 from router.response import EventSink, QueryResponse
 from router.routes import ROUTES
 from router.scope import Scope
 from router.settings import Budget, RouterSettings
 from router.synthesis.draft import Assignment, Draft, Synthesizer
 from router.trace import Trace
+
+
+_SHARE_BEFORE_FALLBACK = 0.5  # of the time left, so that a model that hangs leaves it some
 
 
 class Engine:
@@ -40,9 +46,11 @@ class Engine:
         synthesizers: Mapping[Role, Synthesizer],
         settings: RouterSettings,
         planner: Planner | None = None,
+        fallback: Synthesizer | None = None,
     ) -> None:
         self._stores, self._encoder, self._learned = stores, encoder, learned
         self._synthesizers, self._settings, self._planner = synthesizers, settings, planner
+        self._fallback = fallback
         self._names = lru_cache(lambda collection: Names(settings.names_for(collection)))
         self.policy = Policy(settings)
         """May be replaced at any time. A query keeps the one that it started with."""
@@ -50,43 +58,47 @@ class Engine:
     async def query(
         self, request: QueryRequest, listener: EventSink | None = None
     ) -> QueryResponse:
-        """`listener` gets each event before `done`, and makes an LLM's reply stream."""
-        response, _ = await self.traced(request, listener)
-        return response
+        return await self.run(request, self.admit(request, listener))
 
-    async def traced(
-        self, request: QueryRequest, listener: EventSink | None = None
-    ) -> tuple[QueryResponse, Trace]:
-        """With what the response leaves out, such as the answers that didn't stand."""
-        trace, policy = Trace(self._open_ledger(request), listener), self.policy
-        with trace.timed("route"):
-            search, decision = await to_thread(self._route, request, policy, trace)
+    def admit(
+        self,
+        request: QueryRequest,
+        listener: EventSink | None = None,
+        reach: Reach = EVERYTHING,
+        allowance: Allowance | None = None,
+    ) -> Trace:
+        """The trace holds what a response leaves out, and the bill if there is no response.
+
+        `listener` gets each event before `done`, and makes an LLM's reply stream.
+        """
+        check_limits(request, self._settings.query)
+        ceiling, asked = self._settings.budget, request.budget or Budget()
+        answerers = [*self._synthesizers.values(), self._fallback] if request.synthesize else []
+        ledger = open_ledger(asked, ceiling, allowance, [self._planner, *answerers])
+        timeout_s = min(ceiling.timeout_s, asked.timeout_s or ceiling.timeout_s)
+        return Trace(ledger, listener, reach, timeout_s)
+
+    async def run(self, request: QueryRequest, trace: Trace) -> QueryResponse:
+        policy = self.policy
         bar = policy.routing_for(request.collection).min_support
         finish = self._answer if request.synthesize else self._only_retrieve
-        return await finish(decision, bar, request, search, trace), trace
-
-    def _open_ledger(self, request: QueryRequest) -> Ledger:
-        if len(request.query) > MAX_QUERY_CHARACTERS:
-            raise TooLarge(
-                f"The question has {len(request.query):,} characters, and the limit is "
-                f"{MAX_QUERY_CHARACTERS:,}. Shorten it, or add the long text as a document."
-            )
-        ceiling, asked = self._settings.budget, request.budget or Budget()
-        costs = [cost for cost in (ceiling.max_cost_usd, asked.max_cost_usd) if cost is not None]
-        models = [self._planner, *(self._synthesizers.values() if request.synthesize else ())]
-        for model in models if costs else ():
-            if model and model.price is None:
-                raise InvalidInput(
-                    f"budget.max_cost_usd can't be enforced: the price of {model.name} is "
-                    "unknown. Set llm.input_cost_per_token and llm.output_cost_per_token."
-                )
-        max_tokens = min(ceiling.max_tokens, asked.max_tokens or ceiling.max_tokens)
-        return Ledger(max_tokens, min(costs, default=None))
+        try:
+            async with asyncio.timeout(trace.seconds_left):
+                with trace.timed("route"):
+                    search, decision = await to_thread(self._route, request, policy, trace)
+                return await finish(decision, bar, request, search, trace)
+        except TimeoutError as error:
+            raise DeadlinePassed(
+                f"The query didn't finish within {trace.timeout_s:g} s. "
+                "Try again, or raise budget.timeout_s."
+            ) from error
+        finally:
+            trace.ledger.is_closed = True
 
     def _route(
         self, request: QueryRequest, policy: Policy, trace: Trace
     ) -> tuple[PathSearch, Decision]:
-        probe = Probe(request.query, self._scope(request), self._encoder, request.top_k)
+        probe = Probe(request.query, self._scope(request, trace.reach), self._encoder, request.top_k)
         search = PathSearch(probe, self._learned.path_scorers)
         # A hop is worth its time only if the choice, the route or the verifier will use it.
         may_hop = request.route == AUTO or ROUTES[request.route].needs_graph or request.synthesize
@@ -107,10 +119,10 @@ class Engine:
             trace.reasons.append(explain(decision.routes[0], search))
         return search, decision
 
-    def _scope(self, request: QueryRequest) -> Scope:
+    def _scope(self, request: QueryRequest, reach: Reach) -> Scope:
         collection, graph_outage = self._stores.for_reading(request.collection)
         collection.check_built_with(self._encoder.identity)
-        where, names = request.filter or Filter(), self._names(collection.name)
+        where, names = reach.narrowed(request.filter), self._names(collection.name)
         return Scope(self._stores, collection, where, names, graph_outage)
 
     async def _only_retrieve(
@@ -143,7 +155,7 @@ class Engine:
         except BudgetExhausted:
             reason = NO_BUDGET
         if reason is None:
-            return await trace.answered(self._synthesizer(trace.attempts[-1].route).name)
+            return await trace.answered(self._synthesizer(trace).name)
         if not trace.attempts:
             await trace.start_attempt(decision.routes[0])
         return await trace.abstained(*reason)
@@ -155,7 +167,7 @@ class Engine:
         if not await self._gather(request, search, trace, route):
             return None
         with trace.timed("synthesize"):
-            trace.scored(*await self._synthesize(self._synthesizer(route), search, trace))
+            trace.scored(*await self._synthesize_or_fall_back(search, trace))
         if not trace.tried[-1].draft:
             trace.reasons.append(f"{route} found no answer")
         return trace.tried[-1].support
@@ -172,7 +184,10 @@ class Engine:
         trace.reasons.append(f"{route} lost its store")
         return False
 
-    def _synthesizer(self, route: str) -> Synthesizer:
+    def _synthesizer(self, trace: Trace) -> Synthesizer:
+        if self._fallback and trace.has_fallen_back:
+            return self._fallback
+        route = trace.attempts[-1].route
         return self._synthesizers["long_context" if route == "long_context" else "answer"]
 
     async def _retrieve(
@@ -192,9 +207,21 @@ class Engine:
             return evidence
         return evidence.within(max_tokens, f"routes.{name}.max_tokens")
 
-    async def _synthesize(
-        self, synthesizer: Synthesizer, search: PathSearch, trace: Trace
+    async def _synthesize_or_fall_back(
+        self, search: PathSearch, trace: Trace
     ) -> tuple[Draft | None, float]:
+        if self._fallback and not trace.has_fallen_back:
+            evidence, name = trace.evidence, self._synthesizer(trace).name
+            try:
+                async with asyncio.timeout(trace.seconds_left * _SHARE_BEFORE_FALLBACK):
+                    return await self._synthesize(search, trace)
+            except (ModelError, TimeoutError) as error:
+                cause = str(error) or f"The model {name!r} was too slow for budget.timeout_s."
+                await trace.fall_back(self._fallback.name, cause, evidence)
+        return await self._synthesize(search, trace)
+
+    async def _synthesize(self, search: PathSearch, trace: Trace) -> tuple[Draft | None, float]:
+        synthesizer = self._synthesizer(trace)
         if not trace.evidence.found:
             return None, 0.0
         task = Assignment(

@@ -24,14 +24,14 @@ _LABEL_TERMS = 3
 class Question:
     def __init__(self, text: str, scope: Scope, encoder: Encoder) -> None:
         self.text = text
-        known = scope.entity_counts(possible_keys(text, any_case=True))
+        known = scope.asked_entity_counts(possible_keys(text, any_case=True))
         self.entities = known
         self.named = {key: known[key] for key in longest_keys(known)}
         """The entities named in full, not just inside a longer name."""
         self._scope = scope
         self.terms = self.terms_of(text, self.named)
         self.term_pairs = set(pairwise(self.terms))
-        counts = scope.term_counts(self.terms)
+        counts = scope.asked_term_counts(self.terms)
         idf = {term: bm25.idf(count.passages, scope.size) for term, count in counts.items()}
         self.idf = {term: weight for term, weight in idf.items() if counts[term].passages}
         """Of the terms that the collection holds."""
@@ -71,7 +71,7 @@ def _with_acronyms(found: list[str], text: str, named: Iterable[str], scope: Sco
     shortened = {term: acronym_term(word) for word in words(text) for term in name_terms(word)}
     implied = [term for key in named for term in implied_acronyms(key)]
     counts, written = (
-        scope.term_counts([*found, *shortened.values(), *implied]),
+        scope.asked_term_counts([*found, *shortened.values(), *implied]),
         written_acronyms(text),
     )
 

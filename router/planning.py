@@ -44,10 +44,10 @@ class Planner:
                 message = "Planning stopped, to fit the budget and the model's window."
                 return evidence.warn("plan_cut", message), lookups
             try:
-                completion = await self._llm.complete(prompt, _REPLY_TOKENS)
+                with ledger.hold(size, _REPLY_TOKENS, self.price):
+                    completion = await self._llm.complete(prompt, _REPLY_TOKENS, bill=ledger.record)
             except ModelError as error:
                 return evidence.warn("plan_failed", str(error)), lookups
-            ledger.record(completion)
             lookup = completion.text.strip().partition("\n")[0].strip("\"'`* ")[:_LONGEST_LOOKUP]
             if lookup.upper().rstrip(".") in ("", _DONE) or lookup in lookups:
                 break

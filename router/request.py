@@ -6,10 +6,9 @@ from core.documents import DEFAULT_COLLECTION, CollectionName
 from core.filters import Filter
 from core.validation import Strict, Text, unknown_name
 from router.routes import ROUTES
-from router.settings import Budget
+from router.settings import MAX_TOP_K, Budget
 
 AUTO = "auto"
-MAX_QUERY_CHARACTERS = 4000
 
 
 def check_route(name: str) -> str:
@@ -34,12 +33,12 @@ class QueryRequest(Strict):
     )
 
     query: Text
-    """The question, of up to 4,000 characters. No character in it has a special meaning."""
+    """The question, by default of up to 4,000 characters. No character in it has a special meaning."""
     collection: CollectionName = DEFAULT_COLLECTION
     route: str = Field(AUTO, json_schema_extra={"enum": [AUTO, *ROUTES]})
     """A named route is obeyed and never escalates."""
-    top_k: int | None = Field(None, ge=1, le=100)
-    """How many passages to retrieve. Null lets the route choose how few will do."""
+    top_k: int | None = Field(None, ge=1, le=MAX_TOP_K)
+    """How many passages to retrieve, by default up to 100. Null lets the route choose how few will do."""
     synthesize: bool = True
     """False returns the sources and writes no answer."""
     stream: bool = False

@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict
 from core.documents import Metadata
 
 
+Status = Literal["answered", "abstained", "retrieved", "failed"]
+
+
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
@@ -76,7 +79,8 @@ class Latency(_Part):
 
 class QueryResponse(_Part):
     run_id: str
-    status: Literal["answered", "abstained", "retrieved"]
+    status: Status
+    """Only a recorded run can be `failed`."""
     answer: str | None
     answered_by: str | None
     route: str

@@ -1,15 +1,20 @@
 """Recorded queries. A record holds no copy of its sources' text, which a deletion would miss."""
 
-from collections.abc import Sequence
+import time
 from datetime import UTC, datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from core.errors import NotFound
+from core.reach import Reach
+from core.validation import Strict
 from core.stores.runs import StoredRun
 from core.stores.stores import Stores
 from router.request import QueryRequest
 from router.response import Latency, QueryResponse, Usage
+
+
+_DAY_S = 24 * 3600
 
 
 class RunSummary(BaseModel):
@@ -33,31 +38,43 @@ class Run(QueryResponse):
     request: QueryRequest
 
 
+class RunSettings(Strict):
+    keep_days: float | None = Field(None, ge=0)
+    """Unset, runs are kept for good. 0 records none."""
+
+
 class RunHistory:
-    """Where a method takes `collections`, None means all of them."""
+    def __init__(self, stores: Stores, settings: RunSettings) -> None:
+        self._stores, self._keep_days = stores, settings.keep_days
 
-    def __init__(self, stores: Stores) -> None:
-        self._stores = stores
+    def record(self, request: QueryRequest, response: QueryResponse, reach: Reach) -> None:
+        if self._keep_days != 0:
+            kept = response.model_dump(mode="json", exclude={"sources": {"__all__": {"text"}}})
+            asked = request.model_dump(mode="json")
+            self._stores.runs.add(
+                StoredRun(response.run_id, request.collection, time.time(), asked, kept, reach.fence)
+            )
 
-    def record(self, request: QueryRequest, response: QueryResponse) -> None:
-        kept = response.model_dump(mode="json", exclude={"sources": {"__all__": {"text"}}})
-        asked = request.model_dump(mode="json")
-        self._stores.runs.add(response.run_id, request.collection, asked, kept)
+    def forget_some_expired(self) -> bool:
+        """False once there are no more."""
+        if self._keep_days is None:
+            return False
+        return self._stores.runs.forget_some_before(time.time() - self._keep_days * _DAY_S)
 
-    def newest(
-        self, collections: Sequence[str] | None, limit: int, offset: int
-    ) -> tuple[list[RunSummary], int]:
-        runs, total = self._stores.runs.newest(collections, limit, offset)
+    def newest(self, reach: Reach, limit: int, offset: int) -> tuple[list[RunSummary], int]:
+        runs, total = self._stores.runs.newest(reach, limit, offset)
         return [RunSummary.model_validate(_fields(run)) for run in runs], total
 
-    def get(self, run_id: str, collections: Sequence[str] | None) -> Run:
-        run = self._stores.runs.find(run_id, collections)
+    def get(self, run_id: str, reach: Reach) -> Run:
+        run = self._stores.runs.find(run_id, reach)
         if run is None:
             raise NotFound(f"There is no run {run_id!r}. GET /runs lists them.")
         sources = {int(source["passage_id"], 16): source for source in run.response["sources"]}
         collection = self._stores.catalog.find_collection(run.collection)
         held = self._stores.catalog.passages(collection, sources) if collection else {}
-        filled = [s | {"text": held[id_].text if id_ in held else ""} for id_, s in sources.items()]
+        where = reach.narrowed()
+        texts = {p.id: p.text for p in held.values() if where.admits(p.document_id, p.metadata)}
+        filled = [source | {"text": texts.get(id_, "")} for id_, source in sources.items()]
         return Run.model_validate(_fields(run) | {"sources": filled, "request": run.request})
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from core.documents import DocumentSummary
 from core.errors import StoreError
-from core.filters import Filter
+from core.filters import FencedFilter, Filter
 from core.passages import Passage, Vector
 from core.stores.catalog import Collection, EntityCount, TermCount
+from core.stores.database import in_batches
 from core.stores.graph import Link
 from core.stores.stores import Stores
 from core.stores.vectors import Hit, TermWeights
@@ -15,6 +16,7 @@ from router.names import Names
 
 _SPARE_HITS = 4
 _MAX_TIED_HITS = 512
+_SEARCHES_AT_A_TIME = 40
 _SMALLEST_CORPUS = 50  # in fewer passages than this, a count says little about rarity
 
 
@@ -36,6 +38,8 @@ class Scope:
         """The user has said which documents the question is about."""
         self._log_size = math.log(max(self.size, _SMALLEST_CORPUS))
         self._term_counts: dict[str, TermCount] = {}
+        self._fence = where.fence if isinstance(where, FencedFilter) else None
+        self._is_inside: dict[str, bool] = {}
 
     def search(self, queries: Sequence[Vector | TermWeights], limit: int) -> list[list[int]]:
         """Passage ids for each query. Ties go by id, not by what was indexed first."""
@@ -75,6 +79,29 @@ class Scope:
 
     def entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
         return self._stores.catalog.entity_counts(self._collection, keys)
+
+    def asked_term_counts(self, terms: Iterable[str]) -> dict[str, TermCount]:
+        """For the question's terms. Inside a fence, one that only other documents hold is unknown.
+
+        Otherwise a response would tell whether those documents hold a word.
+        """
+        counts = self.term_counts(terms)
+        if not self._fence:
+            return counts
+        untried = [t for t, count in counts.items() if count.passages and t not in self._is_inside]
+        for batch in in_batches(untried, _SEARCHES_AT_A_TIME):
+            queries = [self.names.weights({term: 1.0}) for term in batch]
+            found = self._stores.vectors.search(self._collection, queries, self._fence, 1)
+            self._is_inside.update(zip(batch, map(bool, found), strict=True))
+        return {t: c if self._is_inside.get(t) else TermCount(0, 0) for t, c in counts.items()}
+
+    def asked_entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
+        """The same for the question's names."""
+        counts = self.entity_counts(keys)
+        if not self._fence:
+            return counts
+        inside = self._stores.catalog.entities_within(self._collection, counts, self._fence)
+        return {key: count for key, count in counts.items() if key in inside}
 
     def links(self, mentioned: Iterable[str], introduced: Iterable[str]) -> list[Link]:
         """None are found during an outage. The engine decides what that means for the query."""

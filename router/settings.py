@@ -5,9 +5,14 @@ from pathlib import Path
 from pydantic import Field, ValidationInfo, field_validator
 
 from core.documents import CollectionName
+from core.filters import MAX_FILTER_FIELDS, MAX_FILTER_VALUES
 from core.validation import Strict
 from router.names import NameSettings
 from router.rules import Rule
+
+
+MAX_QUERY_CHARACTERS = 4000
+MAX_TOP_K = 1000
 
 
 class Budget(Strict):
@@ -16,11 +21,21 @@ class Budget(Strict):
     max_tokens: int | None = Field(None, ge=1)
     """Prompt and completion tokens together."""
     max_cost_usd: float | None = Field(None, ge=0)
+    timeout_s: float | None = Field(None, gt=0)
 
 
 class BudgetSettings(Strict):
     max_tokens: int = Field(32_000, ge=1)
     max_cost_usd: float | None = Field(None, ge=0)
+    timeout_s: float = Field(600, gt=0)
+
+
+class QueryLimits(Strict):
+    max_characters: int = Field(MAX_QUERY_CHARACTERS, ge=1)
+    max_top_k: int = Field(100, ge=1, le=MAX_TOP_K)
+    max_filter_fields: int = Field(20, ge=0, le=MAX_FILTER_FIELDS)
+    max_filter_values: int = Field(1000, ge=0, le=MAX_FILTER_VALUES)
+    """In one list."""
 
 
 class RoutingSettings(Strict):
@@ -67,6 +82,7 @@ class RoutesSettings(Strict):
 
 class RouterSettings(Strict):
     budget: BudgetSettings = BudgetSettings()
+    query: QueryLimits = QueryLimits()
     routing: RoutingSettings = RoutingSettings()
     routes: RoutesSettings = RoutesSettings()
     names: NameSettings = NameSettings()

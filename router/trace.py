@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from core.reach import Reach
 from router.budget import Ledger
 from router.decision import Signals
 from router.evidence import Evidence
@@ -19,6 +20,7 @@ from router.response import (
     Notice,
     QueryResponse,
     Routing,
+    Status,
     Usage,
 )
 from router.synthesis.citations import cited_numbers
@@ -39,6 +41,8 @@ class Tried(NamedTuple):
 class Trace:
     ledger: Ledger
     listener: EventSink | None
+    reach: Reach
+    timeout_s: float
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     signals: Signals = field(default_factory=lambda: Signals(probabilities={}))
     shipped_probabilities: dict[str, float] = field(default_factory=dict)
@@ -48,10 +52,15 @@ class Trace:
     attempts: list[Attempt] = field(default_factory=list)
     evidence: Evidence = field(default_factory=lambda: Evidence(()))
     warnings: list[Notice] = field(default_factory=list)
+    has_fallen_back: bool = False
     _started: float = field(default_factory=time.perf_counter)
     _microseconds: Counter[str] = field(default_factory=Counter)
     _streamed: str = ""
     _attempt_began: tuple[float, Usage] = field(init=False)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.timeout_s - (time.perf_counter() - self._started)
 
     @contextmanager
     def timed(self, stage: Literal["route", "retrieve", "synthesize"]) -> Iterator[None]:
@@ -85,6 +94,13 @@ class Trace:
         self._streamed += text
         await self._emit(Event("delta", {"text": text}))
 
+    async def fall_back(self, model: str, cause: str, evidence: Evidence) -> None:
+        """`evidence` is as it was before it was fitted to the model that failed."""
+        self.has_fallen_back, self.evidence = True, evidence
+        self.warn("model_fallback", f"{cause} The fallback, {model}, took over.")
+        if self._streamed:
+            await self._reset(cause)
+
     def scored(self, draft: Draft | None, support: float) -> None:
         route, (since, spent) = self.attempts[-1].route, self._attempt_began
         self.attempts[-1] = Attempt(route=route, support=support)
@@ -95,6 +111,8 @@ class Trace:
         """With the last draft."""
         draft = self.tried[-1].draft
         assert draft
+        if not draft.text.startswith(self._streamed):
+            await self._reset("the reply began with the model's reasoning")
         if rest := draft.text.removeprefix(self._streamed):
             await self.stream(rest)
         self.warnings += draft.warnings
@@ -108,6 +126,11 @@ class Trace:
 
     def retrieved(self) -> QueryResponse:
         return self._response("retrieved")
+
+    def failed(self, code: str, message: str) -> QueryResponse:
+        """For the record. The caller gets an error instead."""
+        self.warn(code, message)
+        return self._response("failed")
 
     async def _reset(self, reason: str) -> None:
         self._streamed = ""
@@ -124,13 +147,13 @@ class Trace:
 
     def _response(
         self,
-        status: Literal["answered", "abstained", "retrieved"],
+        status: Status,
         answer: str | None = None,
         model: str | None = None,
     ) -> QueryResponse:
         if self.ledger.is_estimated:
             self.warn(
-                "usage_estimated", "The provider sent no token counts, so these are estimates."
+                "usage_estimated", "The provider sent no token counts for a call, so they are estimated."
             )
         stages = {
             s: round(self._microseconds[s] / 1000, 1) for s in ("route", "retrieve", "synthesize")

@@ -1,10 +1,16 @@
 """How to reach a remote model."""
 
+import os
+import re
 from typing import Any
 
 from pydantic import Field, SecretStr
 
 from core.validation import Strict
+
+_SECRET_NAMES = ("_KEY", "_TOKEN", "_SECRET")
+_URL_PASSWORD = re.compile(r"://[^/:]*:([^/]+)@")
+_SHORTEST_SECRET = 4  # a local server's key is often a placeholder such as "x"
 
 
 class EndpointSettings(Strict):
@@ -26,7 +32,13 @@ class EndpointSettings(Strict):
         }
 
     def redact(self, text: str) -> str:
-        """Providers quote keys in their errors."""
-        for secret in filter(None, (self.api_key, *self.headers.values())):
-            text = text.replace(secret.get_secret_value(), "***")
+        """Providers quote keys in their errors, also those that LiteLLM found in a variable."""
+        secrets = [s.get_secret_value() for s in (self.api_key, *self.headers.values()) if s]
+        secrets += [value for name, value in os.environ.items() if name.endswith(_SECRET_NAMES)]
+        secrets += _URL_PASSWORD.findall(self.api_base or "")
+        # A header's token may be quoted without its scheme.
+        words = {word for secret in secrets for word in secret.split()[-1:]}
+        for word in sorted(words, key=len, reverse=True):
+            if len(word) >= _SHORTEST_SECRET:
+                text = text.replace(word, "***")
         return text

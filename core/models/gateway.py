@@ -77,6 +77,14 @@ def translated_errors(settings: EndpointSettings, section: str) -> Iterator[None
         cause = settings.redact(str(error)).partition("\n")[0][:400]
         if status in (401, 403):
             raise ModelError(f"{subject} refused the key. Check {section}.api_key.") from error
+        if isinstance(error, litellm.ContextWindowExceededError):
+            limit = "max_tokens" if section == "embedding" else "context_tokens"
+            raise ModelError(
+                f"{subject} found the text too long for its window. "
+                f"Set {section}.{limit} to its true size, or lower. ({cause})"
+            ) from error
+        if isinstance(error, litellm.ContentPolicyViolationError):
+            raise ModelError(f"{subject} refused, under its provider's content policy.") from error
         if status == 404:
             raise ModelError(
                 f"{subject} wasn't found. Check {section}.model and {section}.api_base. ({cause})"

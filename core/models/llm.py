@@ -31,10 +31,12 @@ class ModelSettings(EndpointSettings):
 
 class LlmSettings(ModelSettings):
     roles: dict[Role, ModelSettings] = {}
+    fallback: ModelSettings | None = None
+    """Answers when the model fails. It inherits nothing, so no key goes to another provider."""
 
     def for_role(self, role: Role) -> ModelSettings:
         overrides = self.roles[role].model_dump(exclude_unset=True) if role in self.roles else {}
-        return ModelSettings(**self.model_dump(exclude={"roles"}) | overrides)
+        return ModelSettings(**self.model_dump(exclude={"roles", "fallback"}) | overrides)
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Completion:
     cost_usd: float | None
     truncated: bool = False
     usage_estimated: bool = False
+    refused: bool = False
+
+
+Bill = Callable[[Completion], None]
 
 
 class Llm(Protocol):
@@ -75,6 +81,13 @@ class Llm(Protocol):
         """An estimate that errs high."""
 
     async def complete(
-        self, prompt: Prompt, max_tokens: int, on_text: TextSink | None = None
+        self,
+        prompt: Prompt,
+        max_tokens: int,
+        on_text: TextSink | None = None,
+        bill: Bill | None = None,
     ) -> Completion:
-        """With `on_text`, the reply is streamed to it as well as returned."""
+        """With `on_text`, the reply is streamed to it as well as returned.
+
+        `bill` gets what the call has cost, also if it breaks off or is cancelled.
+        """

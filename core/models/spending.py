@@ -1,7 +1,7 @@
 """A ceiling on what a whole job, such as an eval, may spend on models."""
 
 from core.errors import InvalidInput, SpendingCapReached
-from core.models.llm import Completion, Llm, Prompt, TextSink
+from core.models.llm import Bill, Completion, Llm, Prompt, TextSink
 
 _CHAT_OVERHEAD = 16  # tokens that a chat template adds
 
@@ -40,14 +40,21 @@ class _PaidLlm:
         return self._llm.count_tokens(text)
 
     async def complete(
-        self, prompt: Prompt, max_tokens: int, on_text: TextSink | None = None
+        self,
+        prompt: Prompt,
+        max_tokens: int,
+        on_text: TextSink | None = None,
+        bill: Bill | None = None,
     ) -> Completion:
+        def pay(completion: Completion) -> None:
+            self._purse.spent_usd += completion.cost_usd or 0
+            if bill:
+                bill(completion)
+
         size = self.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
         worst = self.price.of(size, max_tokens) if self.price else 0.0
         self._purse.hold(worst)
         try:
-            completion = await self._llm.complete(prompt, max_tokens, on_text)
+            return await self._llm.complete(prompt, max_tokens, on_text, pay)
         finally:
             self._purse.held_usd -= worst
-        self._purse.spent_usd += completion.cost_usd or 0
-        return completion

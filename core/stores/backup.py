@@ -25,6 +25,9 @@ from core.stores.sqlite import CATALOG_FILE, Sqlite
 
 _ROWS_AT_A_TIME = 2000
 _LONG_ROWS_AT_A_TIME = {"documents": 50, "runs": 200, "jobs": 50, "job_items": 16}
+_SHARED_BY_COLLECTIONS = (
+    schema.embeddings, schema.runs, schema.jobs, schema.job_items, schema.spending
+)
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 
@@ -76,7 +79,7 @@ def restore(path: Path, target: Database, replace: bool, progress: Progress) -> 
             for old_id, new_id in new_ids.items():
                 for table in schema.OWNED_BY_COLLECTIONS:
                     copy(table, table.c.collection_id == old_id, collection_id=new_id)
-            for table in (schema.embeddings, schema.runs, schema.jobs, schema.job_items):
+            for table in _SHARED_BY_COLLECTIONS:
                 copy(table)
     return collections
 

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from core.documents import CollectionSummary, Document, DocumentOrigin, DocumentSummary, Origin
 from core.errors import IndexMismatch, NotFound
 from core.filters import Filter
 from core.passages import Passage, Vector
+from core.reach import EVERYTHING, Reach
 from core.stores import schema
 from core.stores.database import Database
 from core.stores.rows import (
     filter_conditions,
     passage_from_row,
+    passage_matches,
     select_collection,
     select_counts,
     select_passages,
@@ -64,6 +66,11 @@ class EntityCount(NamedTuple):
     """How many documents have the entity as their title."""
 
 
+class Size(NamedTuple):
+    documents: int
+    passages: int
+
+
 class Change(NamedTuple):
     sequence: int
     document_id: str
@@ -90,19 +97,46 @@ class Catalog:
         query = select(schema.collections).order_by(schema.collections.c.name)
         return [Collection(*row) for row in self._database.rows(query)]
 
-    def collections(self) -> list[CollectionSummary]:
-        table = schema.collections
-        entities = select(func.count()).where(schema.entities.c.collection_id == table.c.id)
-        query = (
-            select(table, entities.scalar_subquery().label("entities"))
-            .where(~table.c.name.startswith(STAGING_PREFIX))
-            .order_by(table.c.name)
-        )
-        return [CollectionSummary(**row._asdict()) for row in self._database.rows(query)]
+    def collections(self, reach: Reach = EVERYTHING) -> list[CollectionSummary]:
+        """With the counts of what is within reach."""
+        return [
+            CollectionSummary(
+                name=each.name,
+                encoder=each.encoder,
+                entities=self._count_entities(each, reach.filter),
+                **self.size(each, reach.filter)._asdict(),
+            )
+            for each in self.every_collection()
+            if reach.includes(each.name) and not each.name.startswith(STAGING_PREFIX)
+        ]
 
-    def document(self, collection: Collection, document_id: str) -> Document:
-        if found := self.whole_documents(collection, [document_id]):
-            return found[0]
+    def size(self, collection: Collection, where: Filter | None) -> Size:
+        if not where:
+            return Size(collection.documents, collection.passages)
+        table = schema.documents
+        query = select(func.count(), func.sum(table.c.passages)).where(
+            table.c.collection_id == collection.id,
+            *filter_conditions(collection.id, where, table.c.id),
+        )
+        ((documents, passages),) = self._database.rows(query)
+        return Size(documents, int(passages or 0))
+
+    def _count_entities(self, collection: Collection, where: Filter | None) -> int:
+        query = select(func.count()).where(schema.entities.c.collection_id == collection.id)
+        if where:
+            mentions = schema.mentions
+            query = select(func.count(mentions.c.key.distinct())).where(
+                mentions.c.collection_id == collection.id,
+                passage_matches(collection.id, where, schema.passages.c.id == mentions.c.passage_id),
+            )
+        return int(self._database.rows(query)[0][0])
+
+    def document(
+        self, collection: Collection, document_id: str, where: Filter | None = None
+    ) -> Document:
+        for found in self.whole_documents(collection, [document_id]):
+            if not where or where.admits(found.id, found.metadata):
+                return found
         raise NotFound(
             f"Collection {collection.name!r} has no document {document_id!r}. "
             "GET /documents lists the ids."
@@ -127,7 +161,7 @@ class Catalog:
             for row in self._database.lookup(query, table.c.id, ids)
         ]
 
-    def origins(self, name: str, path: str, after: str) -> list[DocumentOrigin]:
+    def origins(self, name: str, path: str, after: str, where: Filter | None = None) -> list[DocumentOrigin]:
         """One page, by document id, of those from that file or from under that folder."""
         table, collection = schema.origins, self.find_collection(name)
         if not collection:
@@ -137,6 +171,7 @@ class Catalog:
             select(*table.c["document_id", "path", "digest"])
             .where(table.c.collection_id == collection.id, table.c.document_id > after)
             .where((table.c.path == path) | is_under)
+            .where(*filter_conditions(collection.id, where or Filter(), table.c.document_id))
             .order_by(table.c.document_id)
         )
         return [
@@ -187,8 +222,29 @@ class Catalog:
         rows = self._database.lookup(select_counts(table, collection.id), table.c.key, keys)
         return {key: EntityCount(*counts) for key, *counts in sorted(map(tuple, rows))}
 
-    def embeddings(self, keys: Iterable[str]) -> dict[str, Vector]:
-        rows = self._database.lookup(select(schema.embeddings), schema.embeddings.c.key, keys)
+    def entities_within(
+        self, collection: Collection, keys: Iterable[str], where: Filter
+    ) -> set[str]:
+        """Those that a matching document mentions."""
+        entities, mentions = schema.entities, schema.mentions
+        is_mentioned = exists().where(
+            mentions.c.collection_id == collection.id,
+            mentions.c.key == entities.c.key,
+            passage_matches(collection.id, where, schema.passages.c.id == mentions.c.passage_id),
+        )
+        query = select(entities.c.key).where(entities.c.collection_id == collection.id, is_mentioned)
+        return {key for (key,) in self._database.lookup(query, entities.c.key, keys)}
+
+    def embeddings(
+        self, collection: Collection, keys: Iterable[str], reach: Reach = EVERYTHING
+    ) -> dict[str, Vector]:
+        """A narrow reach gets only its own, or a hit would tell it what others have stored."""
+        table = schema.embeddings
+        query = select(table)
+        if not reach.is_whole:
+            uses_it = schema.passages.c.embedding_key == table.c.key
+            query = query.where(passage_matches(collection.id, reach.narrowed(), uses_it))
+        rows = self._database.lookup(query, table.c.key, keys)
         return {row.key: vector_from_bytes(row.vector) for row in rows}
 
     def changes(

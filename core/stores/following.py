@@ -53,9 +53,9 @@ class Following:
         if self._cursor(collection) == DAMAGED:
             self.drop(collection.id)
 
-    def may_be_behind(self, collection: Collection) -> bool:
-        """By what this process last saw, without asking the index."""
-        return self._seen.get(collection.id, 0) < collection.last_change
+    def lag(self, collection: Collection) -> int:
+        """In changes, by what this process last saw, without asking the index."""
+        return max(collection.last_change - max(self._seen.get(collection.id, 0), 0), 0)
 
     def drop(self, collection_id: int) -> None:
         """Does nothing while another thread or replica is at work on that index."""

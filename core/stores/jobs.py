@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
+from core.reach import EVERYTHING, Reach
+from core.stores.rows import within_reach
 from core.stores.database import Database, in_batches
 from core.stores.schema import job_items, jobs
 
@@ -28,6 +30,7 @@ class StoredJob(NamedTuple):
     done: int
     options: dict[str, Any]
     outcome: dict[str, Any]
+    fence: str | None
 
 
 class Item(NamedTuple):
@@ -36,15 +39,13 @@ class Item(NamedTuple):
 
 
 class JobStore:
-    """Where a method takes `collections`, None means all of them."""
-
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, collection: str, items: Sequence[Item], options: dict[str, Any]) -> StoredJob:
+    def add(self, collection: str, items: Sequence[Item], options: dict[str, Any], fence: str | None) -> StoredJob:
         now = time.time()
         job = StoredJob(
-            uuid.uuid4().hex, collection, "queued", now, now, len(items), 0, options, {}
+            uuid.uuid4().hex, collection, "queued", now, now, len(items), 0, options, {}, fence
         )
         parts = (
             {"job_id": job.id, "position": position, "part": part, "name": name}
@@ -59,15 +60,15 @@ class JobStore:
                 self._database.insert(connection, job_items, rows)
         return job
 
-    def find(self, job_id: str, collections: Sequence[str] | None = None) -> StoredJob | None:
-        query = select(jobs).where(jobs.c.id == job_id, *_within(collections))
+    def find(self, job_id: str, reach: Reach = EVERYTHING) -> StoredJob | None:
+        query = select(jobs).where(jobs.c.id == job_id, *within_reach(jobs, reach))
         return next((StoredJob(*row) for row in self._database.rows(query)), None)
 
     def newest(
-        self, collections: Sequence[str] | None, limit: int, offset: int
+        self, reach: Reach, limit: int, offset: int
     ) -> tuple[list[StoredJob], int]:
         """One page, and how many jobs there are in all."""
-        query = select(jobs).where(*_within(collections))
+        query = select(jobs).where(*within_reach(jobs, reach))
         page = query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset)
         ((total,),) = self._database.rows(query.with_only_columns(func.count(jobs.c.id)))
         return [StoredJob(*row) for row in self._database.rows(page)], total
@@ -110,7 +111,3 @@ def _drop_items(
 ) -> None:
     for ids in in_batches(job_ids):
         connection.execute(delete(job_items).where(job_items.c.job_id.in_(ids), *where))
-
-
-def _within(collections: Sequence[str] | None) -> list[ColumnElement[bool]]:
-    return [] if collections is None else [jobs.c.collection.in_(collections)]

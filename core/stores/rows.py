@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Row, Select, Table, exists, select
 
 from core.filters import Filter
 from core.passages import Analysis, Mention, Passage, Sentence, Vector
+from core.reach import Reach
 from core.stores.schema import collections, documents, embeddings, facets, passages
 
 Query = Select[*tuple[Any, ...]]
@@ -117,4 +118,20 @@ def filter_conditions(
         conditions.append(inside)
     if where.document_ids is not None:
         conditions.append(document_id.in_(where.document_ids))
+    return conditions
+
+
+def passage_matches(
+    collection_id: int, where: Filter, which: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    """That such a passage exists, in a document that the filter admits."""
+    admitted = filter_conditions(collection_id, where, passages.c.document_id)
+    return exists().where(passages.c.collection_id == collection_id, which, *admitted)
+
+
+def within_reach(table: Table, reach: Reach) -> list[ColumnElement[bool]]:
+    """For runs and jobs."""
+    conditions = [table.c.fence == reach.fence] if reach.fence else []
+    if reach.collections is not None:
+        conditions.append(table.c.collection.in_(reach.collections))
     return conditions

@@ -142,6 +142,7 @@ runs = Table(
     Column("created_at", Double, nullable=False),
     Column("request", JSON, nullable=False),
     Column("response", JSON, nullable=False),
+    Column("fence", TEXT),
     Index("runs_in_order", "created_at"),
 )
 
@@ -157,6 +158,7 @@ jobs = Table(
     Column("done", Integer, nullable=False),
     Column("options", JSON, nullable=False),
     Column("outcome", JSON, nullable=False),
+    Column("fence", TEXT),
 )
 
 # A job's files or documents, each in parts, until it has been through them.
@@ -168,6 +170,15 @@ job_items = Table(
     Column("part", Integer, primary_key=True, autoincrement=False),
     Column("name", TEXT, nullable=False),
     Column("data", LargeBinary, nullable=False),
+)
+
+spending = Table(
+    "spending",
+    metadata,
+    Column("key_name", TEXT, primary_key=True),
+    Column("day", TEXT, primary_key=True),  # an ISO date, in UTC
+    Column("tokens", BigInteger, nullable=False),
+    Column("cost_usd", Double, nullable=False),
 )
 
 # Collections that were deleted or replaced. See `retirement.py`.

@@ -9,7 +9,7 @@ from core.filters import Filter
 from core.stores.catalog import Collection
 from core.stores.database import Database
 from core.stores.graph import Link
-from core.stores.rows import Query, filter_conditions
+from core.stores.rows import Query, passage_matches
 from core.stores.schema import mentions, passages
 
 
@@ -24,19 +24,21 @@ class SqlGraph:
         mentioned: Iterable[str],
         introduced: Iterable[str],
     ) -> list[Link]:
-        by_mention, by_introduction = _select_links(collection.id, where.model_dump_json())
+        by_mention, by_introduction = _select_links(
+            collection.id, type(where), where.model_dump_json()
+        )
         lookups = ((by_mention, mentioned), (by_introduction, introduced))
         found = (self._database.lookup(lookup, mentions.c.key, keys) for lookup, keys in lookups)
         return sorted({Link(*row) for rows in found for row in rows})
 
 
 @lru_cache(maxsize=64)
-def _select_links(collection_id: int, where: str) -> tuple[Query, Query]:
+def _select_links(collection_id: int, kind: type[Filter], where: str) -> tuple[Query, Query]:
     query = select(*mentions.c["key", "passage_id"]).where(
         mentions.c.collection_id == collection_id
     )
-    parsed = Filter.model_validate_json(where)
-    if conditions := filter_conditions(collection_id, parsed, passages.c.document_id):
-        own = passages.c.collection_id == collection_id, passages.c.id == mentions.c.passage_id
-        query = query.where(exists().where(*own, *conditions))
+    parsed = kind.model_validate_json(where)
+    if parsed != Filter():
+        own = passages.c.id == mentions.c.passage_id
+        query = query.where(passage_matches(collection_id, parsed, own))
     return query, query.where(mentions.c.introduces)

@@ -18,6 +18,7 @@ from core.stores.jobs import JobStore
 from core.stores.retirement import Retirement
 from core.stores.runs import RunStore
 from core.stores.settings import StoreSettings
+from core.stores.spending import SpendingStore
 from core.stores.sql_graph import SqlGraph
 from core.stores.sqlite import CATALOG_FILE, Sqlite
 from core.stores.vectors import VectorIndex
@@ -45,6 +46,7 @@ class Stores:
         self.retirement = Retirement(self.database)
         self.runs = RunStore(self.database)
         self.jobs = JobStore(self.database)
+        self.spending = SpendingStore(self.database)
         self.vectors = _open_vectors(folder, settings)
         self.graph: GraphStore = SqlGraph(self.database)
         self.followings = [Following(self.vectors, self.database)]
@@ -83,10 +85,18 @@ class Stores:
         collections = self.catalog.every_collection()
 
         def advance(following: Following) -> None:
-            for collection in filter(following.may_be_behind, collections):
+            for collection in filter(following.lag, collections):
                 following.catch_up(collection, progress)
 
         _attempt_all([*(partial(advance, each) for each in self.followings), self.purge])
+
+    def lag(self) -> dict[tuple[str, str], int]:
+        """The changes that each index, by its store and collection, is yet to be seen to hold."""
+        return {
+            (store, collection.name): following.lag(collection)
+            for collection in self.catalog.every_collection()
+            for store, following in zip(("vectors", "graph"), self.followings, strict=False)
+        }
 
     def unavailable(self) -> dict[str, str]:
         """The stores that don't answer now, each with its name, such as `graph store (Neo4j)`."""

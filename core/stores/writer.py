@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, delete, update
+from sqlalchemy import Connection, Table, delete, select, update
 
 from core.documents import Document
-from core.errors import NotFound
-from core.filters import facets_of
+from core.errors import Forbidden, NotFound
+from core.filters import Filter, facets_of
 from core.passages import Analysis, Passage
 from core.stores import schema
 from core.stores.catalog import Collection
-from core.stores.database import Database
+from core.stores.database import Database, in_batches
 from core.stores.rows import analysis_from_json, passage_to_row, vector_to_bytes
 from core.text.analysis import ANALYSIS_VERSION, entity_links, name_terms
 
@@ -44,12 +44,14 @@ class CatalogWriter:
             self._database.insert(connection, schema.collections, [vars(collection)])
 
     def write(
-        self, collection: Collection, put: Sequence[SplitDocument] = (), remove: Sequence[str] = ()
+        self, collection: Collection, put: Sequence[SplitDocument] = (), remove: Sequence[str] = (), within: Filter | None = None
     ) -> None:
+        """Refuses to replace or remove a document that `within` doesn't admit."""
         ids = [*remove, *(item.document.id for item in put)]
         added = [passage for item in put for passage in item.passages]
         with self._database.transaction() as connection:
             self._log(connection, collection, ids)
+            _check_within(connection, collection.id, ids, within)  # under the lock that `_log` took
             documents_removed, removed = _remove(connection, collection.id, ids)
             self._add(connection, collection.id, put)
             counted = [_Counted(p.id, p.position, p.analysis) for p in added]
@@ -60,6 +62,12 @@ class CatalogWriter:
                 passages=table.c.passages + len(added) - len(removed),
             )
             connection.execute(totals.where(table.c.id == collection.id))
+
+    def check_within(self, collection: Collection, ids: list[str], within: Filter | None) -> None:
+        """Ahead of a write, so that it is refused before any of it is made."""
+        for batch in in_batches(ids if within else ()):
+            with self._database.snapshot() as connection:
+                _check_within(connection, collection.id, batch, within)
 
     def note_origins(self, collection: Collection, documents: Iterable[Document]) -> None:
         """Of documents that are stored as they are. No index needs to hear of it."""
@@ -158,6 +166,20 @@ class CatalogWriter:
         )
         fallen = [row for row in rows if row["passages"] < 0]
         self._database.delete(connection, table, fallen, table.c.passages == 0)
+
+
+def _check_within(
+    connection: Connection, collection_id: int, ids: list[str], within: Filter | None
+) -> None:
+    if within is None:
+        return
+    table = schema.documents
+    held = select(*table.c["id", "metadata"]).where(
+        table.c.collection_id == collection_id, table.c.id.in_(ids)
+    )
+    for id_, metadata in connection.execute(held).all():
+        if not within.admits(id_, metadata):
+            raise Forbidden(f"The id {id_!r} is taken outside your key's filter. Choose another.")
 
 
 def _remove(

@@ -86,7 +86,7 @@ class Drafter:
 
 
 def _checked(kind: str, material: Material, text: str) -> Case:
-    found, passages = _JSON_OBJECT.search(text.rpartition("</think>")[2]), material.passages
+    found, passages = _JSON_OBJECT.search(text), material.passages
     try:
         reply = _Reply.model_validate_json(found[0] if found else "")
         case = Case(

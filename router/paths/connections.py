@@ -67,7 +67,7 @@ def connections(search: PathSearch, ends: tuple[End, End]) -> list[Path]:
 
 def _end(probe: Probe, name: str) -> End | None:
     terms = probe.question.terms_of(name)
-    counts = probe.scope.term_counts(terms).values()
+    counts = probe.scope.asked_term_counts(terms).values()
     is_known = all(count.passages for count in counts)
     is_name = name != name.lower() or any(c.in_names >= _IS_NAME * c.passages for c in counts)
     return End(name, frozenset(terms)) if terms and is_known and is_name else None

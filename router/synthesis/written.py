@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from core.errors import ModelError
 from core.models.llm import Completion, Llm, Prompt, TextSink
 from router.budget import BudgetExhausted, Ledger
 from router.evidence import Evidence
 from router.response import Notice
 from router.synthesis.citations import NO_ANSWER, CitationFilter, cited_numbers, marks
 from router.synthesis.draft import Assignment, Draft
+from router.synthesis.envelopes import may_be_wrapped, unwrapped
 from router.synthesis.grounding import sources_of
 from router.synthesis.prompts import build_prompt, note_blocks, source_blocks
 
@@ -74,15 +76,10 @@ class LlmSynthesizer:
         else:
             return []
 
+        shown = on_text and _passing_on(on_text, len(evidence.found))
+        completion = await self._call(prompt, plan.reply_tokens, ledger, shown)
         reply = CitationFilter(len(evidence.found))
-
-        async def forward(piece: str) -> None:
-            if (shown := reply.feed(piece)) and on_text:
-                await on_text(shown)
-
-        completion = await self._call(prompt, plan.reply_tokens, ledger, on_text and forward)
-        if not on_text:
-            reply.feed(completion.text)
+        reply.feed(unwrapped(completion.text))
         reply.finish()
         if reply.declined:
             return []
@@ -108,9 +105,18 @@ class LlmSynthesizer:
         self, prompt: Prompt, max_tokens: int, ledger: Ledger, on_text: TextSink | None = None
     ) -> Completion:
         with ledger.hold(self._size(prompt), max_tokens, self.price):
-            completion = await self._llm.complete(prompt, max_tokens, on_text)
-        ledger.record(completion)
-        return completion
+            completion = await self._llm.complete(prompt, max_tokens, on_text, ledger.record)
+        subject = f"The model {self.name!r}"
+        if completion.refused:
+            raise ModelError(f"{subject} refused to answer. Reword the question, or use another.")
+        if completion.text.strip():
+            return completion
+        if completion.truncated:
+            raise ModelError(
+                f"{subject} spent its {max_tokens:,} output tokens before it began to answer. "
+                "Raise llm.max_output_tokens or the budget, or use a model that reasons less."
+            )
+        raise ModelError(f"{subject} sent an empty reply. Try again, or check its server's log.")
 
     def _plan(self, assignment: Assignment, ledger: Ledger) -> _Plan | None:
         """How to read all of this evidence within the window and the budget, if there is a way."""
@@ -153,6 +159,21 @@ class LlmSynthesizer:
 
     def _size(self, prompt: Prompt) -> int:
         return self._llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
+
+
+def _passing_on(on_text: TextSink, sources: int) -> TextSink:
+    """Nothing of a reply that may be an envelope: what it holds is known only at its end."""
+    reply, held = CitationFilter(sources), ""
+
+    async def forward(piece: str) -> None:
+        nonlocal held
+        held += piece
+        if reply.text or not may_be_wrapped(held):
+            shown, held = reply.feed(held), ""
+            if shown:
+                await on_text(shown)
+
+    return forward
 
 
 def _notices(reply: CitationFilter, completion: Completion) -> Iterator[Notice]:
