@@ -9,12 +9,10 @@ import csv
 import os
 import re
 import subprocess
-import sys
 import tempfile
 import textwrap
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import cycle
 from pathlib import Path
 from statistics import quantiles
@@ -25,8 +23,8 @@ import typer
 
 from benchmarks.tables import heading, row
 from tests.files import pdf
+from tests.processes import QUIET, TRIVIUM, serving
 
-TRIVIUM = Path(sys.executable).with_name("trivium")
 QUESTIONS = Path(__file__).with_name("manuals")
 PYTHON, DEBIAN = "usr/share/doc/python3.11/html", "usr/share/debian-reference"
 LOADS = {
@@ -46,11 +44,11 @@ def main(unpacked: Path) -> None:
             (first, summary), (second, _) = (_timed(Path(scratch, name), *command) for _ in "12")
             row(name, f"{first:.0f} s", f"{second:.1f} s, {second / first:.1%}", summary.strip())
         for name in LOADS:
-            with _serving(Path(scratch, name)) as http:
+            with serving(Path(scratch, name), **QUIET) as (_, http):
                 _examine(name, http)
                 if name == "python-html":
                     _load_under_queries(http, unpacked / DEBIAN)
-        with _serving(Path(scratch, "pages")) as http:
+        with serving(Path(scratch, "pages"), **QUIET) as (_, http):
             _scale(http, unpacked / PYTHON / "_sources/library")
 
 
@@ -59,18 +57,6 @@ def _timed(data: Path, *arguments: Any) -> tuple[float, str]:
     environment = os.environ | {"TRIVIUM_DATA_DIR": str(data)}
     output = subprocess.check_output([TRIVIUM, *arguments], env=environment, text=True)
     return time.perf_counter() - started, output
-
-
-@contextmanager
-def _serving(data: Path) -> Iterator[httpx.Client]:
-    environment = os.environ | {"TRIVIUM_DATA_DIR": str(data)}
-    command = [TRIVIUM, "serve", "--port", "0"]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(m[0] for line in server.stdout if (m := re.search(r"http://\S+", line)))
-            yield httpx.Client(base_url=url, timeout=600, trust_env=False)
-        finally:
-            server.terminate()
 
 
 def _cases(name: str) -> list[dict[str, str]]:

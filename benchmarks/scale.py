@@ -7,11 +7,8 @@ that names stay as rare as they are while common words grow commoner. **The pass
 random**: indexing is timed without the encoder. Questions are encoded for real.
 """
 
-import os
 import re
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 import zlib
@@ -30,6 +27,7 @@ from core.text.terms import STOPWORDS
 from eval.suites import Suite, load_suite
 from service.application import Models, open_application
 from service.config import Config
+from tests.processes import QUIET, serving
 
 SIZES = (10_000, 100_000)
 QUESTIONS, ADDITIONS = 100, 20
@@ -74,29 +72,17 @@ def _random_vectors(texts: Sequence[str]) -> list[Vector]:
 
 
 def _serve(suite: Suite, folder: str) -> dict[str, float]:
-    command = [Path(sys.executable).with_name("trivium"), "serve", "--port", "0"]
-    environment, started = os.environ | {"TRIVIUM_DATA_DIR": folder}, time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = next(
-                found[0] for line in server.stdout if (found := re.search(r"http://[\d.:]+", line))
-            )
-            figures = {"Ready after, s": time.perf_counter() - started}
-            with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
-                for turn, route in enumerate(("vector", "graph")):
-                    cases = suite.cases[turn * QUESTIONS :][:QUESTIONS]
-                    bodies = [
-                        {"query": c.question, "route": route, "synthesize": False} for c in cases
-                    ]
-                    figures[f"`{route}` p50, ms"] = _median_ms(http, "/query", bodies)
-                bodies = [{"documents": [dict(_copy(d, 25))]} for d in suite.documents[:ADDITIONS]]
-                figures["Adding a document, ms"] = _median_ms(http, "/documents", bodies)
-            status = Path(f"/proc/{server.pid}/status").read_text()
-            return figures | {
-                "Peak memory, MB": int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1000
-            }
-        finally:
-            server.terminate()
+    started = time.perf_counter()
+    with serving(folder, **QUIET) as (server, http):
+        figures = {"Ready after, s": time.perf_counter() - started}
+        for turn, route in enumerate(("vector", "graph")):
+            cases = suite.cases[turn * QUESTIONS :][:QUESTIONS]
+            bodies = [{"query": c.question, "route": route, "synthesize": False} for c in cases]
+            figures[f"`{route}` p50, ms"] = _median_ms(http, "/query", bodies)
+        bodies = [{"documents": [dict(_copy(d, 25))]} for d in suite.documents[:ADDITIONS]]
+        figures["Adding a document, ms"] = _median_ms(http, "/documents", bodies)
+        status = Path(f"/proc/{server.pid}/status").read_text()
+        return figures | {"Peak memory, MB": int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1000}
 
 
 def _median_ms(http: httpx.Client, path: str, bodies: list[dict[str, object]]) -> float:

@@ -26,7 +26,8 @@ from router.request import QueryRequest
 from router.response import QueryResponse
 from service.application import Application, Models, open_application
 from service.config import Config, data_folder
-from tests.servers.programs import Neo4j, Postgres, eventually
+from tests.processes import eventually
+from tests.servers.programs import Neo4j, Postgres
 
 ROUTES = ("vector", "graph")
 WARM_UP_QUESTIONS = 20

@@ -3,6 +3,7 @@
 TriviumError
 ├── InvalidInput
 │   ├── TooLarge
+│   ├── TooSlow
 │   └── ConfigError
 ├── NotFound
 ├── Unauthenticated
@@ -16,6 +17,7 @@ TriviumError
 ├── SpendingCapReached
 ├── StoreError
 │   ├── FolderInUse
+│   ├── DiskFull
 │   └── StoreUnavailable
 │       └── NotYetSearchable
 └── ModelError
@@ -25,7 +27,8 @@ TriviumError
 
 
 class TriviumError(Exception):
-    pass
+    run: dict[str, object] | None = None
+    """The id and the usage of the query that this ended."""
 
 
 class InvalidInput(TriviumError):
@@ -33,6 +36,10 @@ class InvalidInput(TriviumError):
 
 
 class TooLarge(InvalidInput):
+    pass
+
+
+class TooSlow(InvalidInput):
     pass
 
 
@@ -88,6 +95,10 @@ class StoreError(TriviumError):
 
 class FolderInUse(StoreError):
     """Another process owns the data folder."""
+
+
+class DiskFull(StoreError):
+    pass
 
 
 class StoreUnavailable(StoreError):

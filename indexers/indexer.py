@@ -10,7 +10,14 @@ from typing import Self
 from pydantic import BaseModel
 
 from core.documents import Document, digest
-from core.errors import IndexMismatch, InvalidInput, NotFound, NotYetSearchable, StoreError
+from core.errors import (
+    Forbidden,
+    IndexMismatch,
+    InvalidInput,
+    NotFound,
+    NotYetSearchable,
+    StoreError,
+)
 from core.models.encoder import Encoder
 from core.passages import OPENING_PASSAGES, PAGE_BREAK, Passage, Vector
 from core.progress import Progress, unwatched
@@ -157,6 +164,8 @@ class Indexer:
             _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
 
     def delete_collection(self, name: str) -> None:
+        if self.reach.filter:
+            raise Forbidden("A key with a filter can delete its documents, but not a collection.")
         self._stores.catalog.collection(name)
         self._stores.retirement.retire(name)
         self._stores.try_purge()
@@ -170,6 +179,7 @@ class Indexer:
         self, collection: Collection, documents: list[Document], result: IngestResult, step: int
     ) -> Iterator[float]:
         """Yields the share of the work done so far."""
+        self._stores.check_room()
         pieces = [split(document, self._encoder) for document in documents]
         inputs = {self._key(piece): piece.encoder_input for group in pieces for piece in group}
         vectors = self._stores.catalog.embeddings(collection, inputs, self.reach)
@@ -192,7 +202,9 @@ class Indexer:
         try:
             self._stores.writer.write(collection, put, remove, self.reach.filter)
         except NotFound:  # a reindex may have just swapped it for its copy
-            self._stores.writer.write(self._writable(collection.name), put, remove, self.reach.filter)
+            self._stores.writer.write(
+                self._writable(collection.name), put, remove, self.reach.filter
+            )
 
     def _key(self, piece: Piece) -> str:
         return digest(self._encoder.identity, piece.encoder_input)[:32]

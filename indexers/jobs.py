@@ -63,14 +63,22 @@ class _Ended(Exception):
 class Jobs:
     def __init__(self, stores: Stores, indexer: Indexer, limits: FileLimits) -> None:
         self._store, self._indexer, self._limits = stores.jobs, indexer, limits
+        self._check_room = stores.check_room
 
-    def add_documents(self, collection: str, documents: Sequence[Document], reach: Reach = EVERYTHING) -> Job:
+    def add_documents(
+        self, collection: str, documents: Sequence[Document], reach: Reach = EVERYTHING
+    ) -> Job:
         reach.check_may_write(documents)
         items = [Item(d.id, d.model_dump_json().encode()) for d in distinct_documents(documents)]
         return self._add(collection, items, _Options(reach=reach))
 
     def add_files(
-        self, collection: str, files: Sequence[Item], encoding: str | None, metadata: Metadata, reach: Reach = EVERYTHING
+        self,
+        collection: str,
+        files: Sequence[Item],
+        encoding: str | None,
+        metadata: Metadata,
+        reach: Reach = EVERYTHING,
     ) -> Job:
         options = _Options(are_files=True, encoding=encoding, metadata=metadata, reach=reach)
         return self._add(collection, files, options)
@@ -112,6 +120,7 @@ class Jobs:
             self._store.move(job_id, "failed")
 
     def _add(self, collection: str, items: Sequence[Item], options: _Options) -> Job:
+        self._check_room()
         self._indexer.prepare(collection)
         return Job.of(self._store.add(collection, items, options.model_dump(), options.reach.fence))
 
@@ -126,7 +135,9 @@ class Jobs:
                 raise _Ended
             try:
                 reading = self._read(item, options, parser)
-                self._indexer.within(options.reach).check_may_write(job.collection, reading.documents)
+                self._indexer.within(options.reach).check_may_write(
+                    job.collection, reading.documents
+                )
                 documents += distinct_documents(reading.documents, taken)
                 taken.update(document.id for document in reading.documents)
                 job.result.warnings += reading.warnings
@@ -142,10 +153,16 @@ class Jobs:
         return read_upload(parser, file, options.metadata)
 
     def _write(
-        self, collection: str, documents: list[Document], reach: Reach, carry_on: Callable[..., None]
+        self,
+        collection: str,
+        documents: list[Document],
+        reach: Reach,
+        carry_on: Callable[..., None],
     ) -> IngestResult:
         try:
-            return self._indexer.within(reach).update(collection, documents, progress=carry_on, gently=True)
+            return self._indexer.within(reach).update(
+                collection, documents, progress=carry_on, gently=True
+            )
         except NotYetSearchable as outage:  # the index takes them up when it is back
             return IngestResult.model_validate(outage.stored)
 

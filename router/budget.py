@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 
 from core.models.llm import Completion, Price
 from core.stores.spending import Spend
@@ -21,9 +22,8 @@ class Allowance:
         """By queries that have ended."""
         self.running: tuple[Ledger, ...] = ()
 
-    def covers(self, more: Spend) -> bool:
-        parts = [self.spent, more, *(ledger.committed for ledger in self.running)]
-        tokens, cost = map(sum, zip(*parts, strict=True))
+    def covers(self, *more: Spend) -> bool:
+        tokens, cost = reduce(Spend.plus, more, self.spent)
         return (self.max_tokens is None or tokens <= self.max_tokens) and (
             self.max_cost_usd is None or cost <= self.max_cost_usd
         )
@@ -38,6 +38,8 @@ class Ledger:
         self._held_tokens, self._held_cost = 0, 0.0
         self.met_allowance = False
         """A call that the query's own budget covered was turned down."""
+        self.met_rivals = False
+        """The last of those would have been covered, but for the allowance's other queries."""
         self.is_closed = False
         """Stops the built-in model, whose thread outlives a query that is cancelled."""
 
@@ -49,16 +51,21 @@ class Ledger:
             return False
         if self._max_cost is not None and (price is None or cost + cost_usd > self._max_cost):
             return False
-        if self._allowance and not self._allowance.covers(call):
-            self.met_allowance = True
+        shared = self._allowance
+        if shared and not shared.covers(call, *(each.committed for each in shared.running)):
+            self.met_allowance, self.met_rivals = True, shared.covers(call, self.committed)
             return False
         return True
 
     @property
+    def spent(self) -> Spend:
+        """A call whose price is unknown counts by its tokens alone."""
+        return Spend(self.usage.tokens, sum(call.cost_usd or 0.0 for call in self._calls))
+
+    @property
     def committed(self) -> Spend:
         """Spent, or set aside for calls that are running."""
-        usage = self.usage
-        return Spend(usage.tokens + self._held_tokens, (usage.cost_usd or 0) + self._held_cost)
+        return self.spent.plus(Spend(self._held_tokens, self._held_cost))
 
     @contextmanager
     def hold(

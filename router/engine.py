@@ -7,12 +7,11 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from core.errors import DeadlinePassed, ModelError
-from core.filters import Filter
 from core.models.encoder import Encoder
 from core.models.llm import Role
 from core.reach import EVERYTHING, Reach
-from router.admission import check_limits, open_ledger
 from core.stores.stores import Stores
+from router.admission import check_limits, open_ledger
 from router.budget import Allowance, BudgetExhausted
 from router.decision import Decision, Signals, decide, explain, wants_summary
 from router.escalation import NO_BUDGET, dead_end, escalate
@@ -32,7 +31,6 @@ from router.scope import Scope
 from router.settings import Budget, RouterSettings
 from router.synthesis.draft import Assignment, Draft, Synthesizer
 from router.trace import Trace
-
 
 _SHARE_BEFORE_FALLBACK = 0.5  # of the time left, so that a model that hangs leaves it some
 
@@ -98,7 +96,9 @@ class Engine:
     def _route(
         self, request: QueryRequest, policy: Policy, trace: Trace
     ) -> tuple[PathSearch, Decision]:
-        probe = Probe(request.query, self._scope(request, trace.reach), self._encoder, request.top_k)
+        probe = Probe(
+            request.query, self._scope(request, trace.reach), self._encoder, request.top_k
+        )
         search = PathSearch(probe, self._learned.path_scorers)
         # A hop is worth its time only if the choice, the route or the verifier will use it.
         may_hop = request.route == AUTO or ROUTES[request.route].needs_graph or request.synthesize

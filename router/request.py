@@ -33,12 +33,12 @@ class QueryRequest(Strict):
     )
 
     query: Text
-    """The question, by default of up to 4,000 characters. No character in it has a special meaning."""
+    """The question, by default of up to 4,000 characters. Nothing in it is syntax."""
     collection: CollectionName = DEFAULT_COLLECTION
     route: str = Field(AUTO, json_schema_extra={"enum": [AUTO, *ROUTES]})
     """A named route is obeyed and never escalates."""
     top_k: int | None = Field(None, ge=1, le=MAX_TOP_K)
-    """How many passages to retrieve, by default up to 100. Null lets the route choose how few will do."""
+    """How many passages, by default up to 100. Null lets the route choose how few will do."""
     synthesize: bool = True
     """False returns the sources and writes no answer."""
     stream: bool = False

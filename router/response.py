@@ -7,7 +7,6 @@ from pydantic import BaseModel, ConfigDict
 
 from core.documents import Metadata
 
-
 Status = Literal["answered", "abstained", "retrieved", "failed"]
 
 

@@ -7,12 +7,11 @@ from pydantic import BaseModel, Field
 
 from core.errors import NotFound
 from core.reach import Reach
-from core.validation import Strict
 from core.stores.runs import StoredRun
 from core.stores.stores import Stores
+from core.validation import Strict
 from router.request import QueryRequest
 from router.response import Latency, QueryResponse, Usage
-
 
 _DAY_S = 24 * 3600
 
@@ -52,7 +51,9 @@ class RunHistory:
             kept = response.model_dump(mode="json", exclude={"sources": {"__all__": {"text"}}})
             asked = request.model_dump(mode="json")
             self._stores.runs.add(
-                StoredRun(response.run_id, request.collection, time.time(), asked, kept, reach.fence)
+                StoredRun(
+                    response.run_id, request.collection, time.time(), asked, kept, reach.fence
+                )
             )
 
     def forget_some_expired(self) -> bool:

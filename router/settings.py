@@ -10,7 +10,6 @@ from core.validation import Strict
 from router.names import NameSettings
 from router.rules import Rule
 
-
 MAX_QUERY_CHARACTERS = 4000
 MAX_TOP_K = 1000
 

@@ -153,7 +153,8 @@ class Trace:
     ) -> QueryResponse:
         if self.ledger.is_estimated:
             self.warn(
-                "usage_estimated", "The provider sent no token counts for a call, so they are estimated."
+                "usage_estimated",
+                "The provider sent no token counts for a call, so they are estimated.",
             )
         stages = {
             s: round(self._microseconds[s] / 1000, 1) for s in ("route", "retrieve", "synthesize")

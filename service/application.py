@@ -1,15 +1,14 @@
 """Wires the parts together over one set of stores. The API, the CLI and eval all run this."""
 
 import logging
-from asyncio import to_thread
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from core.errors import ConfigError, NotYetSearchable, StoreError, StoreUnavailable
+from core.errors import ConfigError, NotYetSearchable, StoreUnavailable
 from core.models.encoder import Encoder, open_encoder
-from core.models.llm import BUILTIN, Llm, Role
+from core.models.llm import BUILTIN, Llm, ModelSettings, Role
 from core.models.reader import Reader
 from core.models.spending import Purse
 from core.progress import Progress, unwatched
@@ -24,7 +23,7 @@ from router.engine import Engine
 from router.learned import Learned
 from router.planning import Planner
 from router.request import QueryRequest
-from router.response import EventSink, Notice, QueryResponse
+from router.response import EventSink, QueryResponse
 from router.runs import RunHistory
 from router.synthesis.builtin import BuiltinSynthesizer
 from router.synthesis.draft import Synthesizer
@@ -32,6 +31,10 @@ from router.synthesis.written import LlmSynthesizer
 from service.config import Config, model_folder
 from service.config_watch import ConfigWatch
 from service.job_runner import JobRunner
+from service.keys import OWNER, Caller
+from service.metrics import Metrics
+from service.queries import Queries
+from service.quotas import DailySpends
 from service.upkeep import Upkeep
 
 logger = logging.getLogger(__name__)
@@ -53,11 +56,13 @@ class Models:
     def synthesizers(self) -> dict[Role, Synthesizer]:
         first, second = map(self._config.llm.for_role, ANSWERING_ROLES)
         same = first == second or first.model == second.model == BUILTIN
-        answer = self._synthesizer("answer")
-        return {
-            "answer": answer,
-            "long_context": answer if same else self._synthesizer("long_context"),
-        }
+        answer = self._synthesizer(first)
+        return {"answer": answer, "long_context": answer if same else self._synthesizer(second)}
+
+    @cached_property
+    def fallback(self) -> Synthesizer | None:
+        settings = self._config.llm.fallback
+        return settings and self._synthesizer(settings, "llm.fallback")
 
     @cached_property
     def planner(self) -> Planner | None:
@@ -66,7 +71,7 @@ class Models:
         return None
 
     def load(self) -> None:
-        _ = self.synthesizers, self.encoder, self.planner
+        _ = self.synthesizers, self.encoder, self.planner, self.fallback
 
     def llm(self, role: Role, purpose: str) -> Llm:
         settings = self._config.llm.for_role(role)
@@ -74,22 +79,30 @@ class Models:
             raise ConfigError(
                 f"{purpose} needs a LiteLLM model. Set llm.model, or llm.roles.{role}.model."
             )
+        return self._remote(settings, "llm")
+
+    def _remote(self, settings: ModelSettings, section: str) -> Llm:
         from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
 
-        llm = RemoteLlm(settings)
+        llm = RemoteLlm(settings, section)
         return self._purse.paying_for(llm) if self._purse else llm
 
-    def _synthesizer(self, role: Role) -> Synthesizer:
-        if self._config.llm.for_role(role).model == BUILTIN:
-            return BuiltinSynthesizer(Reader(model_folder()))
-        return LlmSynthesizer(self.llm(role, "Answering"))
+    def _synthesizer(self, settings: ModelSettings, section: str = "llm") -> Synthesizer:
+        if settings.model == BUILTIN:
+            return self._builtin
+        return LlmSynthesizer(self._remote(settings, section))
+
+    @cached_property
+    def _builtin(self) -> Synthesizer:
+        return BuiltinSynthesizer(Reader(model_folder()))
 
 
 class Application:
     def __init__(self, config: Config, folder: DataFolder, stores: Stores, models: Models) -> None:
         self.config, self.folder, self.stores, self.models = config, folder, stores, models
-        self.runs = RunHistory(stores)
-        self.upkeep = Upkeep(stores)
+        self.runs = RunHistory(stores, config.runs)
+        self.metrics = Metrics(stores)
+        self.upkeep = Upkeep(stores, self.runs)
         self.job_runner = JobRunner(stores)
         self.is_ready = False
         self.config_watch: ConfigWatch | None = None
@@ -112,7 +125,12 @@ class Application:
             models.synthesizers,
             self.config,
             models.planner,
+            models.fallback,
         )
+
+    @cached_property
+    def _queries(self) -> Queries:
+        return Queries(self.engine, self.runs, DailySpends(self.stores.spending), self.metrics)
 
     def warm_up(self, progress: Progress = unwatched) -> None:
         """Does now whatever would otherwise slow or fail the first request."""
@@ -138,18 +156,12 @@ class Application:
             ) from error
 
     async def query(
-        self, request: QueryRequest, listener: EventSink | None = None
+        self, request: QueryRequest, listener: EventSink | None = None, caller: Caller = OWNER
     ) -> QueryResponse:
         if self.config_watch and (policy := self.config_watch.new_policy()):
             self.engine.policy = policy
         with self.job_runner.held_back():
-            response = await self.engine.query(request, listener)
-        try:
-            await to_thread(self.runs.record, request, response)
-        except StoreError as error:  # the answer has been paid for
-            notice = Notice(code="run_not_recorded", message=str(error))
-            return response.model_copy(update={"warnings": [*response.warnings, notice]})
-        return response
+            return await self._queries.ask(request, caller, listener)
 
 
 @contextmanager

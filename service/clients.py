@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from urllib.parse import quote
 
 import httpx
+import tenacity
 
 from core.documents import Document, DocumentOrigin
 from core.errors import InvalidInput, NotFound, NotYetSearchable, StoreError, TriviumError
@@ -24,6 +25,7 @@ from service.config import Config, data_folder
 logger = logging.getLogger(__name__)
 
 _TIMEOUT = httpx.Timeout(3600, connect=10)  # indexing a long document takes minutes
+_TRIES, _LONGEST_WAIT_S = 10, 61
 _ERRORS = {404: NotFound, 413: InvalidInput, 422: InvalidInput}
 
 
@@ -127,7 +129,7 @@ class RemoteClient:
     def _call(
         self, method: str, route: str, body: dict[str, Any] | None = None, **query: str
     ) -> Any:
-        response = self._send(method, route, body, query)
+        response = _patiently(self._send, method, route, body, query)
         kind = response.headers.get("content-type", "")
         if response.is_success and kind == "application/json":
             return response.json()
@@ -178,5 +180,29 @@ def _path_of(document_id: str) -> str:
 
 
 def _own_key(config: Config) -> str | None:
-    keys = sorted(config.server.keys, key=lambda k: (k.collections is not None, k.role == "read"))
-    return keys[0].key.get_secret_value() if keys else None
+    """The least restricted of those that the config doesn't merely hash."""
+    keys = sorted(
+        config.server.keys,
+        key=lambda k: (k.filter is not None, k.collections is not None, k.role == "read"),
+    )
+    return next((key.secret for key in keys if key.secret), None)
+
+
+def _wait_asked(response: httpx.Response) -> int:
+    """In seconds, by a server that is busy and has done nothing with the request. Otherwise 0."""
+    asked = response.headers.get("retry-after", "")
+    is_worth_it = asked.isdecimal() and int(asked) <= _LONGEST_WAIT_S
+    return int(asked) if response.status_code in (429, 503) and is_worth_it else 0
+
+
+def _announce_wait(state: tenacity.RetryCallState) -> None:
+    logger.info("The server is busy. Trying again in %g s.", state.upcoming_sleep)
+
+
+_patiently = tenacity.Retrying(
+    retry=tenacity.retry_if_result(lambda response: bool(_wait_asked(response))),
+    wait=lambda state: _wait_asked(state.outcome.result()) if state.outcome else 0,
+    stop=tenacity.stop_after_attempt(_TRIES),
+    before_sleep=_announce_wait,
+    retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+)

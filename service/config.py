@@ -6,47 +6,26 @@ import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import ValidationError, model_validator
 
-from core.documents import CollectionName
 from core.errors import ConfigError
 from core.models.encoder import EmbeddingSettings
 from core.models.llm import BUILTIN, LlmSettings
 from core.stores.settings import StoreSettings
 from core.text.files import read_text
-from core.validation import Strict, describe_problems
+from core.validation import describe_problems
 from indexers.reading.files import FileLimits
+from router.runs import RunSettings
 from router.settings import RouterSettings
+from service.http.settings import ServerSettings
+from service.logs import LogSettings
 
 _PREFIX = "TRIVIUM_"
 _DEFAULT_FILE = Path("trivium.toml")
-
-Role = Literal["read", "write", "admin"]
-
-
-class Key(Strict):
-    key: SecretStr
-    role: Role
-    collections: list[CollectionName] | None = None
-    """Unset, the key reaches every collection."""
-
-    @field_validator("key")
-    @classmethod
-    def _fits_a_header(cls, key: SecretStr) -> SecretStr:
-        value = key.get_secret_value()
-        if not (value and value.isascii() and value.isprintable() and " " not in value):
-            raise ValueError("must be printable ASCII with no spaces")
-        return key
-
-
-class ServerSettings(Strict):
-    keys: list[Key] = []
-    max_body_bytes: int = Field(64 * 1024 * 1024, ge=1024)
-    max_documents: int = Field(1000, ge=1)
-    """In one request."""
+_CALLS_IN_A_DEADLINE = 5
 
 
 class Config(RouterSettings):
@@ -55,11 +34,25 @@ class Config(RouterSettings):
     stores: StoreSettings = StoreSettings()
     files: FileLimits = FileLimits()
     server: ServerSettings = ServerSettings()
+    runs: RunSettings = RunSettings()
+    log: LogSettings = LogSettings()
 
     @model_validator(mode="after")
     def _check_planner(self) -> Self:
         if self.routes.graph.plan_hops and self.llm.for_role("plan").model == BUILTIN:
             raise ValueError("routes.graph.plan_hops needs a LiteLLM model: set one under [llm]")
+        return self
+
+    @model_validator(mode="after")
+    def _leave_time_for_a_slow_model(self) -> Self:
+        """Raising a model's timeout shouldn't take a second setting to have effect."""
+        if "timeout_s" not in self.budget.model_fields_set:
+            models = [self.llm, *self.llm.roles.values(), self.llm.fallback]
+            longest = max(model.timeout_s for model in models if model)
+            timeout_s = max(self.budget.timeout_s, _CALLS_IN_A_DEADLINE * longest)
+            object.__setattr__(
+                self, "budget", self.budget.model_copy(update={"timeout_s": timeout_s})
+            )
         return self
 
 

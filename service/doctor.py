@@ -21,6 +21,7 @@ from core.stores.stores import Stores
 from core.text.analysis import ANALYSIS_VERSION
 from service.application import ANSWERING_ROLES, left_behind
 from service.config import Config, data_folder, load_config, model_folder
+from service.keys import Keyring
 
 _NOT_DOWNLOADED = "isn't downloaded yet. The first use does that, as does `trivium models pull`."
 _REPLY_TOKENS = 16
@@ -39,6 +40,8 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
         yield Finding("failed", "config", str(error))
         return
     yield Finding("ok", "config", "Valid.")
+    if config.server.keys:
+        yield _attempt("keys", partial(_check_keys, config))
     yield from _examine_stores(config, data_folder())
     yield _attempt("encoder", partial(_check_encoder, config))
     checked: list[ModelSettings] = []
@@ -46,6 +49,14 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
         if (settings := config.llm.for_role(role)) not in checked:
             checked.append(settings)
             yield _attempt(f"{role} model", partial(_check_llm, f"{role} model", settings))
+    if fallback := config.llm.fallback:
+        check = partial(_check_llm, "fallback model", fallback, "llm.fallback")
+        yield _attempt("fallback model", check)
+
+
+def _check_keys(config: Config) -> str:
+    Keyring(config.server.keys)
+    return f"{len(config.server.keys)} configured."
 
 
 def _attempt(subject: str, check: Callable[[], str | Finding]) -> Finding:
@@ -66,7 +77,7 @@ def _check_encoder(config: Config) -> str | Finding:
     return f"{encoder.identity} gives {len(encoder.encode_query('ready'))} dimensions."
 
 
-def _check_llm(subject: str, settings: ModelSettings) -> str | Finding:
+def _check_llm(subject: str, settings: ModelSettings, section: str = "llm") -> str | Finding:
     if settings.model == BUILTIN:
         if not is_converted("reader", READER_MODEL, model_folder()):
             return Finding("note", subject, f"{READER_MODEL} {_NOT_DOWNLOADED}")
@@ -74,10 +85,10 @@ def _check_llm(subject: str, settings: ModelSettings) -> str | Finding:
         return f"{BUILTIN} answers."
     from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
 
-    llm = RemoteLlm(settings.model_copy(update={"max_retries": 0}))
+    llm = RemoteLlm(settings.model_copy(update={"max_retries": 0}), section)
     asyncio.run(llm.complete(Prompt("Reply with one word.", "Ready?"), _REPLY_TOKENS))
     if llm.context_is_assumed:
-        message = f"{llm.name} answers, but its window is unknown. Set llm.context_tokens."
+        message = f"{llm.name} answers, but its window is unknown. Set {section}.context_tokens."
         return Finding("note", subject, message)
     return f"{llm.name} answers."
 

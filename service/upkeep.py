@@ -1,4 +1,4 @@
-"""A server's background work: it mends what an outage left behind, before a query has to."""
+"""A server's background work: it mends what an outage left behind, and forgets expired runs."""
 
 import logging
 import threading
@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from core.errors import StoreError
 from core.stores.stores import Stores
+from router.runs import RunHistory
 
 logger = logging.getLogger(__name__)
 
@@ -20,8 +21,8 @@ class _Stopped(Exception):
 class Upkeep:
     """Every replica runs it. The stores' locks see to it that shared work is done once."""
 
-    def __init__(self, stores: Stores) -> None:
-        self._stores = stores
+    def __init__(self, stores: Stores, runs: RunHistory) -> None:
+        self._stores, self._runs = stores, runs
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
 
@@ -45,6 +46,8 @@ class Upkeep:
 
     def _round(self) -> str | None:
         try:
+            while self._runs.forget_some_expired() and not self._stopping.is_set():
+                pass
             self._stores.keep_up(self._check_stopping)
         except StoreError as error:
             return str(error)

@@ -1,7 +1,6 @@
 import asyncio
 import os
 import subprocess
-import sys
 import tempfile
 import uuid
 from contextlib import ExitStack
@@ -16,6 +15,7 @@ from service.application import Models, open_application
 from service.config import Config
 from service.http.server import Server, listen
 from tests.corpus import DOCUMENTS
+from tests.processes import TRIVIUM
 from tests.remote_model import RemoteModel
 from tests.servers.programs import Neo4j, Postgres
 
@@ -24,7 +24,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-TRIVIUM = str(Path(sys.executable).with_name("trivium"))
 QDRANT = {
     "qdrant_url": os.environ.get("TRIVIUM_TEST_QDRANT_URL", ":memory:"),
     "qdrant_api_key": os.environ.get("TRIVIUM_TEST_QDRANT_API_KEY"),

@@ -26,7 +26,11 @@ from core.stores.sqlite import CATALOG_FILE, Sqlite
 _ROWS_AT_A_TIME = 2000
 _LONG_ROWS_AT_A_TIME = {"documents": 50, "runs": 200, "jobs": 50, "job_items": 16}
 _SHARED_BY_COLLECTIONS = (
-    schema.embeddings, schema.runs, schema.jobs, schema.job_items, schema.spending
+    schema.embeddings,
+    schema.runs,
+    schema.jobs,
+    schema.job_items,
+    schema.spending,
 )
 _SQLITE_HEADER = b"SQLite format 3\0"
 

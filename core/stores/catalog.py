@@ -127,7 +127,9 @@ class Catalog:
             mentions = schema.mentions
             query = select(func.count(mentions.c.key.distinct())).where(
                 mentions.c.collection_id == collection.id,
-                passage_matches(collection.id, where, schema.passages.c.id == mentions.c.passage_id),
+                passage_matches(
+                    collection.id, where, schema.passages.c.id == mentions.c.passage_id
+                ),
             )
         return int(self._database.rows(query)[0][0])
 
@@ -161,7 +163,9 @@ class Catalog:
             for row in self._database.lookup(query, table.c.id, ids)
         ]
 
-    def origins(self, name: str, path: str, after: str, where: Filter | None = None) -> list[DocumentOrigin]:
+    def origins(
+        self, name: str, path: str, after: str, where: Filter | None = None
+    ) -> list[DocumentOrigin]:
         """One page, by document id, of those from that file or from under that folder."""
         table, collection = schema.origins, self.find_collection(name)
         if not collection:
@@ -232,7 +236,9 @@ class Catalog:
             mentions.c.key == entities.c.key,
             passage_matches(collection.id, where, schema.passages.c.id == mentions.c.passage_id),
         )
-        query = select(entities.c.key).where(entities.c.collection_id == collection.id, is_mentioned)
+        query = select(entities.c.key).where(
+            entities.c.collection_id == collection.id, is_mentioned
+        )
         return {key for (key,) in self._database.lookup(query, entities.c.key, keys)}
 
     def embeddings(

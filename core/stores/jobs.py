@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from core.reach import EVERYTHING, Reach
-from core.stores.rows import within_reach
 from core.stores.database import Database, in_batches
+from core.stores.rows import within_reach
 from core.stores.schema import job_items, jobs
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -42,7 +42,9 @@ class JobStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, collection: str, items: Sequence[Item], options: dict[str, Any], fence: str | None) -> StoredJob:
+    def add(
+        self, collection: str, items: Sequence[Item], options: dict[str, Any], fence: str | None
+    ) -> StoredJob:
         now = time.time()
         job = StoredJob(
             uuid.uuid4().hex, collection, "queued", now, now, len(items), 0, options, {}, fence
@@ -64,9 +66,7 @@ class JobStore:
         query = select(jobs).where(jobs.c.id == job_id, *within_reach(jobs, reach))
         return next((StoredJob(*row) for row in self._database.rows(query)), None)
 
-    def newest(
-        self, reach: Reach, limit: int, offset: int
-    ) -> tuple[list[StoredJob], int]:
+    def newest(self, reach: Reach, limit: int, offset: int) -> tuple[list[StoredJob], int]:
         """One page, and how many jobs there are in all."""
         query = select(jobs).where(*within_reach(jobs, reach))
         page = query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset)

@@ -1,16 +1,13 @@
 """The record of answered queries."""
 
-import time
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, delete, func, insert, select
+from sqlalchemy import delete, func, insert, select
 
-from core.reach import EVERYTHING, Reach
-from core.stores.rows import within_reach
+from core.reach import Reach
 from core.stores.database import Database
+from core.stores.rows import within_reach
 from core.stores.schema import runs
-
 
 _DELETED_AT_A_TIME = 1000  # a query waits for a commit that it meets
 
@@ -36,9 +33,7 @@ class RunStore:
         query = select(runs).where(runs.c.id == run_id, *within_reach(runs, reach))
         return next((StoredRun(*row) for row in self._database.rows(query)), None)
 
-    def newest(
-        self, reach: Reach, limit: int, offset: int
-    ) -> tuple[list[StoredRun], int]:
+    def newest(self, reach: Reach, limit: int, offset: int) -> tuple[list[StoredRun], int]:
         """One page, and how many runs there are in all."""
         query = select(runs).where(*within_reach(runs, reach))
         page = query.order_by(runs.c.created_at.desc(), runs.c.id).limit(limit).offset(offset)

@@ -35,6 +35,8 @@ class StoreSettings(Strict):
     namespace: str = Field("trivium", pattern=r"^[a-z][a-z0-9_]{0,39}$")
     """PostgreSQL's schema, and the start of the names of Qdrant's collections."""
     timeout_s: float = Field(10, gt=0, le=3600)
+    min_free_bytes: int = Field(256 * 1024 * 1024, ge=0)
+    """With less room than this on the data folder's disk, new documents are refused."""
 
     @property
     def write_timeout_s(self) -> float:

@@ -13,6 +13,9 @@ class Spend(NamedTuple):
     tokens: int = 0
     cost_usd: float = 0.0
 
+    def plus(self, other: "Spend") -> "Spend":
+        return Spend(self.tokens + other.tokens, self.cost_usd + other.cost_usd)
+
 
 class SpendingStore:
     def __init__(self, database: Database) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
-from sqlalchemy import exists, select
+from sqlalchemy import select
 
 from core.filters import Filter
 from core.stores.catalog import Collection

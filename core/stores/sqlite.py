@@ -21,7 +21,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
 
-from core.errors import StoreError
+from core.errors import DiskFull, StoreError
 from core.stores.database import Database, Merge, Rows
 from core.stores.migrations import migrate
 from core.stores.rows import AnyRow, Query
@@ -112,6 +112,10 @@ class Sqlite(Database):
                     connection.exec_driver_sql(begin)
                 yield connection
         except DBAPIError as error:
+            if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise DiskFull(
+                    f"{self.name} has no room: its disk is full. Free some space, and try again."
+                ) from error
             raise StoreError(f"{self.name} failed: {error.orig}.") from error
 
 

@@ -11,6 +11,7 @@ from core.errors import StoreError
 from core.progress import Progress, unwatched
 from core.stores.catalog import Catalog, Collection
 from core.stores.database import Database
+from core.stores.disk import check_room
 from core.stores.edge import EdgeIndex
 from core.stores.following import Following
 from core.stores.graph import GraphStore
@@ -40,6 +41,7 @@ class Stores:
 
     def __init__(self, folder: Path, settings: StoreSettings | None = None) -> None:
         self.settings = settings = settings or StoreSettings()
+        self._folder = folder
         self.database = open_database(folder, settings)
         self.catalog = Catalog(self.database)
         self.writer = CatalogWriter(self.database)
@@ -67,6 +69,10 @@ class Stores:
 
     def check_before_writing(self, collection: Collection) -> None:
         _attempt_all(partial(each.check, collection) for each in self.followings)
+
+    def check_room(self) -> None:
+        if self.settings.needs_folder:
+            check_room(self._folder, self.settings.min_free_bytes)
 
     def for_reading(self, name: str) -> Readable:
         """The same for a query, which waits no longer than the timeout."""

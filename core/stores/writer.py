@@ -44,7 +44,11 @@ class CatalogWriter:
             self._database.insert(connection, schema.collections, [vars(collection)])
 
     def write(
-        self, collection: Collection, put: Sequence[SplitDocument] = (), remove: Sequence[str] = (), within: Filter | None = None
+        self,
+        collection: Collection,
+        put: Sequence[SplitDocument] = (),
+        remove: Sequence[str] = (),
+        within: Filter | None = None,
     ) -> None:
         """Refuses to replace or remove a document that `within` doesn't admit."""
         ids = [*remove, *(item.document.id for item in put)]

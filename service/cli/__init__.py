@@ -10,10 +10,11 @@ from core.errors import InvalidInput, TriviumError
 def main() -> None:
     from service.cli.commands import app
     from service.cli.terminal import log_handler, note
+    from service.logs import PACKAGES
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow locale must not lose an answer
-    for package in ("core", "service"):
+    for package in PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).addHandler(log_handler())
         logging.getLogger(package).propagate = False

@@ -15,12 +15,13 @@ from core.text.files import parse_record
 from router.request import AUTO, QueryRequest
 from router.routes import ROUTES
 from service.application import Models, open_application
-from service.cli import evaluation, ingest, operations, terminal, tuning
+from service.cli import evaluation, ingest, keys, operations, terminal, tuning
 from service.cli.options import Collection, ConfigFile, Url, file_of, load
 from service.clients import LocalClient, connect
 from service.config import data_folder, model_folder
 from service.config_watch import ConfigWatch
 from service.ingestion import Ingestion
+from service.logs import log_as_a_server
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 models = typer.Typer(no_args_is_help=True, help="Manage the local models.")
@@ -28,6 +29,7 @@ app.add_typer(ingest.commands)
 app.add_typer(evaluation.commands, name="eval")
 app.add_typer(tuning.commands)
 app.add_typer(operations.commands)
+app.add_typer(keys.commands, name="keys")
 app.add_typer(models, name="models")
 
 
@@ -65,6 +67,7 @@ def serve(
     from service.http import server  # the other commands start sooner without FastAPI
 
     settings = load(context, config)
+    log_as_a_server(settings.log)
     requests = [_request(question, collection, AUTO) for question in ask or ()]
     with (
         server.listen(host, port, settings.server) as listener,

@@ -21,13 +21,12 @@ class DeletedCollection(BaseModel):
 @routes.get("")
 def list_collections(app: App, caller: CurrentCaller) -> CollectionList:
     """The collections that the key reaches, with their counts."""
-    every = app.stores.catalog.collections()
-    return CollectionList(collections=[each for each in every if caller.reaches(each.name)])
+    return CollectionList(collections=app.stores.catalog.collections(caller.reach))
 
 
 @routes.delete("/{name}")
 def delete_collection(name: CollectionName, app: App, caller: CurrentCaller) -> DeletedCollection:
     """Delete its documents, indexes and recorded runs."""
     caller.require("admin", name)
-    app.indexer.delete_collection(name)
+    app.indexer.within(caller.reach).delete_collection(name)
     return DeletedCollection(name=name)

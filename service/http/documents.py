@@ -17,6 +17,7 @@ from indexers.reading.formats import check_sizes
 from indexers.reading.parser import Parser
 from indexers.uploads import read_upload
 from service.application import Application
+from service.http.bodies import check_nesting
 from service.http.guard import CurrentCaller
 from service.http.parameters import App, InCollection, Page, Paging
 
@@ -82,8 +83,10 @@ def add_documents(
     _check_count(app, len(body.documents))
     check_sizes(body.documents)
     if background:
-        return _accepted(app.jobs.add_documents(body.collection, body.documents), response)
-    return app.indexer.add(body.collection, body.documents)
+        return _accepted(
+            app.jobs.add_documents(body.collection, body.documents, caller.reach), response
+        )
+    return app.indexer.within(caller.reach).add(body.collection, body.documents)
 
 
 @routes.post("/upload", responses=_WRITTEN, response_model=None)
@@ -98,15 +101,18 @@ def upload_files(
     caller.require("write", form.collection)
     _check_count(app, len(form.files))
     items = [Item(_name(file), file.file.read()) for file in form.files]
-    metadata = form.metadata or {}
+    check_nesting(metadata := form.metadata or {}, app.config.server.max_json_depth)
     if background:
         return _accepted(
-            app.jobs.add_files(form.collection, items, form.encoding, metadata), response
+            app.jobs.add_files(form.collection, items, form.encoding, metadata, caller.reach),
+            response,
         )
     files = (File(name, name, data, form.encoding, app.config.files) for name, data in items)
     with Parser() as parser:
         readings = [read_upload(parser, file, metadata) for file in files]
-    result = app.indexer.add(form.collection, [d for each in readings for d in each.documents])
+    result = app.indexer.within(caller.reach).add(
+        form.collection, [d for each in readings for d in each.documents]
+    )
     result.warnings = [warning for each in readings for warning in each.warnings]
     return result
 
@@ -117,11 +123,11 @@ def list_documents(
 ) -> DocumentPage:
     """One page of documents, by id."""
     caller.require("read", listing.collection)
-    collection = app.stores.catalog.collection(listing.collection)
-    found = app.stores.catalog.documents(collection, listing.limit, listing.offset)
-    return DocumentPage(
-        documents=found, total=collection.documents, limit=listing.limit, offset=listing.offset
-    )
+    catalog, where = app.stores.catalog, caller.reach.filter
+    collection = catalog.collection(listing.collection)
+    found = catalog.documents(collection, listing.limit, listing.offset, where)
+    total = catalog.size(collection, where).documents
+    return DocumentPage(documents=found, total=total, limit=listing.limit, offset=listing.offset)
 
 
 @routes.get("/{id:path}")
@@ -130,7 +136,8 @@ def get_document(
 ) -> Document:
     """The whole text, which a source's `start` and `end` point into."""
     caller.require("read", place.collection)
-    return app.stores.catalog.document(app.stores.catalog.collection(place.collection), id)
+    catalog = app.stores.catalog
+    return catalog.document(catalog.collection(place.collection), id, caller.reach.filter)
 
 
 @routes.delete("/{id:path}")
@@ -138,7 +145,7 @@ def delete_document(
     id: Text, place: Annotated[InCollection, Query()], app: App, caller: CurrentCaller
 ) -> DeletedDocument:
     caller.require("write", place.collection)
-    app.indexer.delete(place.collection, id)
+    app.indexer.within(caller.reach).delete(place.collection, id)
     return DeletedDocument(collection=place.collection, id=id)
 
 

@@ -1,94 +1,78 @@
-"""What a request must pass before its body is read: a key, and the size limit."""
+"""Who may call: a key within its rate or, with no keys, this machine's own programs and pages."""
 
-import secrets
-from dataclasses import dataclass
-from typing import Annotated, get_args
+import ipaddress
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from core.errors import Forbidden, TooLarge, TriviumError, Unauthenticated
-from service.config import Role, ServerSettings
+from core.errors import Forbidden, TriviumError
 from service.http.problems import problem_response
+from service.http.settings import ServerSettings
+from service.keys import OWNER, Caller, Keyring
+from service.quotas import RateLimiter
 
-_OPEN_PATHS = ("/health", "/health/live")
-
-
-@dataclass(frozen=True)
-class Caller:
-    role: Role
-    collections: list[str] | None
-
-    def require(self, role: Role, collection: str) -> None:
-        roles = get_args(Role)
-        if roles.index(self.role) < roles.index(role):
-            raise Forbidden(f"This needs a key with the {role} role, and yours has {self.role}.")
-        if not self.reaches(collection):
-            raise Forbidden(f"Your key doesn't reach the collection {collection!r}.")
-
-    def readable(self, collection: str | None) -> list[str] | None:
-        """The one named, or else all that the key reaches. None is every collection."""
-        if collection:
-            self.require("read", collection)
-        return [collection] if collection else self.collections
-
-    def reaches(self, collection: str) -> bool:
-        return self.collections is None or collection in self.collections
+HEALTH_PATHS = ("/health", "/health/live")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
-        self._app, self._settings = app, settings
+    """Stands before the router, so a new route needs a key without having to ask for one."""
+
+    def __init__(self, app: ASGIApp, settings: ServerSettings, keyring: Keyring) -> None:
+        self._app, self._settings, self._keyring = app, settings, keyring
+        self._rates = RateLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in _OPEN_PATHS:
-            await self._app(scope, receive, send)
-            return
-        headers, received = Headers(scope=scope), 0
-        try:
-            scope["trivium.caller"] = self._identify(headers)
-            self._check_size(int(headers.get("content-length", 0)))
-        except TriviumError as error:
-            await problem_response(error)(scope, receive, send)
-            return
+        answer = self._app
+        if scope["type"] == "http":
+            try:
+                scope["trivium.caller"] = self._identify(scope["path"], Headers(scope=scope))
+            except TriviumError as error:
+                answer = problem_response(error)
+        await answer(scope, receive, send)
 
-        # Starlette's own limit answers in plain text, and doesn't name the limit.
-        async def counted() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            self._check_size(received)
-            return message
-
-        await self._app(scope, counted, send)
-
-    def _identify(self, headers: Headers) -> Caller:
+    def _identify(self, path: str, headers: Headers) -> Caller | None:
         if not self._settings.keys:
-            # A browser lets any site post a form to a loopback port.
-            origin = headers.get("origin")
-            if origin and urlsplit(origin).netloc != headers.get("host"):
-                raise Forbidden("A server with no keys takes no requests from other sites' pages.")
-            return Caller("admin", None)
+            self._check_local(headers.get("host", "localhost").lower(), headers.get("origin"))
+            return OWNER
+        if path in HEALTH_PATHS:
+            return None
         scheme, _, offered = headers.get("authorization", "").partition(" ")
-        for key in self._settings.keys if scheme.lower() == "bearer" else ():
-            if secrets.compare_digest(
-                offered.strip().encode(), key.key.get_secret_value().encode()
-            ):
-                return Caller(key.role, key.collections)
-        raise Unauthenticated(
-            "This server needs a valid key. Send `Authorization: Bearer KEY`; "
-            "for the command line, set TRIVIUM_API_KEY."
-        )
+        caller = self._keyring.identify(offered.strip() if scheme.lower() == "bearer" else "")
+        self._rates.count(caller)
+        return caller
 
-    def _check_size(self, size: int) -> None:
-        if size > (limit := self._settings.max_body_bytes):
-            raise TooLarge(
-                f"The request is larger than {limit:,} bytes. Send less at a time, "
-                "or raise server.max_body_bytes."
+    def _check_local(self, host: str, origin: str | None) -> None:
+        """Any site can post a form to a loopback port, or point a name of its own at it."""
+        allowed = map(_name_in, self._settings.allowed_hosts)
+        if not (name := _name_in(host)) or not (_is_loopback(name) or name in allowed):
+            raise Forbidden(
+                f"A server with no keys answers only to localhost, and not to {host[:100]!r}. "
+                "Add a key, or add that name to server.allowed_hosts."
             )
+        own = (f"http://{host}", f"https://{host}", *self._settings.cors_origins)
+        if origin is not None and origin.lower() not in own:
+            raise Forbidden(
+                "A server with no keys takes no requests from other sites' pages. "
+                "Add a key, or add the site to server.cors_origins."
+            )
+
+
+def _name_in(host: str) -> str | None:
+    try:
+        return None if {*"@/?#"} & {*host} else urlsplit(f"//{host}").hostname
+    except ValueError:
+        return None
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name.removesuffix(".").rpartition(".")[2] == "localhost"  # RFC 6761
 
 
 async def _caller(

@@ -29,11 +29,11 @@ def list_jobs(
 
 @routes.get("/{id}")
 def get_job(id: Text, app: App, caller: CurrentCaller) -> Job:
-    return app.jobs.get(id, caller.collections)
+    return app.jobs.get(id, caller.reach)
 
 
 @routes.post("/{id}/cancel")
 def cancel_job(id: Text, app: App, caller: CurrentCaller) -> Job:
     """What it has indexed stays. A job that has ended is left as it is."""
-    caller.require("write", app.jobs.get(id, caller.collections).collection)
+    caller.require("write", app.jobs.get(id, caller.reach).collection)
     return app.jobs.cancel(id)

@@ -30,5 +30,7 @@ def list_origins(
     listing: Annotated[OriginListing, Query()], app: App, caller: CurrentCaller
 ) -> OriginPage:
     caller.require("read", listing.collection)
-    found = app.stores.catalog.origins(listing.collection, listing.path, listing.after)
+    found = app.stores.catalog.origins(
+        listing.collection, listing.path, listing.after, caller.reach.filter
+    )
     return OriginPage(origins=found)

@@ -1,8 +1,11 @@
 """Errors as RFC 9457 problem documents. The one place that gives an error its status."""
 
+import errno
 import logging
+import math
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
@@ -21,28 +24,47 @@ _STATUSES: Mapping[type, int] = {
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
+    errors.TooSlow: 408,
     errors.IndexMismatch: 409,
     errors.TooLarge: 413,
     errors.InvalidInput: 422,
+    errors.OverQuota: 429,
     errors.ModelError: 502,
+    errors.Overloaded: 503,
     errors.ModelUnavailable: 503,
     errors.Starting: 503,
     errors.StoreError: 503,
     errors.ModelTimeout: 504,
+    errors.DeadlinePassed: 504,
+    errors.DiskFull: 507,
 }
 
 
 class Problem(BaseModel):
-    type: str = "about:blank"
+    type: str
     title: str
     status: int
     detail: str
+    run_id: str | None = None
+    usage: dict[str, int | float | None] | None = None
+    stored: dict[str, Any] | None = None
 
 
 def problem_for(error: Exception) -> Problem:
+    """Dump it with `exclude_unset`."""
     status, detail = _explain(error)
-    printable = detail.encode(errors="backslashreplace").decode()
-    return Problem(title=HTTPStatus(status).phrase, status=status, detail=printable)
+    extensions: dict[str, Any] = {}
+    if isinstance(error, errors.TriviumError):
+        extensions |= error.run or {}
+    if isinstance(error, errors.NotYetSearchable):
+        extensions["stored"] = error.stored
+    return Problem(
+        type="about:blank",
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=detail.encode(errors="backslashreplace").decode(),
+        **extensions,
+    )
 
 
 def problem_response(error: Exception) -> JSONResponse:
@@ -50,12 +72,14 @@ def problem_response(error: Exception) -> JSONResponse:
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if problem.status == HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
+    if problem.status == HTTPStatus.REQUEST_TIMEOUT:
+        headers["Connection"] = "close"
     if isinstance(error, errors.Starting):
         headers["Retry-After"] = "2"
-    extensions = {"stored": error.stored} if isinstance(error, errors.NotYetSearchable) else {}
-    return JSONResponse(
-        problem.model_dump() | extensions, problem.status, headers, media_type=MEDIA_TYPE
-    )
+    if isinstance(error, errors.TryLater):
+        headers["Retry-After"] = str(max(math.ceil(error.wait_s), 1))
+    body = problem.model_dump(exclude_unset=True)
+    return JSONResponse(body, problem.status, headers, media_type=MEDIA_TYPE)
 
 
 async def handle_error(request: Request, error: Exception) -> JSONResponse:
@@ -68,11 +92,15 @@ def _explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         return 422, _describe_request(error)
     if isinstance(error, HTTPException):
-        if isinstance(error.__cause__, errors.TriviumError):  # raised while the body was read
+        if isinstance(error.__cause__, errors.TriviumError | OSError):  # while the body was read
             return _explain(error.__cause__)
+        if isinstance(error.__cause__, RecursionError):
+            return 422, "The JSON is nested far past server.max_json_depth. Flatten it."
         if error.status_code == HTTPStatus.BAD_REQUEST:
             return 422, f"The body can't be read ({error.__cause__ or error.detail})."
         return error.status_code, f"{error.detail}. /docs lists the routes."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return 507, "The server's temporary folder is full. Free some space there, and try again."
     logger.error("Unexpected error", exc_info=error)
     return 500, "Trivium failed unexpectedly. The server's log has the details."
 

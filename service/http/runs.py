@@ -28,4 +28,4 @@ def list_runs(
 
 @routes.get("/{id}")
 def get_run(id: Text, app: App, caller: CurrentCaller) -> Run:
-    return app.runs.get(id, caller.collections)
+    return app.runs.get(id, caller.reach)

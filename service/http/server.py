@@ -13,12 +13,10 @@ import uvicorn
 
 from core.errors import ConfigError
 from service.application import Application
-from service.config import ServerSettings
 from service.http.app import create_app
+from service.http.settings import ServerSettings
 
 Result = TypeVar("Result")
-
-_SHUTDOWN_GRACE_S = 20
 
 
 def listen(host: str, port: int, settings: ServerSettings) -> socket.socket:
@@ -49,8 +47,10 @@ class Server:
         self._uvicorn = uvicorn.Server(
             uvicorn.Config(
                 create_app(application),
-                log_level="warning",
-                timeout_graceful_shutdown=_SHUTDOWN_GRACE_S,
+                log_config=None,
+                access_log=False,  # a path names a document
+                ws="none",
+                timeout_graceful_shutdown=application.config.server.shutdown_grace_s,
             )
         )
         self._loop = asyncio.new_event_loop()

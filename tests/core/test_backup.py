@@ -6,6 +6,7 @@ import pytest
 
 from core.errors import InvalidInput, StoreError
 from core.progress import unwatched
+from core.reach import EVERYTHING
 from core.stores.backup import back_up, restore
 from core.stores.sqlite import Sqlite
 from service.application import open_application
@@ -39,7 +40,7 @@ def test_a_backup_moves_to_any_stores_and_back_whole(app, open_app, any_stores, 
         back_up(source.stores.database, file := tmp_path / f"backup {number} #?%", unwatched)
         put_back(file, source := open_app(None, stores=stores))
         assert source.stores.catalog.collections() == app.stores.catalog.collections()
-        assert source.runs.get(before.run_id, None) == app.runs.get(before.run_id, None)
+        assert source.runs.get(before.run_id, EVERYTHING) == app.runs.get(before.run_id, EVERYTHING)
         after = ask(source, CHAIN, route="graph", synthesize=False)
         assert (after.sources, after.paths) == (before.sources, before.paths)
         assert source.indexer.add("default", DOCUMENTS).unchanged == len(DOCUMENTS)
@@ -105,9 +106,9 @@ def test_a_spoilt_backup_is_refused(open_app, file, spoil, message):
 
 def test_a_folder_of_the_first_format_opens_whole(first_format, models, ask):
     with open_application(Config(), first_format, models) as app:
-        (run,), _ = app.runs.newest(None, 10, 0)
+        (run,), _ = app.runs.newest(EVERYTHING, 10, 0)
         again = ask(app, run.query, route="graph", synthesize=False)
-        kept = app.runs.get(run.run_id, None).sources
+        kept = app.runs.get(run.run_id, EVERYTHING).sources
         assert {s.text for s in again.sources} == {s.text for s in kept} and len(kept) == 3
         assert app.indexer.add("default", DOCUMENTS[:3]).unchanged == 3
         assert [each.name for each in app.stores.catalog.every_collection()] == ["default"]

@@ -216,11 +216,11 @@ def test_a_deleted_collection_leaves_nothing_and_takes_nothing_else(app, stores,
 
 def test_runs_come_back_as_they_were_stored_newest_first(stores):
     for id_, collection in (("1", "default"), ("2", "other"), ("3", "default")):
-        stores.runs.add(id_, collection, {"query": "Zoë?"}, {"score": 0.1})
-    page, total = stores.runs.newest(["default"], limit=1, offset=0)
+        stores.runs.add(StoredRun(id_, collection, int(id_), {"query": "Zoë?"}, {"score": 0.1}))
+    page, total = stores.runs.newest(EVERYTHING.only("default"), limit=1, offset=0)
     assert ([run.id for run in page], total) == (["3"], 2)
-    assert stores.runs.find("2", None)[3:] == ({"query": "Zoë?"}, {"score": 0.1})
-    assert stores.runs.find("2", ["default"]) is None
+    assert stores.runs.find("2", EVERYTHING)[3:5] == ({"query": "Zoë?"}, {"score": 0.1})
+    assert stores.runs.find("2", EVERYTHING.only("default")) is None
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(stores):

@@ -7,12 +7,13 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import neo4j
 import pg8000.native
+
+from tests.processes import eventually
 
 INSTALLED = Path(__file__).parents[2] / ".servers"
 
@@ -22,14 +23,6 @@ _START_S = 180
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
-
-
-def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (outcome := condition()):
-        assert time.monotonic() < deadline, f"Still not so after {seconds} s."
-        time.sleep(0.2)
-    return outcome
 
 
 class Program:

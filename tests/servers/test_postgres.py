@@ -10,7 +10,7 @@ from sqlalchemy import event
 from core.documents import Document
 from core.errors import InvalidInput, StoreError, StoreUnavailable
 from tests.corpus import DOCUMENTS
-from tests.servers.programs import eventually
+from tests.processes import eventually
 
 pytestmark = pytest.mark.servers
 

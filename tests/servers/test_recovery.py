@@ -5,7 +5,7 @@ import pytest
 from core.documents import Document
 from core.errors import NotYetSearchable
 from tests.corpus import CHAIN, DOCUMENTS
-from tests.servers.programs import eventually
+from tests.processes import eventually
 
 pytestmark = pytest.mark.servers
 

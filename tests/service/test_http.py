@@ -3,24 +3,9 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
+from tests.calls import events, problem
 from tests.corpus import DOCUMENTS, FACT
 from tests.remote_model import Reply
-
-
-def problem(response, status):
-    assert response.status_code == status, response.text
-    assert response.headers["content-type"] == "application/problem+json"
-    assert response.json()["status"] == status
-    return response.json()["detail"]
-
-
-def events(http, **fields):
-    response = http.post("/query", json={"query": FACT, "stream": True} | fields)
-    assert response.headers["content-type"].startswith("text/event-stream")
-    blocks = [block.split("\n") for block in response.text.strip().split("\n\n")]
-    return [(b[0].removeprefix("event: "), json.loads(b[1].removeprefix("data: "))) for b in blocks]
 
 
 def test_a_response_has_the_contracts_fields(http):
@@ -106,14 +91,6 @@ def test_an_upload_keeps_the_files_name_and_is_all_or_nothing(http):
     )
 
 
-def test_requests_past_a_limit_are_refused(open_app, serve):
-    http = serve(open_app([], server={"max_body_bytes": 2000, "max_documents": 2}))
-    many = {"documents": [{"text": str(n)} for n in range(3)]}
-    assert "limit is 2" in problem(http.post("/documents", json=many), 413)
-    for content in (b" " * 3000, iter([b" " * 1500] * 2)):
-        assert "2,000 bytes" in problem(http.post("/documents", content=content), 413)
-
-
 def test_a_run_is_recorded_and_forgets_deleted_text(http):
     where = {"metadata": {"team": {"in": ["people"]}}}
     answer = http.post("/query", json={"query": FACT, "filter": where}).json()
@@ -164,18 +141,6 @@ def test_an_escalation_resets_the_stream_and_the_deltas_add_up(open_app, serve, 
     assert done["usage"]["prompt_tokens"] == 222
 
 
-def test_a_stream_with_no_token_counts_says_that_they_are_estimated(open_app, serve, llm, remote):
-    remote.script(Reply("28 days [1]", usage=None))
-    done = events(serve(open_app(llm=llm)))[-1][1]
-    assert "usage_estimated" in [warning["code"] for warning in done["warnings"]]
-
-
-def test_a_stream_that_breaks_ends_with_an_error(open_app, serve, llm, remote):
-    remote.script(Reply("Staff get 28", cut=True))
-    name, data = events(serve(open_app(llm=llm)))[-1]
-    assert (name, data["status"], len(remote.requests)) == ("error", 502, 1)
-
-
 def test_64_model_calls_wait_at_once_while_the_server_goes_on_answering(
     open_app, serve, llm, remote
 ):
@@ -190,11 +155,3 @@ def test_64_model_calls_wait_at_once_while_the_server_goes_on_answering(
         assert not any(each.done() for each in pending)
         release.set()
     assert {each.result().json()["status"] for each in pending} == {"answered"}
-
-
-@pytest.mark.parametrize(("status", "ours"), [(401, 502), (429, 503)])
-def test_a_models_failure_is_a_gateway_error(open_app, serve, llm, remote, status, ours):
-    remote.script(Reply(status=status))
-    problem(
-        serve(open_app(llm=llm | {"max_retries": 0})).post("/query", json={"query": FACT}), ours
-    )

@@ -1,58 +1,126 @@
+import tomllib
+
 import pytest
 
 from core.errors import ConfigError
-from service.config import ServerSettings
+from service.config import load_config
 from service.http.server import listen
+from service.http.settings import ServerSettings
+from service.keys import sha256_of
+from tests.calls import bearer, problem
 from tests.corpus import FACT
 
 KEYS = [
     {"key": "r", "role": "read"},
-    {"key": "w", "role": "write"},
-    {"key": "a", "role": "admin"},
+    {"key_sha256": sha256_of("w").upper(), "role": "write"},
+    {"key_env": "ADMIN_KEY", "role": "admin"},
     {"key": "legal", "role": "admin", "collections": ["legal"]},
 ]
 QUERY = {"query": FACT, "synthesize": False}
 
-
-def bearer(key):
-    return {"Authorization": f"Bearer {key}"}
+# Every route in the schema: the role that it needs, and a call on the default collection.
+CALLS = {
+    "POST /query": ("r", {"json": QUERY}),
+    "GET /documents": ("r", {}),
+    "GET /documents/{id}": ("r", {}),
+    "GET /origins": ("r", {"params": {"path": "ops"}}),
+    "GET /jobs": ("r", {"params": {"collection": "default"}}),
+    "GET /jobs/{id}": ("r", {}),
+    "GET /runs": ("r", {"params": {"collection": "default"}}),
+    "GET /runs/{id}": ("r", {}),
+    "GET /collections": ("r", {}),
+    "GET /metrics": ("r", {}),
+    "POST /documents": ("w", {"json": {"documents": [{"text": "x"}]}}),
+    "POST /documents/upload": ("w", {"files": {"files": ("a.txt", "x")}}),
+    "POST /jobs/{id}/cancel": ("w", {}),
+    "DELETE /documents/{id}": ("w", {}),
+    "DELETE /collections/{name}": ("a", {}),
+}
+OPEN = {"GET /health", "GET /health/live"}
 
 
 @pytest.fixture
-def http(open_app, serve):
+def http(open_app, serve, monkeypatch):
+    monkeypatch.setenv("ADMIN_KEY", "a\n")
     return serve(open_app(server={"keys": KEYS}))
 
 
-def test_every_route_but_health_needs_a_key(http):
+@pytest.fixture
+def call(http):
+    as_writer = {"headers": bearer("w")}
+    job = http.post("/documents?background=true", json={"documents": []}, **as_writer).json()
+    run = http.post("/query", json=QUERY, **as_writer).json()
+    ids = {"documents": "ops/outage.md", "jobs": job["id"], "runs": run["run_id"]}
+
+    def call(route, key):
+        method, path = route.split()
+        path = path.format(id=ids.get(path.split("/")[1]), name="default")
+        return http.request(method, path, headers=bearer(key), **CALLS[route][1])
+
+    return call
+
+
+def routes_of(http):
     paths = http.get("/openapi.json", headers=bearer("r")).json()["paths"]
-    routes = [(method, path) for path, methods in paths.items() for method in methods]
-    for method, path in [*routes, ("get", "/docs"), ("get", "/openapi.json")]:
-        for headers in ({}, bearer("wrong"), {"Authorization": b"Bearer \xe9"}):
-            status = http.request(method, path, headers=headers).status_code
-            assert status == (200 if path.startswith("/health") else 401), path
+    return {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
 
 
-def test_each_role_adds_to_the_one_before(http):
-    def statuses(key):
-        http.headers = bearer(key)
-        responses = (
-            http.post("/query", json=QUERY),
-            http.post("/documents", json={"documents": [{"text": "x"}]}),
-            http.delete("/collections/default"),
-        )
-        return [response.status_code for response in responses]
-
-    assert [statuses(key) for key in "rwa"] == [[200, 403, 403], [200, 200, 403], [200, 200, 200]]
+def test_every_route_but_health_needs_a_key(http):
+    unlisted = {"GET /", "GET /docs", "GET /openapi.json", "GET /health/../runs", "OPTIONS /query"}
+    for route in routes_of(http) | unlisted:
+        for headers in ({}, bearer(sha256_of("w")), {"Authorization": b"Bearer \xe9"}):
+            status = http.request(*route.split(), headers=headers).status_code
+            assert status == (200 if route in OPEN else 401), route
 
 
-def test_a_narrowed_key_sees_nothing_of_other_collections(http):
-    run_id = http.post("/query", json=QUERY, headers=bearer("r")).json()["run_id"]
-    http.headers = bearer("legal")
-    assert http.post("/query", json=QUERY).status_code == 403
-    assert http.get("/documents/ops/outage.md").status_code == 403
-    assert http.get("/collections").json() == {"collections": []}
-    assert http.get("/runs").json()["total"] == 0
-    assert http.get(f"/runs/{run_id}").status_code == 404
+def test_every_route_needs_its_role(http, call):
+    assert routes_of(http) == {*CALLS, *OPEN}, "Say in CALLS what the new route needs."
+    for route, (needed, _) in CALLS.items():
+        for weaker in "rwa".partition(needed)[0]:
+            assert "role" in problem(call(route, weaker), 403), route
+        assert call(route, needed).status_code == 200, route
+
+
+def test_no_route_crosses_into_another_collection(http, call):
+    for route in CALLS.keys() - {"GET /collections"}:
+        is_by_id = route.split()[1].startswith(("/jobs/", "/runs/"))
+        problem(call(route, "legal"), 404 if is_by_id else 403)
+    assert call("GET /collections", "legal").json() == {"collections": []}
+    for path in ("/runs", "/jobs"):
+        assert http.get(path, headers=bearer("legal")).json()["total"] == 0
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("", "exactly one of"),
+        ('key = "hunter2"\nkey_env = "A"', "exactly one of"),
+        ('key = "hunter2 x"', "no spaces"),
+        ('key_sha256 = "hunter2"', "64 hexadecimal"),
+        (f'key_sha256 = "{sha256_of("")}"', "empty key"),
+        ('key = "hunter2"\ndaily_tokens = 5', "needs a name"),
+        ('key = "hunter2"\nfilter = {}', "no conditions"),
+        ('key = "hunter2"\nfilter = {team = "a"}', "unknown key 'team'"),
+    ],
+)
+def test_a_bad_key_entry_is_refused_without_being_shown(tmp_path, entry, cause):
+    (tmp_path / "t.toml").write_text(f'[[server.keys]]\nrole = "read"\n{entry}')
+    with pytest.raises(ConfigError, match=cause) as caught:
+        load_config(tmp_path / "t.toml")
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_server_whose_keys_variable_is_unset_does_not_start(open_app, serve):
+    with pytest.raises(ConfigError, match="unset or empty"):
+        serve(open_app(None, server={"keys": [{"key_env": "NO_SUCH", "role": "read"}]}))
+
+
+def test_a_new_key_opens_a_server_that_has_only_its_hash(trivium, open_app, serve):
+    made = trivium("keys", "new", "mara", "--collection", "default")
+    secret = made.stderr.split()[-1]
+    assert secret not in made.stdout
+    http = serve(open_app(**tomllib.loads(made.stdout)))
+    assert http.post("/query", json=QUERY, headers=bearer(secret)).status_code == 200
 
 
 def test_with_no_key_it_refuses_to_listen_beyond_loopback():
@@ -60,10 +128,27 @@ def test_with_no_key_it_refuses_to_listen_beyond_loopback():
         listen("0.0.0.0", 0, ServerSettings())
 
 
-def test_with_no_key_another_sites_page_cannot_upload(app, serve):
-    http, files = serve(app), {"files": ("a.txt", "text")}
-    origins = ("https://elsewhere.example", str(http.base_url))
-    responses = [
-        http.post("/documents/upload", files=files, headers={"Origin": o}) for o in origins
-    ]
-    assert [response.status_code for response in responses] == [403, 200]
+def test_with_no_key_only_this_machines_names_and_pages_get_in(open_app, serve):
+    http = serve(open_app(server={"allowed_hosts": ["Search.test"]}))
+    for host in ("localhost:1", "LOCALHOST", "[::1]:80", "a.localhost", "search.test:8000"):
+        assert http.get("/runs", headers={"Host": host}).status_code == 200, host
+    for host in ("a.test", "localhost.a.test", "127.0.0.1.a.test", "a.test@localhost", "[", ""):
+        assert "allowed_hosts" in problem(http.get("/runs", headers={"Host": host}), 403)
+    assert http.get("/runs", headers={"Origin": str(http.base_url)}).status_code == 200
+    for origin in ("https://a.test", "null", "http://127.0.0.1:1", "http://["):
+        files, headers = {"files": ("a.txt", "text")}, {"Origin": origin}
+        problem(http.post("/documents/upload", files=files, headers=headers), 403)
+
+
+def test_cors_is_off_but_for_the_configured_sites(http, open_app, serve):
+    def allowed(client, origin):
+        headers = {"Origin": origin, "Access-Control-Request-Method": "POST"}
+        replies = client.options("/query", headers=headers), client.get("/runs", headers=headers)
+        return [reply.headers.get("access-control-allow-origin") for reply in replies]
+
+    assert allowed(http, "https://a.test") == [None, None]
+    http = serve(open_app(None, server={"keys": KEYS, "cors_origins": ["https://A.test/"]}))
+    assert allowed(http, "https://a.test") == ["https://a.test"] * 2
+    assert allowed(http, "https://b.test") == [None, None]
+    with pytest.raises(ValueError, match="needs keys"):
+        ServerSettings(cors_origins=["*"])

@@ -11,7 +11,8 @@ from core.progress import unwatched
 from core.stores.servers import breaker
 from service.clients import RemoteClient
 from tests.corpus import CHAIN, DOCUMENTS, FACT
-from tests.servers.programs import eventually, free_port
+from tests.processes import eventually
+from tests.servers.programs import free_port
 
 
 @pytest.fixture

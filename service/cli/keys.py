@@ -1,0 +1,33 @@
+"""`trivium keys`."""
+
+from typing import Annotated
+
+import tomlkit
+import typer
+from typer import Argument, Option
+
+from core.text.files import parse_record
+from service.cli import terminal
+from service.keys import Key, Role, new_secret, sha256_of
+
+commands = typer.Typer(no_args_is_help=True, help="Make API keys.")
+
+
+@commands.command()
+def new(
+    name: Annotated[str, Argument(help="Whose it is, as the log will have it.")],
+    role: Annotated[Role, Option()] = "read",
+    collection: Annotated[
+        list[str] | None, Option(help="One that it reaches. May be repeated. Unset, all.")
+    ] = None,
+) -> None:
+    """Print a config entry that holds only a new key's hash, and on standard error the key."""
+    secret = new_secret()
+    entry: dict[str, object] = {"name": name, "key_sha256": sha256_of(secret), "role": role}
+    if collection:
+        entry["collections"] = collection
+    parse_record(entry, "Bad key", Key)
+    terminal.say("\n" + tomlkit.dumps({"server": {"keys": [entry]}}))
+    terminal.note(
+        f"Add the entry to the config, and restart the server. The key is shown only now:\n{secret}"
+    )

@@ -1,0 +1,86 @@
+"""Limits on a request's body: its size, its pace and its nesting."""
+
+import asyncio
+from contextlib import suppress
+
+from fastapi import Request
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from core.errors import InvalidInput, TooLarge, TooSlow
+from service.http.problems import problem_response
+from service.http.settings import ServerSettings
+
+
+def holds_documents(scope: Scope) -> bool:
+    return bool(scope["method"] == "POST" and scope["path"].startswith("/documents"))
+
+
+class BodyLimits:
+    """Starlette's own size limit answers in plain text, and doesn't name the limit."""
+
+    def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
+        self._app, self._settings = app, settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        try:
+            self._check_size(scope, int(Headers(scope=scope).get("content-length", 0)))
+        except TooLarge as error:
+            await problem_response(error)(scope, receive, send)
+            return
+        size, is_whole = 0, False
+
+        async def watched() -> Message:
+            nonlocal size, is_whole
+            message = await (receive() if is_whole else self._next_part(receive))
+            size += len(message.get("body", b""))
+            is_whole = not message.get("more_body")
+            self._check_size(scope, size)
+            return message
+
+        await self._app(scope, watched, send)
+
+    async def _next_part(self, receive: Receive) -> Message:
+        try:
+            return await asyncio.wait_for(receive(), patience_s := self._settings.body_timeout_s)
+        except TimeoutError:
+            raise TooSlow(
+                f"No more of the body came for {patience_s:g} s. "
+                "Send it again, or raise server.body_timeout_s."
+            ) from None
+
+    def _check_size(self, scope: Scope, size: int) -> None:
+        for setting in ["max_body_bytes", *["max_query_bytes"] * (not holds_documents(scope))]:
+            if size > (limit := getattr(self._settings, setting)):
+                raise TooLarge(
+                    f"The request is larger than {limit:,} bytes. Send less at a time, "
+                    f"or raise server.{setting}."
+                )
+
+
+async def check_json_body(request: Request) -> None:
+    """A dependency, so that it runs between the parsing of a body and its validation."""
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if request.method == "POST" and kind.endswith("json"):
+        limit = request.app.state.application.config.server.max_json_depth
+        with suppress(ValueError, RecursionError):  # a route that takes a body has refused these
+            check_nesting(await request.json(), limit)
+
+
+def check_nesting(value: object, limit: int) -> None:
+    level = [value]
+    for _ in range(limit + 1):
+        if not (level := [each for each in level if isinstance(each, dict | list)]):
+            return
+        level = [inner for each in level for inner in _members(each)]
+    raise InvalidInput(
+        f"The JSON is nested more than {limit} deep. Flatten it, or raise server.max_json_depth."
+    )
+
+
+def _members(value: object) -> list[object]:
+    assert isinstance(value, dict | list)
+    return [*value.values()] if isinstance(value, dict) else value

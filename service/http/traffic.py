@@ -1,0 +1,57 @@
+"""Counts responses, and turns requests away rather than queue them without bound."""
+
+import asyncio
+from contextlib import nullcontext
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from core.errors import Overloaded
+from service.http.bodies import holds_documents
+from service.http.guard import HEALTH_PATHS
+from service.http.problems import problem_response
+from service.http.settings import ServerSettings
+from service.metrics import Metrics
+
+_NEVER_SHED = (*HEALTH_PATHS, "/metrics")
+_RETRY_S = 2
+
+
+class Shedding:
+    def __init__(self, app: ASGIApp, settings: ServerSettings, metrics: Metrics) -> None:
+        self._app, self._most, self._in_flight = app, settings.max_requests, 0
+        self._uploads = asyncio.Semaphore(settings.max_uploads)
+        metrics.in_flight.set_function(lambda: self._in_flight)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] in _NEVER_SHED:
+            await self._app(scope, receive, send)
+        elif self._in_flight >= self._most:
+            message = (
+                f"The server is at its limit of {self._most:,} requests at a time. "
+                "Try again shortly, or raise server.max_requests."
+            )
+            await problem_response(Overloaded(message, _RETRY_S))(scope, receive, send)
+        else:
+            self._in_flight += 1
+            try:
+                async with self._uploads if holds_documents(scope) else nullcontext():
+                    await self._app(scope, receive, send)
+            finally:
+                self._in_flight -= 1
+
+
+class Counting:
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._responses = app, metrics.responses
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def counted(message: Message) -> None:
+            if message["type"] == "http.response.start" and scope["path"] not in HEALTH_PATHS:
+                self._responses.labels(message["status"]).inc()
+            await send(message)
+
+        try:
+            await self._app(scope, receive, counted)
+        except Exception:  # answered further out
+            self._responses.labels(500).inc()
+            raise

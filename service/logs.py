@@ -1,0 +1,94 @@
+"""A server's log: one line for each query, and one for anything that goes wrong."""
+
+import logging
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal
+
+from pythonjsonlogger.json import JsonFormatter
+
+from core.validation import Strict
+from router.request import QueryRequest
+from router.response import QueryResponse
+
+PACKAGES = ("core", "indexers", "router", "service")
+
+_QUERIES = logging.getLogger("trivium.queries")  # outside those, so only a server shows it
+_USER_TEXT = ("query", "answer")
+_run_id: ContextVar[str | None] = ContextVar("run_id", default=None)
+
+
+class LogSettings(Strict):
+    format: Literal["auto", "json", "text"] = "auto"
+    """`auto` is text on a terminal, and JSON elsewhere."""
+    level: Literal["info", "warning", "error"] = "info"
+    user_text: bool = False
+    """Adds questions, answers and the messages of unexpected errors, which may quote either."""
+
+
+def log_as_a_server(settings: LogSettings) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.addFilter(_Preparation(settings.user_text))
+    if settings.format == "json" or (settings.format == "auto" and not sys.stderr.isatty()):
+        names = {"levelname": "level", "name": "logger"}
+        formatter = JsonFormatter(
+            [*names, "message"],
+            rename_fields=names,
+            timestamp="time",
+            json_ensure_ascii=True,
+        )
+        handler.setFormatter(formatter)
+    logging.captureWarnings(True)
+    logging.basicConfig(handlers=[handler], format="%(message)s", level="WARNING", force=True)
+    handler.setLevel(settings.level.upper())
+    for logger in (_QUERIES, *map(logging.getLogger, PACKAGES)):
+        logger.handlers, logger.propagate = [], True
+        logger.setLevel(logging.INFO)
+
+
+@contextmanager
+def during_run(run_id: str) -> Iterator[None]:
+    """Whatever is logged meanwhile, in this task or its threads, carries the id."""
+    token = _run_id.set(run_id)
+    try:
+        yield
+    finally:
+        _run_id.reset(token)
+
+
+def log_query(request: QueryRequest, response: QueryResponse, key_name: str | None) -> None:
+    fields = response.model_dump(include={"status", "route", "answer"}) | {
+        "key": key_name,
+        "collection": request.collection,
+        "query": request.query,
+        "latency_ms": response.latency_ms.total,
+        "warnings": [warning.code for warning in response.warnings],
+        **response.usage.model_dump(),
+    }
+    _QUERIES.info(
+        "Run %s: %s on %s, %d tokens, %.0f ms",
+        *(response.run_id, response.status, response.route),
+        *(response.usage.tokens, response.latency_ms.total),
+        extra=fields,
+    )
+
+
+class _Preparation(logging.Filter):
+    def __init__(self, keeps_user_text: bool) -> None:
+        super().__init__()
+        self._keeps_user_text = keeps_user_text
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if run_id := _run_id.get():
+            record.run_id = run_id
+        if self._keeps_user_text:
+            return True
+        for name in _USER_TEXT:
+            vars(record).pop(name, None)
+        if record.exc_info and (error := record.exc_info[1]):
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            record.exc_info, record.exc_text = None, frames + type(error).__name__
+        return True

@@ -1,0 +1,49 @@
+"""The real `trivium` command, as a process of its own."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+TRIVIUM = str(Path(sys.executable).with_name("trivium"))
+QUIET = {"TRIVIUM_LOG__LEVEL": "warning"}
+
+
+@contextmanager
+def running(data, *arguments, stderr=None, **environment):
+    """Killed, if it hasn't ended, when the block does."""
+    with subprocess.Popen(
+        [TRIVIUM, *arguments],
+        env=os.environ | {"TRIVIUM_DATA_DIR": str(data)} | environment,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        text=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def serving(data, **options):
+    """A server that is ready, and a client for it."""
+    with running(data, "serve", "--port", "0", **options) as process:
+        urls = (found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
+        assert (url := next(urls, None)), "The server didn't start."
+        limits = httpx.Limits(max_connections=None)
+        with httpx.Client(base_url=url, timeout=600, trust_env=False, limits=limits) as http:
+            yield process, http
+
+
+def eventually(condition, seconds=90, pause=0.1):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, f"Still not so after {seconds} s."
+        time.sleep(pause)
+    return outcome
