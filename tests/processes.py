@@ -35,7 +35,8 @@ def serving(data, **options):
     """A server that is ready, and a client for it."""
     with running(data, "serve", "--port", "0", **options) as process:
         urls = (found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
-        assert (url := next(urls, None)), "The server didn't start."
+        url = next(urls, None)
+        assert url, "The server didn't start."
         limits = httpx.Limits(max_connections=None)
         with httpx.Client(base_url=url, timeout=600, trust_env=False, limits=limits) as http:
             yield process, http

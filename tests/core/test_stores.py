@@ -11,8 +11,10 @@ from sqlalchemy import func, select
 from core.documents import Document
 from core.errors import StoreUnavailable
 from core.filters import Filter
+from core.reach import EVERYTHING
 from core.stores import schema
 from core.stores.follower import Step
+from core.stores.runs import StoredRun
 from core.text.bm25 import term_weights
 
 METADATA = {
