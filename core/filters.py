@@ -24,6 +24,8 @@ from core.validation import Strict, Text
 MAX_FILTER_VALUES = 21_000  # in all. SQLite takes 32,766 variables in a statement
 MAX_FILTER_FIELDS = 100
 _LAST_MOMENT_OF_DAY = 86_399.999
+_MOMENT = 0.0005
+_DATE_FIELD = "date"
 
 Scalar = StrictBool | StrictInt | StrictFloat | Text | None
 Bound = StrictInt | StrictFloat | Text | None
@@ -117,6 +119,15 @@ class Filter(Strict):
         rules = self.metadata.items()
         return [rule.span(field) for field, rule in rules if isinstance(rule, Between)]
 
+    def excluded_spans(self) -> list[Span]:
+        """A document must have no value in any of these."""
+        return []
+
+    @property
+    def is_empty(self) -> bool:
+        conditions = self.tag_choices() or self.spans() or self.excluded_spans()
+        return self.document_ids is None and not conditions
+
     @property
     def matches_nothing(self) -> bool:
         return self.document_ids == [] or [] in self.tag_choices()
@@ -128,26 +139,49 @@ class Filter(Strict):
             (self.document_ids is None or document_id in self.document_ids)
             and all(tags.intersection(choice) for choice in self.tag_choices())
             and all(any(map(span.holds, facets)) for span in self.spans())
+            and not any(any(map(span.holds, facets)) for span in self.excluded_spans())
         )
 
 
 class FencedFilter(Filter):
-    """A request's filter inside a key's. Where both name a field, both conditions must hold."""
+    """A request's filter inside a key's, and without documents dated after `until`.
 
-    fence: Filter
+    Where both name a field, both conditions must hold.
+    """
+
+    fence: Filter | None = None
+    until: float | None = None
 
     @model_validator(mode="after")
     def _narrow_ids(self) -> Self:
-        if (allowed := self.fence.document_ids) is not None:
+        if self.fence and (allowed := self.fence.document_ids) is not None:
             asked = allowed if self.document_ids is None else self.document_ids
             object.__setattr__(self, "document_ids", sorted(set(asked).intersection(allowed)))
         return self
 
     def tag_choices(self) -> list[list[str]]:
-        return super().tag_choices() + self.fence.tag_choices()
+        return super().tag_choices() + (self.fence.tag_choices() if self.fence else [])
 
     def spans(self) -> list[Span]:
-        return super().spans() + self.fence.spans()
+        return super().spans() + (self.fence.spans() if self.fence else [])
+
+    def excluded_spans(self) -> list[Span]:
+        if self.until is None:
+            return []
+        return [Span(_label(_DATE_FIELD, "date"), self.until + _MOMENT, None)]
+
+
+def date_of(metadata: Metadata) -> float | None:
+    """A document's `date`, as a timestamp."""
+    place = _place(metadata.get(_DATE_FIELD))
+    return place[1] if place and place[0] == "date" else None
+
+
+def last_moment_of(text: str) -> float:
+    """Of an ISO date. A time stands for itself."""
+    if not ((place := _place(text)) and place[0] == "date"):
+        raise ValueError("must be an ISO date or time, such as 2026-01-31")
+    return place[1] + _LAST_MOMENT_OF_DAY * (len(text) == len("2026-01-31"))
 
 
 def facets_of(metadata: Metadata) -> list[Facet]:

@@ -29,9 +29,11 @@ class Reach(Strict):
     def only(self, collection: str) -> "Reach":
         return Reach(collections=[collection] * self.includes(collection), filter=self.filter)
 
-    def narrowed(self, asked: Filter | None = None) -> Filter:
+    def narrowed(self, asked: Filter | None = None, until: float | None = None) -> Filter:
         asked = asked or Filter()
-        return FencedFilter(**dict(asked), fence=self.filter) if self.filter else asked
+        if self.filter is None and until is None:
+            return asked
+        return FencedFilter(**dict(asked), fence=self.filter, until=until)
 
     def check_may_write(self, documents: Iterable[Document]) -> None:
         for document in documents:

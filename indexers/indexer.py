@@ -28,6 +28,7 @@ from core.stores.stores import Stores
 from core.stores.writer import SplitDocument
 from core.text.analysis import analyse
 from indexers.articles import articles
+from indexers.preparation import Preparation
 from indexers.splitting import Piece, split
 
 _DOCUMENTS_PER_COMMIT = 200
@@ -136,6 +137,15 @@ class Indexer:
             raise NotYetSearchable(str(outage), result.model_dump()) from outage
         return result
 
+    def take_in_extractions(self, name: str, document_ids: Iterable[str]) -> None:
+        """Indexes those documents again, as they are, with the facts extracted from them."""
+        collection = self._writable(name)
+        for document in self._stores.catalog.whole_documents(collection, document_ids):
+            preparation = Preparation(self._stores, self._encoder, collection, [document])
+            list(preparation.embed(EVERYTHING, _PASSAGES_PER_STEP))
+            self._stores.writer.rewrite(collection, *preparation.finish())
+        _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
+
     def can_write(self, collection: Collection) -> bool:
         try:
             collection.check_built_with(self._encoder.identity)
@@ -180,20 +190,11 @@ class Indexer:
     ) -> Iterator[float]:
         """Yields the share of the work done so far."""
         self._stores.check_room()
-        pieces = [split(document, self._encoder) for document in documents]
-        inputs = {self._key(piece): piece.encoder_input for group in pieces for piece in group}
-        vectors = self._stores.catalog.embeddings(collection, inputs, self.reach)
-        for keys in in_batches([key for key in inputs if key not in vectors], step):
-            yield len(vectors) / len(inputs)
-            encoded = self._encoder.encode_passages([inputs[key] for key in keys])
-            vectors.update(zip(keys, encoded, strict=True))
-            result.embedded += len(keys)
-        ready = [
-            SplitDocument(document, list(self._passages(document, group, vectors)))
-            for document, group in zip(documents, pieces, strict=True)
-        ]
-        self._write(collection, put=ready)
-        result.passages += sum(map(len, pieces))
+        preparation = Preparation(self._stores, self._encoder, collection, documents)
+        yield from preparation.embed(self.reach, step)
+        self._write(collection, put=(ready := preparation.finish()))
+        result.embedded += preparation.embedded
+        result.passages += sum(len(each.passages) for each in ready)
         yield 1.0
 
     def _write(
@@ -206,42 +207,6 @@ class Indexer:
                 self._writable(collection.name), put, remove, self.reach.filter
             )
 
-    def _key(self, piece: Piece) -> str:
-        return digest(self._encoder.identity, piece.encoder_input)[:32]
-
-    def _passages(
-        self, document: Document, pieces: list[Piece], vectors: dict[str, Vector]
-    ) -> Iterator[Passage]:
-        ids = [_passage_id(document, piece) for piece in pieces]
-        page_ends = [found.start() for found in re.finditer(PAGE_BREAK, document.text)]
-        for subject, positions, is_entry in articles(document.title, pieces):
-            entry_ids = tuple(ids[n] for n in positions[:OPENING_PASSAGES] if is_entry)
-            for position in positions:
-                piece = pieces[position]
-                spans = [(a - piece.start, b - piece.start, header) for a, b, header in piece.units]
-                analysis = analyse(subject, document.title, piece.headings, piece.text, spans)
-                key = self._key(piece)
-                yield Passage(
-                    id=ids[position],
-                    document_id=document.id,
-                    position=position,
-                    is_whole_document=len(pieces) == 1,
-                    title=document.title,
-                    headings=piece.headings,
-                    start=piece.start,
-                    end=piece.start + len(piece.text),
-                    text=piece.text,
-                    metadata=document.metadata,
-                    analysis=replace(
-                        analysis,
-                        article_start=positions[0],
-                        entry_ids=entry_ids,
-                        page=bisect(page_ends, piece.start) + 1 if page_ends else None,
-                    ),
-                    embedding_key=key,
-                    vector=vectors[key],
-                )
-
 
 def _failure_of(call: Callable[..., object], *arguments: object) -> StoreError | None:
     try:
@@ -249,11 +214,6 @@ def _failure_of(call: Callable[..., object], *arguments: object) -> StoreError |
     except StoreError as error:
         return error
     return None
-
-
-def _passage_id(document: Document, piece: Piece) -> int:
-    identity = digest(document.id, document.title, piece.headings, piece.start, piece.text)
-    return int(identity[:16], 16) >> 1  # fits a signed 64-bit column
 
 
 def distinct_documents(documents: Sequence[Document], taken: Container[str] = ()) -> list[Document]:

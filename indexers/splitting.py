@@ -29,10 +29,10 @@ class Piece:
         return self.units[0].start
 
 
-def split(document: Document, encoder: Encoder) -> list[Piece]:
+def split(document: Document, encoder: Encoder, sections: list[Section] | None = None) -> list[Piece]:
     return [
         piece
-        for section in outline(document.text)
+        for section in sections or outline(document.text)
         for piece in _SectionSplitter(document, section, encoder).pieces()
     ]
 

@@ -1,6 +1,12 @@
 """One query's view of the stores. Every lookup through it keeps to the collection and filter."""
 
 import math
+import time
+from functools import cached_property
+from core.facts import Fact, FactTable
+from core.selections import Selected, Selection
+from core.stores.communities import SeenCommunity
+from core.text.analysis import FIRST_WITH_FACTS
 from collections.abc import Iterable, Mapping, Sequence
 
 from core.documents import DocumentSummary
@@ -17,6 +23,7 @@ from router.names import Names
 _SPARE_HITS = 4
 _MAX_TIED_HITS = 512
 _SEARCHES_AT_A_TIME = 40
+_REFRESHED_AT_ONCE = 20_000  # passages. A larger collection waits for the background
 _SMALLEST_CORPUS = 50  # in fewer passages than this, a count says little about rarity
 
 
@@ -34,6 +41,9 @@ class Scope:
         self.graph_outage = graph_outage
         """Once the graph store has failed, this query doesn't wait for it again."""
         self.size = collection.passages
+        self.moment = (where.until if isinstance(where, FencedFilter) else None) or time.time()
+        """When a fact must hold."""
+        self.lacks_earlier_tables = collection.analysis_version < FIRST_WITH_FACTS
         self.names_documents = where.document_ids is not None or collection.documents == 1
         """The user has said which documents the question is about."""
         self._log_size = math.log(max(self.size, _SMALLEST_CORPUS))
@@ -113,6 +123,56 @@ class Scope:
             except StoreError as outage:
                 self.graph_outage = outage
         return []
+
+    @cached_property
+    def has_facts(self) -> bool:
+        return self._stores.facts.exist(self._collection, self._where)
+
+    @cached_property
+    def has_extracted_facts(self) -> bool:
+        return self._stores.facts.exist(self._collection, self._where, only_extracted=True)
+
+    def fact_tables(self, most: int, near: Sequence[str]) -> list[FactTable]:
+        return self._stores.facts.tables(self._collection, self._where, most, near)
+
+    def cells_with(self, keys: Iterable[str]) -> list[tuple[str, str, str, str]]:
+        return self._stores.facts.cells_with(self._collection, self._where, keys)
+
+    def facts_about(self, keys: Iterable[str]) -> list[Fact]:
+        return self._stores.facts.about(self._collection, self._where, keys)
+
+    def facts_in(self, passages: Iterable[Passage]) -> list[Fact]:
+        return self._stores.facts.stated_in(self._collection, (each.id for each in passages))
+
+    def select(self, selection: Selection) -> Selected:
+        if self.graph_outage:
+            raise self.graph_outage
+        try:
+            return self._stores.graph.select(self._collection, self._where, selection)
+        except StoreError as outage:
+            self.graph_outage = outage
+            raise
+
+    def enrichment(self) -> tuple[int, int]:
+        """How many passages a model has extracted facts from, and how many there are."""
+        where = None if self._where.is_empty else self._where
+        total = self._stores.catalog.size(self._collection, where).passages
+        return self._stores.facts.enriched_passages(self._collection, self._where), total
+
+    def communities(self, level: int, best: int) -> list[SeenCommunity]:
+        """They are found at the first use, and kept current from then on."""
+        store = self._stores.communities
+        if self.size <= _REFRESHED_AT_ONCE or store.cursor(self._collection) is None:
+            store.refresh(self._collection)
+        return store.at_level(self._collection, self._where, level, best)
+
+    def homes(self, among: list[str], passage_ids: list[int]) -> dict[int, str]:
+        return self._stores.communities.homes(self._collection, among, passage_ids)
+
+    def admitted(self, passage_ids: Iterable[int]) -> list[Passage]:
+        """For ids that didn't come from this scope."""
+        found = self.passages(passage_ids)
+        return [each for each in found if self._where.admits(each.document_id, each.metadata)]
 
     def rarity(self, passages: int) -> float:
         """1 for something found in one passage, falling to 0 for something found in all."""

@@ -43,6 +43,8 @@ class LlmSettings(ModelSettings):
 class Prompt:
     instructions: str
     content: str
+    reply_schema: dict[str, Any] | None = None
+    """A JSON Schema, for providers that can hold a reply to one."""
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,9 @@ class RemoteLlm:
             "max_tokens": max_tokens,
             "temperature": 0,
         }
+        if prompt.reply_schema:
+            schema = {"name": "reply", "schema": prompt.reply_schema, "strict": True}
+            arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
         if self._provider.startswith("ollama"):
             arguments["num_ctx"] = self.context_tokens  # or Ollama cuts the prompt unannounced
         reply = _Reply()

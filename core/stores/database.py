@@ -31,6 +31,10 @@ class Database(ABC):
     @abstractmethod
     def rows(self, query: Query, **parameters: Any) -> Sequence[AnyRow]: ...
 
+    def rows_within(self, seconds: float, query: Query) -> Sequence[AnyRow]:
+        """For a query that may be slow. A server's reads all have that timeout already."""
+        return self.rows(query)
+
     @abstractmethod
     def transaction(self, *, patient: bool = False) -> AbstractContextManager[Connection]:
         """`patient` lifts the timeout, for work that grows with the catalog."""

@@ -11,7 +11,7 @@ from pathlib import Path
 import qdrant_edge as edge
 
 from core.errors import StoreError
-from core.filters import Filter
+from core.filters import Filter, Span
 from core.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
@@ -26,6 +26,7 @@ _UPSERT_BATCH = 200  # Edge holds the GIL while it writes
 
 class EdgeIndex:
     is_shared = False
+    holds_facts = False
 
     def __init__(self, folder: Path) -> None:
         self.name = f"The vector index at {folder}"
@@ -41,7 +42,7 @@ class EdgeIndex:
             return self._cursors[collection.id]
 
     def apply(self, collection: Collection, step: Step) -> None:
-        after, cursor, document_ids, passages = step
+        after, cursor, document_ids, passages, _ = step
         if self.cursor(collection) != after:
             return
         if passages and not self._shard(collection):
@@ -161,15 +162,16 @@ def _query(query: Vector | TermWeights) -> edge.Query:
 
 def _filter(where: Filter) -> edge.Filter | None:
     must: list[edge.ConditionType] = [_any_of("tags", tags) for tags in where.tag_choices()]
-    for span in where.spans():
-        bounds = edge.FieldCondition(
-            "magnitude", range=edge.RangeFloat(gte=span.low, lte=span.high)
-        )
-        inside = edge.Filter(must=[_any_of("scale", [span.scale]), bounds])
-        must.append(edge.NestedCondition("ranges", inside))
+    must += map(_has_value_in, where.spans())
     if where.document_ids is not None:
         must.append(_any_of("document", where.document_ids))
-    return edge.Filter(must=must) if must else None
+    must_not = [*map(_has_value_in, where.excluded_spans())]
+    return None if where.is_empty else edge.Filter(must=must or None, must_not=must_not or None)
+
+
+def _has_value_in(span: Span) -> edge.ConditionType:
+    bounds = edge.FieldCondition("magnitude", range=edge.RangeFloat(gte=span.low, lte=span.high))
+    return edge.NestedCondition("ranges", edge.Filter(must=[_any_of("scale", [span.scale]), bounds]))
 
 
 def _any_of(field: str, values: Sequence[str]) -> edge.FieldCondition:

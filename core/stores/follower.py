@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+from core.facts import Fact
 from core.passages import Passage
 from core.stores.catalog import Collection
 
@@ -16,6 +17,7 @@ class Step(NamedTuple):
     cursor: int
     document_ids: Sequence[str]
     passages: Sequence[Passage]
+    facts: Sequence[Fact] = ()
 
 
 class Follower(Protocol):
@@ -23,6 +25,7 @@ class Follower(Protocol):
     """As it stands in a sentence."""
     is_shared: bool
     """Every replica reads the same copy, so only one of them has to write it."""
+    holds_facts: bool
 
     def cursor(self, collection: Collection) -> int:
         """The last change applied: 0 if there is no index, `DAMAGED` if it must be dropped."""

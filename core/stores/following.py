@@ -10,6 +10,7 @@ from core.errors import StoreUnavailable
 from core.progress import Progress, unwatched
 from core.stores.catalog import Catalog, Collection
 from core.stores.database import Database
+from core.stores.facts import FactStore
 from core.stores.follower import DAMAGED, Follower, Step
 
 logger = logging.getLogger(__name__)
@@ -84,7 +85,9 @@ class Following:
         if changes:
             ids = [change.document_id for change in changes]
             passages = self._catalog.passages_of(collection, ids)
-            self.index.apply(collection, Step(cursor, changes[-1].sequence, ids, passages))
+            stating = [passage.id for passage in passages if self.index.holds_facts]
+            facts = FactStore(self._database).stated_in(collection, stating)
+            self.index.apply(collection, Step(cursor, changes[-1].sequence, ids, passages, facts))
         return bool(changes)
 
     @contextmanager

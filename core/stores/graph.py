@@ -1,9 +1,10 @@
-"""The graph store's interface: passages and the entities they mention."""
+"""The graph store's interface: passages, the entities they mention and the facts they state."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 from core.filters import Filter
+from core.selections import Selected, Selection
 from core.stores.catalog import Collection
 
 
@@ -25,3 +26,6 @@ class GraphStore(Protocol):
         Sorted, and in one round trip. The caller bounds the result by choosing entities by their
         counts in the catalog.
         """
+
+    def select(self, collection: Collection, where: Filter, selection: Selection) -> Selected:
+        """By one read-only statement, which is given up after `stores.timeout_s`."""

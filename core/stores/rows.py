@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Row, Select, Table, exists, select
 
-from core.filters import Filter
+from core.filters import Filter, Span
 from core.passages import Analysis, Mention, Passage, Sentence, Vector
 from core.reach import Reach
 from core.stores.schema import collections, documents, embeddings, facets, passages
@@ -103,19 +103,25 @@ def vector_from_bytes(data: bytes) -> Vector:
 def filter_conditions(
     collection_id: int, where: Filter, document_id: ColumnElement[str]
 ) -> list[ColumnElement[bool]]:
-    has_facet = exists().where(
-        facets.c.collection_id == collection_id, facets.c.document_id == document_id
+    has_facet = (
+        exists()
+        .where(facets.c.collection_id == collection_id, facets.c.document_id == document_id)
+        .correlate_except(facets)
     )
     conditions: list[ColumnElement[bool]] = [
         has_facet.where(facets.c.tag.in_(tags)) for tags in where.tag_choices()
     ]
-    for span in where.spans():
+
+    def has_value_in(span: Span) -> ColumnElement[bool]:
         inside = has_facet.where(facets.c.scale == span.scale)
         if span.low is not None:
             inside = inside.where(facets.c.magnitude >= span.low)
         if span.high is not None:
             inside = inside.where(facets.c.magnitude <= span.high)
-        conditions.append(inside)
+        return inside
+
+    conditions += [*map(has_value_in, where.spans())]
+    conditions += [~has_value_in(span) for span in where.excluded_spans()]
     if where.document_ids is not None:
         conditions.append(document_id.in_(where.document_ids))
     return conditions

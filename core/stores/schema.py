@@ -124,6 +124,81 @@ origins = Table(
     Column("digest", TEXT, nullable=False),
 )
 
+facts = Table(
+    "facts",
+    metadata,
+    _collection_id(),
+    Column("passage_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    *(Column(name, TEXT, nullable=False) for name in ("document_id", "table_id", "record")),
+    *(
+        Column(part + suffix, TEXT, nullable=False)
+        for part in ("head", "relation", "tail")
+        for suffix in ("", "_key")
+    ),
+    Column("tail_type", TEXT, nullable=False),
+    *(Column(name, Integer, nullable=False) for name in ("start_offset", "end_offset")),
+    *(Column(name, Boolean, nullable=False) for name in ("is_single", "is_alias")),
+    *(Column(name, Double) for name in ("magnitude", "valid_from", "valid_to")),
+    Index("facts_by_head", "collection_id", "head_key", "relation_key"),
+    Index("facts_by_tail", "collection_id", "tail_key", "relation_key"),
+    Index("facts_by_cell", "collection_id", "table_id", "relation_key", "record"),
+)
+
+fact_tables = Table(
+    "fact_tables",
+    metadata,
+    _collection_id(),
+    Column("document_id", TEXT, primary_key=True),
+    Column("id", TEXT, primary_key=True),
+    Column("shape", TEXT, nullable=False),
+    Column("description", TEXT, nullable=False),
+    Index("fact_tables_by_shape", "collection_id", "shape"),
+)
+
+extractions = Table(
+    "extractions",
+    metadata,
+    _collection_id(),
+    Column("document_id", TEXT, primary_key=True),
+    Column("key", TEXT, primary_key=True),
+    Column("recipe", TEXT, nullable=False),
+    Column("statements", JSON, nullable=False),
+    Column("passages", Integer),
+    Index("extractions_by_key", "collection_id", "key"),
+)
+
+communities = Table(
+    "communities",
+    metadata,
+    _collection_id(),
+    Column("id", TEXT, primary_key=True),  # a digest of its passages' ids
+    Column("level", Integer, nullable=False),
+    Column("is_leaf", Boolean, nullable=False),
+    Column("entities", JSON, nullable=False),
+    Column("parent", TEXT),
+    Column("summary", TEXT),  # a model's. An extractive one is read from its best passages
+    Column("written_from", JSON),
+)
+
+memberships = Table(
+    "memberships",
+    metadata,
+    _collection_id(),
+    Column("community", TEXT, primary_key=True),
+    Column("rank", Integer, primary_key=True, autoincrement=False),
+    Column("passage_id", BigInteger, nullable=False),
+    Index("memberships_by_passage", "collection_id", "passage_id"),
+)
+
+# The last change that a collection's communities reflect.
+community_cursors = Table(
+    "community_cursors",
+    metadata,
+    _collection_id(),
+    Column("last_change", BigInteger, nullable=False),
+)
+
 # The change log. A follower needs only a document's latest change, so that is all it keeps.
 changes = Table(
     "changes",

@@ -6,6 +6,8 @@ from functools import lru_cache
 from sqlalchemy import select
 
 from core.filters import Filter
+from core.selections import Selected, Selection, selected_rows
+from core.stores.sql_selection import compile_selection
 from core.stores.catalog import Collection
 from core.stores.database import Database
 from core.stores.graph import Link
@@ -14,8 +16,8 @@ from core.stores.schema import mentions, passages
 
 
 class SqlGraph:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, timeout_s: float) -> None:
+        self._database, self._timeout_s = database, timeout_s
 
     def links(
         self,
@@ -31,6 +33,12 @@ class SqlGraph:
         found = (self._database.lookup(lookup, mentions.c.key, keys) for lookup, keys in lookups)
         return sorted({Link(*row) for rows in found for row in rows})
 
+    def select(self, collection: Collection, where: Filter, selection: Selection) -> Selected:
+        query = compile_selection(collection.id, where, selection)
+        rows = self._database.rows_within(self._timeout_s, query)
+        shown = query.compile(compile_kwargs={"render_postcompile": True})
+        return Selected("sql", str(shown), dict(shown.params), selected_rows(selection, rows))
+
 
 @lru_cache(maxsize=64)
 def _select_links(collection_id: int, kind: type[Filter], where: str) -> tuple[Query, Query]:
@@ -38,7 +46,7 @@ def _select_links(collection_id: int, kind: type[Filter], where: str) -> tuple[Q
         mentions.c.collection_id == collection_id
     )
     parsed = kind.model_validate_json(where)
-    if parsed != Filter():
+    if not parsed.is_empty:
         own = passages.c.id == mentions.c.passage_id
         query = query.where(passage_matches(collection_id, parsed, own))
     return query, query.where(mentions.c.introduces)

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -19,9 +20,9 @@ from sqlalchemy import (
     select,
 )
 from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
-from core.errors import DiskFull, StoreError
+from core.errors import DiskFull, StoreError, StoreUnavailable
 from core.stores.database import Database, Merge, Rows
 from core.stores.migrations import migrate
 from core.stores.rows import AnyRow, Query
@@ -29,6 +30,7 @@ from core.stores.rows import AnyRow, Query
 CATALOG_FILE = "catalog.sqlite"
 
 _BUSY_TIMEOUT_S = 60
+_STEPS_A_CHECK = 10_000
 
 
 class Sqlite(Database):
@@ -51,6 +53,23 @@ class Sqlite(Database):
         self._migrate()
         with self._connection() as connection:
             return connection.execute(query, parameters).all()
+
+    def rows_within(self, seconds: float, query: Query) -> Sequence[AnyRow]:
+        self._migrate()
+        deadline = time.monotonic() + seconds
+        with self._connection() as connection:
+            driver: Any = connection.connection.driver_connection
+            driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_A_CHECK)
+            try:
+                return connection.execute(query).all()
+            except OperationalError as error:
+                if time.monotonic() <= deadline:
+                    raise
+                raise StoreUnavailable(
+                    f"The query took over {seconds:g} s. Narrow it, or raise stores.timeout_s."
+                ) from error
+            finally:
+                driver.set_progress_handler(None, 0)
 
     @contextmanager
     def transaction(self, *, patient: bool = False) -> Iterator[Connection]:

@@ -13,6 +13,8 @@ from core.stores.catalog import Catalog, Collection
 from core.stores.database import Database
 from core.stores.disk import check_room
 from core.stores.edge import EdgeIndex
+from core.stores.communities import CommunityStore
+from core.stores.facts import FactStore
 from core.stores.following import Following
 from core.stores.graph import GraphStore
 from core.stores.jobs import JobStore
@@ -49,8 +51,10 @@ class Stores:
         self.runs = RunStore(self.database)
         self.jobs = JobStore(self.database)
         self.spending = SpendingStore(self.database)
+        self.facts = FactStore(self.database)
+        self.communities = CommunityStore(self.database)
         self.vectors = _open_vectors(folder, settings)
-        self.graph: GraphStore = SqlGraph(self.database)
+        self.graph: GraphStore = SqlGraph(self.database, settings.timeout_s)
         self.followings = [Following(self.vectors, self.database)]
         """The vector index's, then the graph store's if that is apart from the catalog."""
         if settings.neo4j_url:

@@ -9,6 +9,8 @@ from sqlalchemy import Connection, Table, delete, select, update
 
 from core.documents import Document
 from core.errors import Forbidden, NotFound
+from core.facts import Extraction, Fact, FactTable
+from core.stores.facts import extraction_to_row
 from core.filters import Filter, facets_of
 from core.passages import Analysis, Passage
 from core.stores import schema
@@ -23,6 +25,9 @@ _Rows = list[dict[str, Any]]
 class SplitDocument(NamedTuple):
     document: Document
     passages: Sequence[Passage]
+    facts: Sequence[Fact] = ()
+    tables: Sequence[FactTable] = ()
+    extractions: Sequence[Extraction] = ()
 
 
 class _Counted(NamedTuple):
@@ -52,20 +57,40 @@ class CatalogWriter:
     ) -> None:
         """Refuses to replace or remove a document that `within` doesn't admit."""
         ids = [*remove, *(item.document.id for item in put)]
-        added = [passage for item in put for passage in item.passages]
         with self._database.transaction() as connection:
             self._log(connection, collection, ids)
             _check_within(connection, collection.id, ids, within)  # under the lock that `_log` took
-            documents_removed, removed = _remove(connection, collection.id, ids)
-            self._add(connection, collection.id, put)
-            counted = [_Counted(p.id, p.position, p.analysis) for p in added]
-            self._count(connection, collection.id, counted, removed)
-            table = schema.collections
-            totals = update(table).values(
-                documents=table.c.documents + len(put) - documents_removed,
-                passages=table.c.passages + len(added) - len(removed),
-            )
-            connection.execute(totals.where(table.c.id == collection.id))
+            self._replace(connection, collection, ids, put)
+
+    def rewrite(self, collection: Collection, item: SplitDocument) -> None:
+        """Does nothing if the document has been changed or deleted since it was read."""
+        table, document = schema.documents, item.document
+        held = select(table.c.fingerprint).where(
+            table.c.collection_id == collection.id, table.c.id == document.id
+        )
+        with self._database.transaction() as connection:
+            self._log(connection, collection, [document.id])
+            if connection.scalar(held) == document.fingerprint:
+                self._replace(connection, collection, [document.id], [item])
+
+    def _replace(
+        self,
+        connection: Connection,
+        collection: Collection,
+        ids: list[str],
+        put: Sequence[SplitDocument],
+    ) -> None:
+        added = [passage for item in put for passage in item.passages]
+        documents_removed, removed = _remove(connection, collection.id, ids)
+        self._add(connection, collection.id, put)
+        counted = [_Counted(p.id, p.position, p.analysis) for p in added]
+        self._count(connection, collection.id, counted, removed)
+        table = schema.collections
+        totals = update(table).values(
+            documents=table.c.documents + len(put) - documents_removed,
+            passages=table.c.passages + len(added) - len(removed),
+        )
+        connection.execute(totals.where(table.c.id == collection.id))
 
     def check_within(self, collection: Collection, ids: list[str], within: Filter | None) -> None:
         """Ahead of a write, so that it is refused before any of it is made."""
@@ -114,12 +139,12 @@ class CatalogWriter:
                 owner
                 | d.model_dump(exclude={"origin"})
                 | {"fingerprint": d.fingerprint, "passages": len(parts)}
-                for d, parts in put
+                for d, parts, *_ in put
             ],
             schema.origins: _origin_rows(collection_id, (item.document for item in put)),
             schema.facets: [
                 owner | {"document_id": document.id} | facet._asdict()
-                for document, _ in put
+                for document, *_ in put
                 for facet in facets_of(document.metadata)
             ],
             schema.embeddings: [
@@ -128,6 +153,21 @@ class CatalogWriter:
                 for p in sorted(passages, key=lambda passage: passage.embedding_key)
             ],
             schema.passages: [passage_to_row(collection_id, passage) for passage in passages],
+            schema.facts: [
+                owner | {"number": number} | fact._asdict()
+                for item in put
+                for number, fact in enumerate(item.facts)
+            ],
+            schema.fact_tables: [
+                owner
+                | table.model_dump(include={"document_id", "id"})
+                | {"shape": table.shape, "description": table.model_dump_json()}
+                for item in put
+                for table in item.tables
+            ],
+            schema.extractions: [
+                extraction_to_row(collection_id, each) for item in put for each in item.extractions
+            ],
         }
         for table, values in rows.items():
             self._database.insert(connection, table, values)
@@ -190,12 +230,19 @@ def _remove(
     connection: Connection, collection_id: int, ids: list[str]
 ) -> tuple[int, list[_Counted]]:
     passages, documents = schema.passages, schema.documents
+    theirs = select(passages.c.id).where(
+        passages.c.collection_id == collection_id, passages.c.document_id.in_(ids)
+    )
+    facts = schema.facts
+    connection.execute(
+        delete(facts).where(facts.c.collection_id == collection_id, facts.c.passage_id.in_(theirs))
+    )
     gone = connection.execute(
         delete(passages)
         .where(passages.c.collection_id == collection_id, passages.c.document_id.in_(ids))
         .returning(passages.c.id, passages.c.position, passages.c.analysis)
     ).all()
-    for table in (schema.facets, schema.origins):
+    for table in (schema.facets, schema.origins, schema.fact_tables, schema.extractions):
         connection.execute(
             delete(table).where(
                 table.c.collection_id == collection_id, table.c.document_id.in_(ids)

@@ -9,8 +9,9 @@ from core.text.names import identifiers, name_key, names
 from core.text.terms import terms
 
 # Raise this when a change here, or in what is imported here, alters what would be stored.
-ANALYSIS_VERSION = 2
-# Version 1 knows no acronyms, and no subject but the title. Its passages mix with later ones.
+ANALYSIS_VERSION = 3
+# Version 1 knows no acronyms, and no subject but the title. Earlier passages mix with later ones.
+FIRST_WITH_FACTS = 3
 READABLE_ANALYSES = range(1, ANALYSIS_VERSION + 1)
 
 

@@ -6,6 +6,7 @@ import threading
 import unicodedata
 from functools import lru_cache
 from importlib.resources import files
+from itertools import pairwise
 
 import rjieba
 import Stemmer
@@ -40,6 +41,15 @@ def words(text: str) -> list[str]:
     ]
 
 
+def word_spans(folded: str) -> list[tuple[int, int]]:
+    """Where `words` finds each one, in text that is already folded."""
+    return [
+        span
+        for run in _WORD.finditer(folded)
+        for span in (pairwise(range(run.start(), run.end() + 1)) if HAN_RUN.match(run[0]) else [run.span()])
+    ]
+
+
 def phrase(text: str) -> str:
     """The words, padded with spaces so that `phrase(a) in phrase(b)` matches whole words."""
     return f" {' '.join(words(text))} "
@@ -49,7 +59,7 @@ def terms(text: str) -> list[str]:
     """Terms in reading order, then each code such as `OPS-12` once more as a whole."""
     folded = fold(text)
     found = [
-        _stem(word[:_MAX_TERM_LENGTH])
+        stem(word[:_MAX_TERM_LENGTH])
         for run in _WORD.findall(folded)
         for word in (rjieba.cut_for_search(run) if HAN_RUN.match(run) else [run])
         if word not in STOPWORDS
@@ -71,6 +81,6 @@ def estimate_tokens(text: str) -> int:
 
 
 @lru_cache(maxsize=200_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     with _stemmer_lock:
         return str(_stemmer.stemWord(word))

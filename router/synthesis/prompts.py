@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Literal
 
 from core.models.llm import Prompt
+from core.models.prompting import block
 from core.text.terms import estimate_tokens
 from router.evidence import Evidence
 from router.matching import Match
@@ -16,13 +17,15 @@ from router.synthesis.excerpts import best_lines
 from router.synthesis.grounding import path_through
 
 _ABRIDGED_TOKENS = 80
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:source|notes|question|answer)\b|\|)", re.IGNORECASE)
 
 
 def source_blocks(evidence: Evidence) -> list[str]:
     return [
-        f'<source number="{number}" title="{html.escape(disarm(match.passage.caption))}">\n'
-        f"{_inert(disarm(_text_of(match, evidence)))}\n</source>"
+        block(
+            "source",
+            disarm(_text_of(match, evidence)),
+            f'number="{number}" title="{html.escape(disarm(match.passage.caption))}"',
+        )
         for match, number in evidence.in_path_order.items()
     ]
 
@@ -38,10 +41,6 @@ def note_blocks(notes: Iterable[str]) -> list[str]:
     return [block("notes", note) for note in notes]
 
 
-def block(tag: Literal["source", "notes", "question", "answer"], text: str, label: str = "") -> str:
-    return f"<{f'{tag} {label}'.strip()}>\n{_inert(text)}\n</{tag}>"
-
-
 def build_prompt(task: str, blocks: Iterable[str], question: str) -> Prompt:
     content = "\n\n".join([*blocks, block("question", question)])
     return Prompt(instructions(task), content)
@@ -50,8 +49,3 @@ def build_prompt(task: str, blocks: Iterable[str], question: str) -> Prompt:
 @cache
 def instructions(task: str, package: str = "router") -> str:
     return files(package).joinpath("prompts", f"{task}.txt").read_text("utf-8").strip()
-
-
-def _inert(text: str) -> str:
-    """Only our delimiters and chat control tokens are escaped, so code still reads as code."""
-    return _OUR_TAG.sub("&lt;", text)

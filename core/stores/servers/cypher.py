@@ -3,6 +3,7 @@
     (:TriviumPassage)-[:PART_OF]->(:TriviumDocument)-[:PART_OF]->(:TriviumCollection)
     (:TriviumPassage)-[:MENTIONS]->(:TriviumEntity)
     (:TriviumPassage)-[:INTRODUCES]->(:TriviumEntity)
+    (:TriviumFact)-[:STATED_IN]->(:TriviumPassage)
 
 INTRODUCES is a type of its own, so that following it doesn't scan a common name's mentions.
 """
@@ -18,6 +19,11 @@ CONSTRAINTS = [
         "Entity": "n.collection, n.name",
     }.items()
 ]
+INDEXES = [
+    f"CREATE INDEX trivium_fact_{name} IF NOT EXISTS "
+    f"FOR (n:TriviumFact) ON (n.collection, n.relation_key, {key})"
+    for name, key in {"cell": "n.table, n.record", "head": "n.head_key", "tail": "n.tail_key"}.items()
+]
 
 VERSION = "CALL dbms.components() YIELD versions RETURN versions[0] LIMIT 1"
 
@@ -29,7 +35,18 @@ COUNT_PASSAGES = """
 MATCH (p:TriviumPassage {collection: $collection}) WHERE p.id IS NOT NULL RETURN count(p)
 """
 
-LINKS = """
+_HAS_VALUE_IN_SPAN = """any(n IN range(0, size(d.scales) - 1) WHERE
+        d.scales[n] = span.scale
+        AND (span.low IS NULL OR d.magnitudes[n] >= span.low)
+        AND (span.high IS NULL OR d.magnitudes[n] <= span.high))"""
+
+# That the document `d` matches the filter.
+ADMITTED = f"""($documents IS NULL OR d.id IN $documents)
+  AND all(choice IN $tag_choices WHERE any(tag IN choice WHERE tag IN d.tags))
+  AND all(span IN $spans WHERE {_HAS_VALUE_IN_SPAN})
+  AND none(span IN $excluded_spans WHERE {_HAS_VALUE_IN_SPAN})"""
+
+_LINKED = """
 CALL {
   UNWIND $mentioned AS name
   MATCH (:TriviumEntity {collection: $collection, name: name})<-[:MENTIONS]-(p:TriviumPassage)
@@ -40,14 +57,9 @@ CALL {
   RETURN name, p
 }
 MATCH (p)-[:PART_OF]->(d:TriviumDocument)
-WHERE ($documents IS NULL OR d.id IN $documents)
-  AND all(choice IN $tag_choices WHERE any(tag IN choice WHERE tag IN d.tags))
-  AND all(span IN $spans WHERE any(n IN range(0, size(d.scales) - 1) WHERE
-        d.scales[n] = span.scale
-        AND (span.low IS NULL OR d.magnitudes[n] >= span.low)
-        AND (span.high IS NULL OR d.magnitudes[n] <= span.high)))
-RETURN name, collect(p.id)
 """
+
+LINKS = f"{_LINKED}WHERE {ADMITTED}\nRETURN name, collect(p.id)"
 
 # The first SET takes the node's lock, so the cursor that is returned is the latest.
 LOCK_COLLECTION = """
@@ -57,6 +69,20 @@ RETURN c.cursor
 """
 
 SET_CURSOR = "MATCH (c:TriviumCollection {id: $collection}) SET c.cursor = $cursor"
+
+REMOVE_FACTS = """
+UNWIND $documents AS id
+MATCH (:TriviumDocument {collection: $collection, id: id})<-[:PART_OF]-(:TriviumPassage)
+      <-[:STATED_IN]-(f:TriviumFact)
+DETACH DELETE f
+"""
+
+ADD_FACTS = """
+UNWIND $facts AS fact
+MATCH (p:TriviumPassage {collection: $collection, id: fact.source})
+CREATE (f:TriviumFact {collection: $collection})-[:STATED_IN]->(p)
+SET f += fact.properties
+"""
 
 REMOVE_PASSAGES = """
 UNWIND $documents AS id
@@ -101,6 +127,9 @@ FOREACH (mention IN passage.mentions |
 
 # IS NOT NULL lets the two-part index serve a lookup by collection alone.
 REMOVE_SOME = [
+    "MATCH (p:TriviumPassage {collection: $collection})<-[:STATED_IN]-(f:TriviumFact) "
+    "WHERE p.id IS NOT NULL WITH f LIMIT 2000 DETACH DELETE f RETURN count(*)"
+] + [
     f"MATCH (n:Trivium{kind} {{collection: $collection}}) WHERE n.{key} IS NOT NULL "
     "WITH n LIMIT 2000 DETACH DELETE n RETURN count(*)"
     for kind, key in {"Passage": "id", "Entity": "name", "Document": "id"}.items()

@@ -4,6 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from core.facts import Fact
+from core.selections import Selected, Selection, selected_rows
+from core.stores.servers.cypher_selection import CypherSelection
 from core.filters import Filter, facets_of
 from core.passages import Passage
 from core.stores.catalog import STAGING_PREFIX, Collection
@@ -16,14 +19,17 @@ from core.stores.settings import StoreSettings
 from core.text.analysis import entity_links
 
 _PASSAGES_PER_STATEMENT = 500
+_FACTS_PER_STATEMENT = 2000
 
 
 class Neo4jGraph:
     is_shared = True
+    holds_facts = True
 
     def __init__(self, settings: StoreSettings) -> None:
         self._bolt, self._namespace = Bolt(settings), settings.namespace
         self.name = self._bolt.name
+        self._has_indexes = False
 
     def links(
         self,
@@ -35,24 +41,24 @@ class Neo4jGraph:
         keys = {"mentioned": list(mentioned), "introduced": list(introduced)}
         if not any(keys.values()):
             return []
-        rows = self._bolt.read(
-            cypher.LINKS,
-            collection=index_name(collection.id),
-            documents=where.document_ids,
-            tag_choices=where.tag_choices(),
-            spans=[span._asdict() for span in where.spans()],
-            **keys,
-        )
+        rows = self._bolt.read(cypher.LINKS, **_within(collection, where), **keys)
         return sorted(Link(entity, int(id_, 16)) for entity, ids in rows for id_ in ids)
+
+    def select(self, collection: Collection, where: Filter, selection: Selection) -> Selected:
+        compiled = CypherSelection(selection, not where.is_empty)
+        parameters = compiled.parameters | _within(collection, where)
+        rows = self._bolt.read(compiled.text, **parameters)
+        return Selected("cypher", compiled.text, parameters, selected_rows(selection, rows))
 
     def cursor(self, collection: Collection) -> int:
         rows = self._bolt.read(cypher.CURSOR, collection=index_name(collection.id))
         return int(rows[0][0]) if rows else 0
 
     def apply(self, collection: Collection, step: Step) -> None:
-        if step.after == 0:
-            for constraint in cypher.CONSTRAINTS:
-                self._write(constraint)
+        if step.after == 0 or not self._has_indexes:
+            for statement in (*cypher.CONSTRAINTS, *cypher.INDEXES):
+                self._write(statement)
+            self._has_indexes = True
         self._bolt.write(lambda run: self._apply(run, collection, step))
 
     def count_passages(self, collection: Collection) -> int:
@@ -87,15 +93,34 @@ class Neo4jGraph:
         if found != [[step.after]]:
             return
         kept = {passage.document_id: passage for passage in step.passages}
+        await run(cypher.REMOVE_FACTS, documents=step.document_ids, **within)
         unlinked = await run(cypher.REMOVE_PASSAGES, documents=step.document_ids, **within)
         if gone := [id_ for id_ in step.document_ids if id_ not in kept]:
             await run(cypher.REMOVE_DOCUMENTS, documents=gone, **within)
         await run(cypher.PUT_DOCUMENTS, documents=[*map(_document, kept.values())], **within)
         for passages in in_batches(map(_passage, step.passages), _PASSAGES_PER_STATEMENT):
             await run(cypher.ADD_PASSAGES, passages=passages, **within)
+        for facts in in_batches(map(_fact, step.facts), _FACTS_PER_STATEMENT):
+            await run(cypher.ADD_FACTS, facts=facts, **within)
         for names in in_batches(name for (name,) in unlinked):
             await run(cypher.REMOVE_UNMENTIONED, names=names, **within)
         await run(cypher.SET_CURSOR, cursor=step.cursor, **within)
+
+
+def _within(collection: Collection, where: Filter) -> dict[str, Any]:
+    return {
+        "collection": index_name(collection.id),
+        "documents": where.document_ids,
+        "tag_choices": where.tag_choices(),
+        "spans": [span._asdict() for span in where.spans()],
+        "excluded_spans": [span._asdict() for span in where.excluded_spans()],
+    }
+
+
+def _fact(fact: Fact) -> dict[str, Any]:
+    properties = fact._asdict()
+    properties["table"], properties["passage"] = map(properties.pop, ("table_id", "passage_id"))
+    return {"source": f"{fact.passage_id:016x}", "properties": properties}
 
 
 def _document(passage: Passage) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from core.errors import StoreError, TriviumError
-from core.filters import Filter
+from core.filters import Filter, Span
 from core.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.follower import Step, index_name
@@ -45,6 +45,7 @@ warnings.filterwarnings("ignore", "Api key is used with an insecure connection")
 
 
 class QdrantIndex:
+    holds_facts = False
     def __init__(self, settings: StoreSettings) -> None:
         assert settings.qdrant_url
         self._settings, key = settings, settings.qdrant_api_key
@@ -247,15 +248,17 @@ def _nearest(query: Vector | TermWeights) -> dict[str, Any]:
 
 def _filter(where: Filter) -> models.Filter | None:
     must: list[models.Condition] = [_any_of("tags", tags) for tags in where.tag_choices()]
-    for span in where.spans():
-        bounds = models.FieldCondition(
-            key="magnitude", range=models.Range(gte=span.low, lte=span.high)
-        )
-        inside = models.Filter(must=[_any_of("scale", [span.scale]), bounds])
-        must.append(models.NestedCondition(nested=models.Nested(key="ranges[]", filter=inside)))
+    must += map(_has_value_in, where.spans())
     if where.document_ids is not None:
         must.append(_any_of("document", where.document_ids))
-    return models.Filter(must=must) if must else None
+    must_not = [*map(_has_value_in, where.excluded_spans())]
+    return None if where.is_empty else models.Filter(must=must or None, must_not=must_not or None)
+
+
+def _has_value_in(span: Span) -> models.Condition:
+    bounds = models.FieldCondition(key="magnitude", range=models.Range(gte=span.low, lte=span.high))
+    inside = models.Filter(must=[_any_of("scale", [span.scale]), bounds])
+    return models.NestedCondition(nested=models.Nested(key="ranges[]", filter=inside))
 
 
 def _any_of(field: str, values: Sequence[str]) -> models.FieldCondition:

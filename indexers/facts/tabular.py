@@ -1,0 +1,99 @@
+"""A table's rows as facts: (the row's name, a column, its cell). No model is involved."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from core.documents import Document, digest
+from core.facts import Column, Fact, FactTable
+from core.filters import date_of
+from core.passages import caption
+from core.text.values import value_key
+from indexers.facts.columns import describe, is_blank
+from indexers.facts.grids import Grid, Row
+
+_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?( ?[:(/].*| \w+)?|[合总小][计]:?", re.IGNORECASE)
+_NAMING = re.compile(r"(\b|_)(name|title)$|^name\b|名称|姓名|品名", re.IGNORECASE)
+_ROW_NUMBER = "Row"
+_LONGEST_NAME = 60
+
+
+def table_facts(document: Document, grid: Grid) -> tuple[FactTable, list[Fact]] | None:
+    """Each fact's offsets are into the document, and it has no passage yet."""
+    rows = list(_data_rows(grid))
+    names = list(dict.fromkeys(name for row in rows for name in row.cells))
+    if not any(all(name in row.cells for row in rows) for name in names):
+        rows = [r._replace(cells=r.cells | {_ROW_NUMBER: str(n)}) for n, r in enumerate(rows, 1)]
+        names.append(_ROW_NUMBER)
+    if not rows:
+        return None
+    described = {n: describe(n, [row.cells[n] for row in rows if n in row.cells]) for n in names}
+    columns = list({column.key: column for column, _ in reversed(described.values())}.values())[::-1]
+    head, alias = _naming([c for c in columns if all(c.name in row.cells for row in rows)])
+    table = FactTable(
+        id=digest(document.id, rows[0].start)[:16],
+        document_id=document.id,
+        title=caption(document.title, grid.headings) or PurePosixPath(document.id).stem,
+        context=f"{document.id} {grid.lead_in}",
+        date=date_of(document.metadata),
+        columns=[head, *(column for column in columns if column is not head)],
+        alias=alias and alias.key,
+    )
+    head_keys = [value_key(row.cells[head.name]) for row in rows]
+    facts = []
+    for column in table.columns:
+        filled = [(n, row) for n, row in enumerate(rows) if column.name in row.cells]
+        facts += [
+            Fact(
+                passage_id=0,
+                document_id=document.id,
+                table_id=table.id,
+                record=f"{number:07}",
+                head=row.cells[head.name],
+                head_key=head_keys[number],
+                relation=column.name,
+                relation_key=column.key,
+                tail=row.cells[column.name],
+                tail_key=value_key(row.cells[column.name]),
+                magnitude=magnitude,
+                start_offset=row.start,
+                end_offset=row.end,
+                valid_from=table.date,
+                # Row 1 of one file isn't row 1 of the next.
+                is_single=head.is_unique and head.kind == "text",
+                is_alias=column is alias and column.kind == "text",
+            )
+            for (number, row), magnitude in zip(filled, described[column.name][1], strict=True)
+        ]
+    return table, facts
+
+
+def _data_rows(grid: Grid) -> Iterator[Row]:
+    """Without totals, which would be added in twice."""
+    for row in grid.rows:
+        cells = {name: cell for name, cell in row.cells.items() if not is_blank(cell)}
+        first, *others = [*cells.values()] or [""]
+        has_words = any(cell[0].isalpha() and len(cell) > 3 for cell in others)
+        is_total = _TOTAL.fullmatch(first) and not (has_words and " " in first)
+        if cells and not is_total:
+            yield row._replace(cells=cells)
+
+
+def _naming(full: list[Column]) -> tuple[Column, Column | None]:
+    """The column that names the rows and, if it has both, the one with their identifiers."""
+    unique = [c for c in full[:3] if c.is_unique and max(map(len, c.values.values())) <= _LONGEST_NAME]
+    codes = [c for c in unique if c is full[0] and all(map(_is_code, c.values.values()))]
+    words = [c for c in unique if c.kind == "text" and c not in codes]
+    named = [c for c in words if _NAMING.search(c.name) or (codes and _is_coded_by(c, codes[0]))]
+    if named:
+        return named[0], next((c for c in codes if c.kind != "date"), None)
+    return next(iter([c for c in codes if c.kind == "text"] or words or full)), None
+
+
+def _is_code(value: str) -> bool:
+    return " " not in value and (value.isupper() or any(map(str.isdigit, value)))
+
+
+def _is_coded_by(column: Column, code: Column) -> bool:
+    """As `Supplier` is by `Supplier ID`, or by a plain `Code`."""
+    return code.key.startswith(column.key) or code.key in ("code", "id")

@@ -1,0 +1,1 @@
+"""Questions computed over tables: schema → plan → selection → result."""

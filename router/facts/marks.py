@@ -1,0 +1,176 @@
+"""Cuts a question into marks: stretches that name a value, column, table, figure or operation."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from os.path import commonprefix
+
+from core.text.terms import HAN_RUN, STOPWORDS, fold, stem, word_spans
+from core.text.values import spelled_signs
+from router.facts.figures import Number, Period, numbers, periods
+from router.facts.lexicon import LEXICON, Phrase, Scale, holds, name_stems, stems
+from router.facts.schema import Dataset, Reached
+
+_LONGEST_MARK = 14
+_SHARED_PREFIX = 5
+_BY_SYNONYM, _BY_UNIT, _BY_PREFIX = 0.4, 0.3, 0.8
+_BRACKETS = re.compile(r"[(（\[].*")
+
+Likeness = Callable[[str, Sequence[str]], str | None]
+"""Which of some names, if any, a word plainly means."""
+
+
+@dataclass(eq=False)
+class Mark:
+    words: Phrase
+    before: Phrase = ()
+    """The fillers that lead up to it."""
+    values: dict[Reached, list[str]] = field(default_factory=dict)
+    columns: dict[Reached, float] = field(default_factory=dict)
+    """With how much of each one's name this is."""
+    tables: list[Reached] = field(default_factory=list)
+    """Each by the column that names its rows."""
+    cue: str | None = None
+    scale: Scale | None = None
+    number: Number | None = None
+    period: Period | None = None
+    is_context: bool = False
+    """A word of the table's title or lead-in, which may mean nothing more."""
+    is_loose: bool = False
+    """Matched by part of a value, or by likeness."""
+    is_used: bool = False
+
+    @property
+    def is_unknown(self) -> bool:
+        meanings = self.values, self.columns, self.tables, self.cue, self.scale
+        return not (any(meanings) or self.number or self.period or self.is_context)
+
+
+class Marker:
+    """For one question, as asked of one dataset."""
+
+    def __init__(self, question: str, root: Dataset, reached: Sequence[Reached], likeness: Likeness) -> None:
+        folded = fold(spelled_signs(question))
+        spans = word_spans(folded)
+        self._words = tuple(folded[start:end] for start, end in spans)
+        self._stems = tuple(map(stem, self._words))
+        self._reached, self._likeness, self._question = reached, likeness, question
+        self._context = root.context.union(*(each.dataset.context for each in reached))
+
+        def place(start: int, end: int) -> tuple[int, int]:
+            inside = [n for n, (a, b) in enumerate(spans) if a < end and b > start]
+            return inside[0], inside[-1] + 1
+
+        self._numbers = {place(a, b): number for a, b, number in numbers(folded)}
+        self._periods = {place(a, b): period for a, b, period in periods(folded)}
+        self._values: defaultdict[Phrase, dict[Reached, list[str]]] = defaultdict(dict)
+        for each in reached:
+            if each.column.kind != "date" and not LEXICON.truths(each.column):
+                for key, text in each.column.values.items():
+                    self._values[stems(key)].setdefault(each, []).append(text)
+
+    def marks(self) -> Iterator[Mark]:
+        """The longest at each place."""
+        start, before = 0, ()
+        while start < len(self._words):
+            ends = range(min(start + _LONGEST_MARK, len(self._words)), start, -1)
+            found = (m for end in ends if (m := self._mark(start, end)))
+            mark = next(found, None) or self._loose(start)
+            start += len(mark.words)
+            if mark.is_unknown and mark.words in LEXICON.fillers:
+                before = (*before, *mark.words)
+            else:
+                mark.before, before = before, ()
+                yield mark
+
+    def _mark(self, start: int, end: int) -> Mark | None:
+        said, stemmed = self._words[start:end], self._stems[start:end]
+        mark = Mark(said, cue=LEXICON.cues.get(said), scale=LEXICON.scales.get(said))
+        mark.number, mark.period = self._numbers.get((start, end)), self._periods.get((start, end))
+        is_grammar = STOPWORDS.issuperset(said)
+        if not is_grammar:
+            mark.columns = {e: s for e in self._reached if (s := _share(stemmed, e))}
+            mark.tables = [e for e in self._reached if e.names_rows and _is_noun(stemmed, e.dataset)]
+        is_whole_name = 1 in mark.columns.values() or bool(mark.tables)
+        if values := self._values_named(start, end, is_grammar, is_whole_name):
+            return Mark(said, values=values, period=mark.period)
+        if (mark.cue or mark.scale or mark.number or mark.period) and not is_whole_name:
+            mark.columns = {} if mark.cue != "sum" else mark.columns
+        elif is_whole_name and mark.cue not in ("sum", "which", "count"):
+            mark.cue = mark.scale = mark.number = mark.period = None
+        if not (mark.columns or mark.cue or mark.scale):
+            meant = LEXICON.synonyms.get(stemmed, [])
+            named = (e for e in self._reached if any(holds(name_stems(e.column.name), p) for p in meant))
+            mark.columns = dict.fromkeys(named, _BY_SYNONYM)
+        mark.is_context = not mark.is_unknown and self._context.issuperset(stemmed)
+        return mark if not mark.is_unknown or said in LEXICON.fillers else None
+
+    def _values_named(self, start: int, end: int, is_grammar: bool, is_name: bool) -> dict[Reached, list[str]]:
+        """A number, a little word or a column's name is a value only beside its own column's name."""
+        said, found = self._words[start:end], self._values.get(self._stems[start:end], {})
+        beside = {*self._stems[max(start - 1, 0) : start], *self._stems[end : end + 1]}
+        is_figure = all(map(str.isdigit, said))
+        if not (is_figure or is_grammar or is_name or said in LEXICON.fillers):
+            return found
+        is_capital = not is_figure and re.search(rf"\w\W+(?=[A-Z])(?i:{' '.join(map(re.escape, said))})\b", self._question)
+        return {
+            each: texts
+            for each, texts in found.items()
+            if (each.column.kind == "text" or each.names_rows)
+            and (beside.intersection(name_stems(each.column.name)) or (is_capital and not is_name))
+        }
+
+    def _loose(self, start: int) -> Mark:
+        """A part of a value, a word of the title, or a word like a column's name."""
+        for end in range(min(start + _LONGEST_MARK, len(self._words)), start, -1):
+            said, stemmed = self._words[start:end], self._stems[start:end]
+            if said[-1] in STOPWORDS or len("".join(said)) < (2 if HAN_RUN.match(said[0]) else 3):
+                continue
+            if self._context.issuperset(stemmed) and (len(said) == 1 or HAN_RUN.match(said[0])):
+                return Mark(said, is_context=True)
+            values: dict[Reached, list[str]] = {}
+            for whole, found in self._values.items():
+                for each, texts in found.items() if holds(whole, stemmed) else ():
+                    values.setdefault(each, []).extend(texts)
+            if values:
+                return Mark(said, values=values, is_loose=True)
+        word = self._words[start]
+        if word.startswith("un") and (columns := self._sharing(stem(word[2:]))):
+            return Mark((word,), columns=columns, cue="not")
+        names = {each.column.name: each for each in reversed(self._reached)}
+        nouns = {" ".join(e.dataset.nouns[0]): e for e in reversed(self._reached) if e.names_rows and e.dataset.nouns}
+        like = self._likeness(word, [*names, *nouns]) if word.isascii() and len(word) > 3 else None
+        columns = {names[like]: _BY_SYNONYM} if like in names else {}
+        return Mark((word,), columns=columns, tables=[nouns[like]] if like in nouns else [], is_loose=True)
+
+    def _sharing(self, word: str) -> dict[Reached, float]:
+        return {e: 1.0 for e in self._reached if LEXICON.truths(e.column) and _share((word,), e)}
+
+
+def _share(said: Phrase, reached: Reached) -> float:
+    """How much of the column's name this is. 0 unless all of it is in that name."""
+    name = reached.column.name
+    whole, core = name_stems(f"{name} {reached.column.unit}"), name_stems(_BRACKETS.sub("", name))
+    if HAN_RUN.match(said[0]):
+        is_part = holds(whole, said) and (len(said) > 1 or said in (core, whole[len(core) :]))
+        return (len(said) / len(core) if holds(core, said) else _BY_UNIT) if is_part else 0
+    if said[0] in STOPWORDS and said != core[: len(said)]:
+        return 0
+    content = [word for word in core if word not in STOPWORDS] or core
+    if set(said) <= set(whole) and (said[-1] not in STOPWORDS or said == core):
+        return sum(word in said for word in content) / (len(content) or 1) or _BY_UNIT
+    is_akin = len(said) == 1 and any(_akin(said[0], word) for word in content)
+    return _BY_PREFIX / len(content) if is_akin else 0
+
+
+def _is_noun(said: Phrase, dataset: Dataset) -> bool:
+    if HAN_RUN.match(said[0]):
+        return len(said) > 1 and any(holds(noun, said) for noun in dataset.nouns)
+    return any(said in (noun, noun[-1:]) for noun in dataset.nouns)
+
+
+def _akin(one: str, other: str) -> bool:
+    """`assign` and `assigne`, `weigh` and `weight`."""
+    shared = len(commonprefix([one, other]))
+    return shared >= _SHARED_PREFIX and shared >= min(len(one), len(other)) - 1

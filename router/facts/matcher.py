@@ -1,0 +1,112 @@
+"""Plans without a model. Every word of the question must be accounted for, or it declines."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from core.models.encoder import Encoder
+from core.passages import Vector
+from router.facts.conditions import (
+    dated_conditions,
+    figure_conditions,
+    flag_conditions,
+    value_conditions,
+)
+from router.facts.lexicon import LEXICON
+from router.facts.marks import Mark, Marker
+from router.facts.operations import operation
+from router.facts.plan import Declined, Plan
+from router.facts.reading import Reading
+from router.facts.schema import Dataset, Schema
+
+_MOST_DATASETS = 12
+_LONGEST_QUESTION = 400
+_ALIKE, _CLEARLY_MORE_ALIKE = 0.62, 0.08
+_HARMLESS_CUES = ("which", "who", "during", "distinct")
+_PREPOSITIONS = {"by", "in", "at", "to", "from", "on", "for", "with"}
+
+
+def match(question: str, schema: Schema, encoder: Encoder) -> Plan:
+    """Reads the question against each table, and takes the plainest reading."""
+    if len(question) > _LONGEST_QUESTION:
+        raise Declined("it is too long to match word by word")
+    plans: list[tuple[float, Plan]] = []
+    refusals = [(len(question), Declined("the documents hold no tables or extracted facts"))]
+    for dataset in list(schema.datasets.values())[:_MOST_DATASETS]:
+        reading = read(question, schema, dataset, encoder)
+        try:
+            plans.append(_plan(reading))
+        except Declined as refusal:
+            refusals.append((sum(mark.is_unknown for mark in reading.marks), refusal))
+    if not plans:
+        raise min(refusals, key=lambda pair: pair[0])[1]
+    (strain, best), *others = sorted(plans, key=lambda pair: pair[0])
+    if others and others[0][0] == strain:
+        raise Declined(f"it could be about {best.table!r} or {others[0][1].table!r}")
+    return best
+
+
+def read(question: str, schema: Schema, dataset: Dataset, encoder: Encoder) -> Reading:
+    reached = list(schema.columns_of(dataset).values())
+    marker = Marker(question, dataset, reached, partial(_most_alike, encoder))
+    return Reading(dataset, reached, marker.marks())
+
+
+def _plan(reading: Reading) -> tuple[float, Plan]:
+    """With how strained the reading is."""
+    if not any(mark.values or mark.columns or mark.tables for mark in reading.marks):
+        raise Declined("it names no table, column or value")
+    links = [mark for mark in reading.marks if mark.is_unknown and _is_link(reading, mark)]
+    if unknown := [mark for mark in reading.marks if mark.is_unknown and mark not in links]:
+        raise Declined(f"no column or value matches {' '.join(unknown[0].words)!r}")
+    where = [*figure_conditions(reading), *value_conditions(reading), *flag_conditions(reading)]
+    fields = operation(reading, where)
+    where += dated_conditions(reading)
+    plan = Plan(table=reading.root.name, where=where, **fields)
+    names = {plan.column, plan.group_by, *(each.column for each in where)}
+    reading.touched |= {each for each in reading.reached if each.name in names}
+    idle = [mark for mark in reading.marks if not mark.is_used and mark not in links]
+    if left := [mark for mark in idle if not _is_harmless(reading, mark)]:
+        raise Declined(f"it isn't clear what to do with {' '.join(left[0].words)!r}")
+    joins = {each.via[:n] and each.field.joins[:n] for each in reading.touched for n in (1, 2) if each.via[n - 1 : n]}
+    weak = [m for m in idle if not (m.cue or reading.rows in m.tables)]
+    loose = [mark for mark in reading.marks if mark.is_loose]
+    is_named = any(reading.rows in mark.tables for mark in reading.marks)
+    return len(joins) + 2 * len(links) + 1.5 * len(loose) + 0.4 * len(weak) + 0.1 * (not is_named), plan
+
+
+def _is_link(reading: Reading, mark: Mark) -> bool:
+    """A verb that only ties rows to a value: "shipped to Leeds", "did Mara approve" aside."""
+    word, before, after = mark.words[0], reading.beside(mark, -1), reading.beside(mark, 1)
+    if not word.isascii() or any(change[0].startswith(word[:-1]) for change in LEXICON.changes):
+        return False
+    leads_to_value = bool(_PREPOSITIONS.intersection(after.before[:1]) and (after.values or after.period))
+    follows_doer = bool(before.values and not mark.before and {"did", "does", "has"} & {*before.before})
+    return (word.endswith(("ed", "ing")) and leads_to_value) or follows_doer
+
+
+def _is_harmless(reading: Reading, mark: Mark) -> bool:
+    if mark.number or mark.period or mark.scale:
+        return False
+    if mark.cue:
+        following = reading.beside(mark, 1)
+        is_preposition = mark.words in (("over",), ("under",)) and not following.cue
+        is_per_row = mark.cue == "each" and (following.is_used or not following.words)
+        return mark.cue in _HARMLESS_CUES or is_preposition or is_per_row
+    ways = [column for each in reading.touched for column, _ in each.via]
+    return (
+        mark.is_context
+        or mark.words in LEXICON.fillers
+        or any(each.names_rows and (not each.via or any(t.via[: len(each.via)] == each.via for t in reading.touched)) for each in mark.tables)
+        or any(each in reading.touched or any(each.column is way for way in ways) for each in mark.columns)
+    )
+
+
+def _most_alike(encoder: Encoder, word: str, names: Sequence[str]) -> str | None:
+    scores = sorted((float(_vector(encoder, word) @ _vector(encoder, name)), name) for name in names[:60])
+    (second, _), (best, name) = [(0.0, ""), (0.0, ""), *scores][-2:]
+    return name if best >= _ALIKE and best - second >= _CLEARLY_MORE_ALIKE else None
+
+
+@lru_cache(maxsize=5000)
+def _vector(encoder: Encoder, text: str) -> Vector:
+    return encoder.encode_query(text.replace("_", " ").lower())
