@@ -21,7 +21,7 @@ class Reach(Strict):
     @property
     def fence(self) -> str | None:
         """Marks runs and jobs, so that a caller with a filter sees only those made under it."""
-        return self.filter and digest(self.filter.model_dump())[:32]
+        return digest(self.filter.model_dump())[:32] if self.filter else None
 
     def includes(self, collection: str) -> bool:
         return self.collections is None or collection in self.collections

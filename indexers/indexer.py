@@ -79,6 +79,7 @@ class Indexer:
     def prepare(self, name: str) -> None:
         """Creates the collection, or checks that it can be written to."""
         if not self._stores.catalog.find_collection(name):
+            self._stores.check_room()
             self._stores.writer.create_collection(name, self._encoder.identity)
         self._writable(name)
 

@@ -20,7 +20,7 @@ class Budget(Strict):
     max_tokens: int | None = Field(None, ge=1)
     """Prompt and completion tokens together."""
     max_cost_usd: float | None = Field(None, ge=0)
-    timeout_s: float | None = Field(None, gt=0)
+    timeout_s: float | None = Field(None, ge=1)
 
 
 class BudgetSettings(Strict):

@@ -62,7 +62,7 @@ class Models:
     @cached_property
     def fallback(self) -> Synthesizer | None:
         settings = self._config.llm.fallback
-        return settings and self._synthesizer(settings, "llm.fallback")
+        return self._synthesizer(settings, "llm.fallback") if settings else None
 
     @cached_property
     def planner(self) -> Planner | None:

@@ -48,7 +48,8 @@ class DailySpend(Allowance):
     async def refresh(self) -> None:
         """Takes in what other replicas, and this one before a restart, have spent."""
         stored = await to_thread(self._store.on, self.day, self._name)
-        self.spent = Spend(*map(max, self.spent, stored))  # a query may have ended meanwhile
+        own = self.spent  # which is ahead if a query has ended meanwhile
+        self.spent = Spend(max(own.tokens, stored.tokens), max(own.cost_usd, stored.cost_usd))
 
     def check(self) -> None:
         if self._is_used_up:

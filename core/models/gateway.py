@@ -4,6 +4,7 @@ Importing this takes seconds, so only modules that talk to a remote model do.
 """
 
 import os
+import re
 import time
 import warnings
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ litellm.drop_params = True  # some reasoning models refuse a temperature
 
 MAX_RETRY_WAIT_S = 30
 _BUSY_STATUSES = (429, 503, 529)
+_TOO_LONG = re.compile(r"(?:exceeds?|maximum)\b.{0,20}\bcontext (?:length|size|window)", re.I)
 _backoff = tenacity.wait_random_exponential(multiplier=0.5, max=8)
 
 
@@ -67,17 +69,19 @@ def translated_errors(settings: EndpointSettings, section: str) -> Iterator[None
     subject = f"The model {settings.model!r}"
     try:
         yield
-    except (TimeoutError, openai.APITimeoutError) as error:
-        raise ModelTimeout(
-            f"{subject} didn't finish within {settings.timeout_s:g} s. "
-            f"Try again, or raise {section}.timeout_s."
-        ) from error
-    except openai.OpenAIError as error:
+    except (TimeoutError, openai.OpenAIError) as error:
+        original = getattr(error, "original_exception", None) or error  # of a stream
+        if isinstance(original, TimeoutError | openai.APITimeoutError):
+            raise ModelTimeout(
+                f"{subject} didn't finish within {settings.timeout_s:g} s. "
+                f"Try again, or raise {section}.timeout_s."
+            ) from error
         status = getattr(error, "status_code", None)
         cause = settings.redact(str(error)).partition("\n")[0][:400]
         if status in (401, 403):
             raise ModelError(f"{subject} refused the key. Check {section}.api_key.") from error
-        if isinstance(error, litellm.ContextWindowExceededError):
+        # LiteLLM gives this no type of its own for some providers, Ollama among them.
+        if isinstance(error, litellm.ContextWindowExceededError) or _TOO_LONG.search(cause):
             limit = "max_tokens" if section == "embedding" else "context_tokens"
             raise ModelError(
                 f"{subject} found the text too long for its window. "
@@ -85,6 +89,11 @@ def translated_errors(settings: EndpointSettings, section: str) -> Iterator[None
             ) from error
         if isinstance(error, litellm.ContentPolicyViolationError):
             raise ModelError(f"{subject} refused, under its provider's content policy.") from error
+        if (
+            isinstance(error, litellm.exceptions.MidStreamFallbackError)
+            and status not in _BUSY_STATUSES
+        ):
+            raise ModelError(f"{subject} broke off its reply. Try again. ({cause})") from error
         if status == 404:
             raise ModelError(
                 f"{subject} wasn't found. Check {section}.model and {section}.api_base. ({cause})"

@@ -95,8 +95,13 @@ class RemoteLlm:
         return await tenacity.AsyncRetrying(**retry_policy(self._settings))(attempt)
 
     async def _fetch(self, arguments: dict[str, Any], reply: _Reply) -> None:
+        seen: list[str] = []
+        if is_ollama := self._provider.startswith("ollama"):
+            # Only the raw reply shows whether the counts are the server's, or LiteLLM's guess.
+            arguments |= {"logger_fn": lambda call: seen.append(str(call.get("original_response")))}
         whole = await self._call(arguments, reply)
-        reply.usage = getattr(whole, "usage", None)
+        if not is_ollama or any('"prompt_eval_count"' in raw for raw in seen):
+            reply.usage = getattr(whole, "usage", None)
         for choice in whole.choices[:1]:
             reply.finish_reason = choice.finish_reason
             _absorb(choice.message, reply)

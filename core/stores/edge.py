@@ -4,7 +4,7 @@ import logging
 import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,13 +15,17 @@ from core.filters import Filter
 from core.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
+from core.stores.disk import check_room
 from core.stores.follower import Step, index_name
+from core.stores.seal import seal, unseal
 from core.stores.vectors import Hit, TermWeights, payload, sparse_vector
 from core.text.bm25 import term_weights
+from core.text.files import replace_file
 
 logger = logging.getLogger(__name__)
 
 _UPSERT_BATCH = 200  # Edge holds the GIL while it writes
+_SPARE_BYTES, _BYTES_A_PASSAGE = 16 * 1024 * 1024, 40_000
 
 
 class EdgeIndex:
@@ -44,20 +48,18 @@ class EdgeIndex:
         after, cursor, document_ids, passages = step
         if self.cursor(collection) != after:
             return
-        if passages and not self._shard(collection):
-            self._create(collection, dimensions=len(passages[0].vector))
-        if shard := self._shard(collection):
-            outdated = edge.Filter(
-                must=[_any_of("document", document_ids)],
-                must_not=[edge.HasIdCondition({passage.id for passage in passages})],
-            )
-            with _translated_errors():
-                # New before old, so that a replaced document is never missing from a search.
-                for batch in in_batches(map(_point, passages), _UPSERT_BATCH):
-                    shard.update(edge.UpdateOperation.upsert_points(batch))
-                shard.update(edge.UpdateOperation.delete_points_by_filter(outdated))
-                shard.flush()
-                (self._path(collection.id) / "cursor").write_text(str(cursor))
+        # Edge writes through memory maps, where a full disk kills the process.
+        check_room(self._folder, _SPARE_BYTES + _BYTES_A_PASSAGE * len(passages))
+        try:
+            if passages and not self._shard(collection):
+                self._create(collection, dimensions=len(passages[0].vector))
+            if shard := self._shard(collection):
+                self._update(shard, document_ids, passages)
+                with _translated_errors():
+                    replace_file(self._path(collection.id) / "cursor", str(cursor).encode())
+        except StoreError:
+            self._unload(collection.id)  # the next use checks what is left of it
+            raise
         self._cursors[collection.id] = cursor
 
     def search(
@@ -85,9 +87,7 @@ class EdgeIndex:
 
     def drop(self, collection_id: int) -> None:
         with self._lock:
-            self._cursors.pop(collection_id, None)
-            if shard := self._shards.pop(collection_id, None):
-                shard.close()
+            self._unload(collection_id)
             shutil.rmtree(self._path(collection_id), ignore_errors=True)
 
     def version(self) -> str:
@@ -96,8 +96,30 @@ class EdgeIndex:
     def close(self) -> None:
         with self._lock:
             while self._shards:
-                self._shards.popitem()[1].close()
+                collection_id, shard = self._shards.popitem()
+                shard.close()
+                seal(self._path(collection_id))
             self._cursors.clear()
+
+    def _update(
+        self, shard: edge.EdgeShard, document_ids: Sequence[str], passages: Sequence[Passage]
+    ) -> None:
+        outdated = edge.Filter(
+            must=[_any_of("document", document_ids)],
+            must_not=[edge.HasIdCondition({passage.id for passage in passages})],
+        )
+        with _translated_errors():
+            # New before old, so that a replaced document is never missing from a search.
+            for batch in in_batches(map(_point, passages), _UPSERT_BATCH):
+                shard.update(edge.UpdateOperation.upsert_points(batch))
+            shard.update(edge.UpdateOperation.delete_points_by_filter(outdated))
+            shard.flush()
+
+    def _unload(self, collection_id: int) -> None:
+        with self._lock, suppress(StoreError), _translated_errors():
+            self._cursors.pop(collection_id, None)
+            if shard := self._shards.pop(collection_id, None):
+                shard.close()
 
     def _path(self, collection_id: int) -> Path:
         return self._folder / index_name(collection_id)
@@ -111,15 +133,19 @@ class EdgeIndex:
         if not path.exists():
             return 0
         try:
-            cursor = int((path / "cursor").read_text())
-            shard = self._shards[collection.id] = edge.EdgeShard.load(str(path / "shard"))
-            if cursor > collection.last_change or (
-                cursor == collection.last_change
-                and shard.count(edge.CountRequest(exact=True)) != collection.passages
-            ):
-                raise ValueError("it doesn't match the catalog")
-        except Exception as error:  # Edge raises nothing narrower
-            logger.warning("Rebuilding the vector index of %r: %s", collection.name, error)
+            with _translated_errors():
+                unseal(path)
+                cursor = int((path / "cursor").read_text())
+                shard = self._shards[collection.id] = edge.EdgeShard.load(str(path / "shard"))
+                if cursor > collection.last_change or (
+                    cursor == collection.last_change
+                    and shard.count(edge.CountRequest(exact=True)) != collection.passages
+                ):
+                    raise ValueError("it doesn't match the catalog")
+        except StoreError as error:
+            logger.warning(
+                "Rebuilding the vector index of %r: %s", collection.name, error.__cause__
+            )
             self.drop(collection.id)
             return 0
         return cursor
@@ -142,7 +168,9 @@ class EdgeIndex:
 def _translated_errors() -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # Edge raises nothing narrower: a Rust panic is no Exception
         raise StoreError(f"The vector index failed: {error}") from error
 
 

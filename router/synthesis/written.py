@@ -116,7 +116,10 @@ class LlmSynthesizer:
                 f"{subject} spent its {max_tokens:,} output tokens before it began to answer. "
                 "Raise llm.max_output_tokens or the budget, or use a model that reasons less."
             )
-        raise ModelError(f"{subject} sent an empty reply. Try again, or check its server's log.")
+        # LiteLLM drops a refusal from a stream.
+        raise ModelError(
+            f"{subject} sent an empty reply, or refused to answer. Try again, or check its log."
+        )
 
     def _plan(self, assignment: Assignment, ledger: Ledger) -> _Plan | None:
         """How to read all of this evidence within the window and the budget, if there is a way."""

@@ -36,7 +36,7 @@ FAILED = {
     "hang": (Reply(hangs=True), 504, "llm.timeout_s", True),
 }
 FAILED_MIDWAY = {
-    "cut": (Reply("Staff get 28", cut=True), 502, "The model", True),
+    "cut": (Reply("Staff get 28", cut=True), 502, "broke off", True),
     "unfinished": (Reply("Staff get 28", unfinished=True), 502, "broke off", True),
     "stalled": (Reply("Staff get 28", hangs=True), 504, "llm.timeout_s", True),
 }
