@@ -1,6 +1,7 @@
 """Listens first and loads after, so that liveness answers during a long start."""
 
 import asyncio
+import gc
 import ipaddress
 import os
 import signal
@@ -17,6 +18,8 @@ from service.http.app import create_app
 from service.http.settings import ServerSettings
 
 Result = TypeVar("Result")
+
+_OBJECTS_A_COLLECTION = 50_000
 
 
 def listen(host: str, port: int, settings: ServerSettings) -> socket.socket:
@@ -72,6 +75,9 @@ class Server:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     def wait(self) -> None:
+        # Under load, the collector otherwise spends a fifth of the time on what startup loaded.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
         self._stopped.wait()
 
     def _serve(self) -> None:
