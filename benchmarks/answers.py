@@ -19,7 +19,7 @@ from eval.records import Record
 from eval.reporting.diagnosis import diagnose
 from eval.suites import Case, sample
 from router.request import AUTO
-from router.routes import ROUTES
+from router.routes import LADDER
 from service.config import data_folder
 
 QUESTIONS, STRANGERS = 150, 50
@@ -49,7 +49,7 @@ async def measure(held_out: HeldOut) -> list[Record]:
         ]
         with held_out.engine(name) as engine:
             examiner = Examiner(engine, name)
-            for route in (AUTO, *ROUTES):
+            for route in (AUTO, *LADDER):
                 records += [await examiner.ask(case, route) for case in sample(cases, QUESTIONS)]
             records += [await examiner.ask(case, AUTO) for case in strangers]
     return records
@@ -78,15 +78,15 @@ def show(records: list[Record]) -> None:
     counts = [len(where(SUITES, AUTO, *group)) for group in (*kinds, mix)]
     names = ("Single-hop", "Multi-hop", "Summary", "All")
     heading("Route", *(f"{n} ({c})" for n, c in zip(names, counts, strict=True)), "Tokens")
-    for route in (*ROUTES, AUTO):
+    for route in (*LADDER, AUTO):
         scores = (_share(where(SUITES, route, *group)) for group in (*kinds, mix))
         row(f"`{route}`", *scores, _whole(where(SUITES, route, *mix), "tokens"))
     oracles = [diagnose(where(SUITES, None, *group)).oracle for group in (*kinds, mix)]
     row("Oracle", *(percent(each.accuracy) for each in oracles), f"{oracles[-1].tokens:.0f}")
 
-    heading("`qmsum`, ROUGE-L", "Questions", *(f"`{route}`" for route in (*ROUTES, AUTO)))
+    heading("`qmsum`, ROUGE-L", "Questions", *(f"`{route}`" for route in (*LADDER, AUTO)))
     for kind in ("summary", "focused_summary"):
-        found = [where(["qmsum"], route, kind) for route in (*ROUTES, AUTO)]
+        found = [where(["qmsum"], route, kind) for route in (*LADDER, AUTO)]
         row(f"`{kind}`", len(found[0]), *map(_share, found))
 
     heading(

@@ -41,15 +41,19 @@ class Detection:
         self.kept: set[str] = set()
         """The known top-level communities that turned out to be unchanged."""
 
-    def new_communities(self, earlier: Mapping[int, str], known: Container[str]) -> Iterator[Community]:
-        """`earlier` has each passage's top-level community. Starting there keeps most as they are."""
+    def new_communities(
+        self, earlier: Mapping[int, str], known: Container[str]
+    ) -> Iterator[Community]:
+        """`earlier` has each passage's top-level community. Starting there keeps most."""
         for members in self._divide(sorted(self._passages), earlier):
             if (id_ := _id_of(members)) in known:
                 self.kept.add(id_)
             else:
                 yield from self._with_descendants(members, 0, None)
 
-    def _with_descendants(self, members: list[int], level: int, parent: str | None) -> Iterator[Community]:
+    def _with_descendants(
+        self, members: list[int], level: int, parent: str | None
+    ) -> Iterator[Community]:
         may_divide = len(members) > _LARGEST_LEAF and level + 1 < LEVELS
         parts = self._divide(members, {}) if may_divide else []
         inside = Counter(key for id_ in members for key in self._passages[id_].entities)
@@ -105,7 +109,9 @@ class Detection:
         return chosen + ranked
 
 
-def _starting_point(edges: list[tuple[str, str, float]], earlier: Mapping[int, str]) -> dict[str, int]:
+def _starting_point(
+    edges: list[tuple[str, str, float]], earlier: Mapping[int, str]
+) -> dict[str, int]:
     """A name starts where most of its passages were, and a new passage on its own."""
     homes = {passage: earlier.get(int(passage), passage) for passage, _, _ in edges}
     votes: defaultdict[str, Counter[str]] = defaultdict(Counter)

@@ -50,6 +50,10 @@ class Fact(NamedTuple):
         return self.table_id.startswith(EXTRACTED)
 
     @property
+    def head_type(self) -> str | None:
+        return self.table_id.removeprefix(EXTRACTED) if self.is_extracted else None
+
+    @property
     def only_names(self) -> bool:
         return self.head_key == self.tail_key
 
@@ -76,12 +80,12 @@ class FactTable(BaseModel):
     document_id: str
     title: str
     context: str = ""
-    """Other words that may be used of it: its file's name, and the text that leads up to it."""
+    """Other words that may be used of it: its file's name, and names in the text before it."""
     date: float | None = None
     columns: list[Column]
     """The first names the rows, and no row lacks it."""
     alias: str | None = None
-    """The key of a column that also names them."""
+    """The key of a column that is shown beside that one: their identifiers, or what they are."""
 
     @property
     def shape(self) -> str:

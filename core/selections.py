@@ -82,4 +82,6 @@ def selected_rows(selection: Selection, found: Sequence[Sequence[Any]]) -> list[
         parts = {field: rest[n * width : (n + 1) * width] for n, field in enumerate(fields)}
         cells = {field: Cell(*part) for field, part in parts.items() if part[0] is not None}
         rows.append(SelectedRow(table_id, record, passage_id, cells))
-    return sorted(rows, key=lambda row: (*row[:2], [(c.text, c.passage_id) for c in row.cells.values()]))
+    return sorted(
+        rows, key=lambda row: (*row[:2], [(c.text, c.passage_id) for c in row.cells.values()])
+    )

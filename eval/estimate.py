@@ -11,7 +11,7 @@ from eval.runner import Task
 from eval.suites import Case
 from router.engine import Engine
 from router.request import AUTO, QueryRequest
-from router.routes import ROUTES
+from router.routes import LADDER
 from router.settings import Budget
 from router.synthesis.prompts import instructions
 
@@ -67,7 +67,8 @@ async def estimate(
         sampled = cases[:: -(-count // _SAMPLED)]
         for case in sampled:
             chosen, first = await _one_call(engine, case, route, prices)
-            later = [*ROUTES][[*ROUTES].index(chosen) + 1 :] if route == AUTO else []
+            onward = LADDER[LADDER.index(chosen) + 1 :] if chosen in LADDER else LADDER
+            later = onward if route == AUTO else ()
             rest = [(await _one_call(engine, case, name, prices))[1] for name in later]
             bills = first, sum(rest, Bill()), _judging(case, prices)
             total += Estimate(*(bill * (count / len(sampled)) for bill in bills))
@@ -85,6 +86,8 @@ async def _one_call(
         budget=Budget(max_tokens=1),  # or a planner would be called
     )
     response = await engine.query(request)
+    if response.computation:
+        return response.route, Bill()
     read = estimate_tokens(instructions("answer") + case.question) + sum(
         estimate_tokens(source.text) + _SOURCE_OVERHEAD for source in response.sources
     )

@@ -4,8 +4,9 @@ import re
 
 from core.errors import ModelError
 from core.models.llm import Completion, Llm, Prompt
+from core.models.prompting import block
 from eval.suites import Case
-from router.synthesis.prompts import block, instructions
+from router.synthesis.prompts import instructions
 
 _VERDICT = re.compile(r"\W*(?:verdict\W+)?(right|wrong|correct|incorrect)\b", re.IGNORECASE)
 

@@ -12,8 +12,10 @@ from core.models.llm import Llm
 from core.progress import Progress
 from eval.examiner import Examiner
 from eval.records import QuestionKey, Record
-from eval.suites import Case, Suite, sample
+from eval.suites import RIGHT_ROUTE, Case, Suite, sample
 from router.engine import Engine
+from router.request import AUTO
+from router.routes import LADDER, ROUTES
 
 _FAILURES_IN_A_ROW = 3
 
@@ -63,6 +65,12 @@ class Plan:
             finished[key] -= 1  # counted, since a suite may hold a question twice
             remaining += [task] * (finished[key] < 0)
         return remaining
+
+
+def usual_routes(suites: Iterable[Suite]) -> list[str]:
+    """`global` and `facts` only where some question is of their type."""
+    needed = {RIGHT_ROUTE.get(case.kind) for suite in suites for case in suite.cases}
+    return [AUTO, *(route for route in ROUTES if route in LADDER or route in needed)]
 
 
 class Runner:

@@ -8,6 +8,7 @@ from asyncio import to_thread
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from importlib.resources import files
 from typing import TypeVar
 
@@ -103,7 +104,6 @@ class Enrichment:
         schema = FactSchema(**settings.model_dump(exclude={"concurrency"}))
         self._extractor = Extractor(models[0], schema)
         self._untaken: set[str] = set()
-        self._pending = self._pending_windows()
         self._held: list[tuple[int, float]] = []
         self.result = EnrichResult()
 
@@ -112,7 +112,11 @@ class Enrichment:
         unseen = [same[0] for same in self._pending.values()][: self._caps.max_windows]
         extractor, summarizer = self._extractor.llm, self._summarizer
         calls = [
-            (extractor, self._extractor.prompt(w), int(extractor.count_tokens(w.text) * _REPLY_SHARE))
+            (
+                extractor,
+                self._extractor.prompt(w),
+                int(extractor.count_tokens(w.text) * _REPLY_SHARE),
+            )
             for w in unseen
         ]
         calls += [(summarizer, self._summary_prompt(c), _SUMMARY_TOKENS) for c in self._unwritten()]
@@ -127,20 +131,24 @@ class Enrichment:
 
     async def run(self, progress: Progress = unwatched) -> EnrichResult:
         """Adds to `result`, so what an interrupted job spent still counts against the caps."""
+        self.result.remaining = sum(map(len, self._pending.values()))
         started = self._taken_in_at = time.monotonic()
         try:
             with suppress(SpendingCapReached):
-                await self._each(list(self._pending.values()), self._extract, "Extracting", progress)
-                await to_thread(self._take_in)
+                await self._each(
+                    list(self._pending.values()), self._extract, "Extracting", progress
+                )
+            await to_thread(self._take_in)
+            with suppress(SpendingCapReached):
                 unwritten = await to_thread(self._unwritten)
                 await self._each(unwritten, self._summarise, "Summarising", progress)
         finally:
             self._take_in()
-            self.result.remaining = sum(map(len, self._pending.values()))
             self.result.seconds += round(time.monotonic() - started, 1)
         return self.result
 
-    def _pending_windows(self) -> dict[str, list[Window]]:
+    @cached_property
+    def _pending(self) -> dict[str, list[Window]]:
         """By their text, the best-connected first."""
         catalog, facts, collection = self._stores.catalog, self._stores.facts, self._collection
         ids = [each.id for each in catalog.documents(collection, collection.documents)]
@@ -153,10 +161,16 @@ class Enrichment:
             done = {each[:2] for each in stored if each.recipe == self._extractor.recipe}
             self._untaken |= {each.document_id for each in stored if each.passages is None}
             for document in catalog.whole_documents(collection, batch):
-                found += [w for w in windows(document, outline(document.text)) if (document.id, w.key) not in done]
+                found += [
+                    w
+                    for w in windows(document, outline(document.text))
+                    if (document.id, w.key) not in done
+                ]
 
         def order(window: Window) -> tuple[int, str, int]:
-            links = sum(n for at, n in shared[window.document_id] if window.start <= at < window.end)
+            links = sum(
+                n for at, n in shared[window.document_id] if window.start <= at < window.end
+            )
             return -links, window.document_id, window.start
 
         by_text = defaultdict(list)
@@ -180,6 +194,7 @@ class Enrichment:
             await to_thread(facts.keep, self._collection, extraction)
             self._untaken.add(window.document_id)
         del self._pending[key]
+        self.result.remaining -= len(same)
         self.result.cached += copies
         self.result.facts += len(statements) * len(same)
         if time.monotonic() - self._taken_in_at > _TAKE_IN_EVERY_S:
@@ -194,7 +209,10 @@ class Enrichment:
         """The top level first."""
         if not self._caps.summaries:
             return []
-        store, collection = self._stores.communities, self._stores.catalog.collection(self._collection.name)
+        store, collection = (
+            self._stores.communities,
+            self._stores.catalog.collection(self._collection.name),
+        )
         store.refresh(collection)
         return [
             each
@@ -205,7 +223,10 @@ class Enrichment:
 
     def _summary_prompt(self, community: SeenCommunity) -> Prompt:
         held = self._stores.catalog.passages(self._collection, community.passages)
-        texts = (f"{held[i].caption}\n{held[i].standalone_text}" if i in held else "" for i in community.passages)
+        texts = (
+            f"{held[i].caption}\n{held[i].standalone_text}" if i in held else ""
+            for i in community.passages
+        )
         blocks = (
             block("source", re.sub(r"\[(\d+)\]", r"(\1)", text), f'number="{number}"')
             for number, text in enumerate(texts, 1)
@@ -221,7 +242,9 @@ class Enrichment:
         await to_thread(store.set_summary, self._collection, community.id, text, community.passages)
         self.result.summaries += 1
 
-    async def _call(self, llm: Llm, prompt: Prompt, max_tokens: int, is_window: bool = False) -> Completion:
+    async def _call(
+        self, llm: Llm, prompt: Prompt, max_tokens: int, is_window: bool = False
+    ) -> Completion:
         """Its worst case is set aside while it runs, so parallel calls can't pass a cap."""
         size = _size(llm, prompt)
         worst = size + max_tokens, llm.price.of(size, max_tokens) if llm.price else 0.0
@@ -241,7 +264,11 @@ class Enrichment:
         result = self.result
         spent = result.prompt_tokens + result.completion_tokens, result.cost_usd or 0
         tokens, cost = map(math.fsum, zip(spent, call, *self._held, strict=True))
-        needs = {"max_tokens": tokens, "max_cost_usd": cost, "max_windows": result.windows + is_window}
+        needs = {
+            "max_tokens": tokens,
+            "max_cost_usd": cost,
+            "max_windows": result.windows + is_window,
+        }
         limits = self._caps.model_dump(exclude_none=True)
         return next((cap for cap, need in needs.items() if need > limits.get(cap, math.inf)), None)
 
@@ -253,7 +280,11 @@ class Enrichment:
         result.cost_usd = None if before is None or cost is None else before + cost
 
     async def _each(
-        self, items: Sequence[Item], work: Callable[[Item], Awaitable[None]], task: str, progress: Progress
+        self,
+        items: Sequence[Item],
+        work: Callable[[Item], Awaitable[None]],
+        task: str,
+        progress: Progress,
     ) -> None:
         """After a stop, the calls under way are finished: they have been paid for."""
         waiting: Iterable[tuple[int, Item]] = enumerate(items)
@@ -271,7 +302,9 @@ class Enrichment:
                 except ModelError as error:
                     self.result.failed += 1
                     failures += 1
-                    if failures >= min(_FAILURES_IN_A_ROW, len(items)) or isinstance(error, ModelUnavailable):
+                    if failures >= min(_FAILURES_IN_A_ROW, len(items)) or isinstance(
+                        error, ModelUnavailable
+                    ):
                         stops.append(error)
                 except Exception as error:
                     stops.append(error)

@@ -1,15 +1,12 @@
 """Adds, replaces and deletes documents."""
 
-import re
-from bisect import bisect
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import Self
 
 from pydantic import BaseModel
 
-from core.documents import Document, digest
+from core.documents import Document
 from core.errors import (
     Forbidden,
     IndexMismatch,
@@ -19,17 +16,13 @@ from core.errors import (
     StoreError,
 )
 from core.models.encoder import Encoder
-from core.passages import OPENING_PASSAGES, PAGE_BREAK, Passage, Vector
 from core.progress import Progress, unwatched
 from core.reach import EVERYTHING, Reach
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
 from core.stores.stores import Stores
 from core.stores.writer import SplitDocument
-from core.text.analysis import analyse
-from indexers.articles import articles
 from indexers.preparation import Preparation
-from indexers.splitting import Piece, split
 
 _DOCUMENTS_PER_COMMIT = 200
 _CHARACTERS_PER_COMMIT = 200_000

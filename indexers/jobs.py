@@ -1,5 +1,6 @@
 """Large loads: stored in the catalog when they arrive, and indexed a little at a time."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Self
@@ -11,6 +12,7 @@ from core.errors import Forbidden, InvalidInput, NotFound, NotYetSearchable
 from core.reach import EVERYTHING, Reach
 from core.stores.jobs import Item, Status, StoredJob
 from core.stores.stores import Stores
+from indexers.enrichment import Caps, Enrichment, EnrichResult
 from indexers.indexer import GENTLE_COMMIT_CHARACTERS, Indexer, IngestResult, distinct_documents
 from indexers.reading.files import File, FileLimits, Reading
 from indexers.reading.parser import Parser
@@ -30,6 +32,8 @@ class Outcome(BaseModel):
     errors: list[FileError] = []
     detail: str | None = None
     """Why the job as a whole failed."""
+    enrichment: EnrichResult | None = None
+    """So far, for a job that enriches."""
 
 
 class Job(Outcome):
@@ -39,7 +43,7 @@ class Job(Outcome):
     created_at: datetime
     updated_at: datetime
     total: int
-    """Files or documents."""
+    """Files or documents. An enrichment is one piece of work."""
     done: int
     """Those with errors included."""
 
@@ -54,6 +58,8 @@ class _Options(BaseModel):
     encoding: str | None = None
     metadata: Metadata = {}
     reach: Reach = EVERYTHING
+    caps: Caps | None = None
+    """Set for an enrichment."""
 
 
 class _Ended(Exception):
@@ -61,7 +67,14 @@ class _Ended(Exception):
 
 
 class Jobs:
-    def __init__(self, stores: Stores, indexer: Indexer, limits: FileLimits) -> None:
+    def __init__(
+        self,
+        stores: Stores,
+        indexer: Indexer,
+        limits: FileLimits,
+        enrichment: Callable[[str, Caps], Enrichment],
+    ) -> None:
+        self._enrichment = enrichment
         self._store, self._indexer, self._limits = stores.jobs, indexer, limits
         self._check_room = stores.check_room
 
@@ -82,6 +95,10 @@ class Jobs:
     ) -> Job:
         options = _Options(are_files=True, encoding=encoding, metadata=metadata, reach=reach)
         return self._add(collection, files, options)
+
+    def add_enrichment(self, collection: str, caps: Caps) -> Job:
+        self._enrichment(collection, caps)  # which names a missing collection, model or price now
+        return self._add(collection, [Item("enrich", b"")], _Options(caps=caps))
 
     def get(self, job_id: str, reach: Reach = EVERYTHING) -> Job:
         if stored := self._store.find(job_id, reach):
@@ -104,6 +121,8 @@ class Jobs:
                 raise _Ended
 
         try:
+            if options.caps:
+                self._enrich(stored, job, options.caps, carry_on)
             with Parser() as parser:
                 while job.done < job.total:
                     documents = self._read_step(job, options, parser, carry_on)
@@ -123,6 +142,22 @@ class Jobs:
         self._check_room()
         self._indexer.prepare(collection)
         return Job.of(self._store.add(collection, items, options.model_dump(), options.reach.fence))
+
+    def _enrich(
+        self, stored: StoredJob, job: Job, caps: Caps, carry_on: Callable[[], None]
+    ) -> None:
+        enrichment = self._enrichment(job.collection, caps)
+        job.enrichment = enrichment.result = job.enrichment or enrichment.result
+
+        def report(*_: object) -> None:
+            self._record(stored, job)
+            carry_on()
+
+        try:
+            asyncio.run(enrichment.run(report))
+            job.done = job.total
+        finally:
+            self._record(stored, job)
 
     def _read_step(
         self, job: Job, options: _Options, parser: Parser, carry_on: Callable[[], None]

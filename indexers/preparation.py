@@ -24,7 +24,11 @@ from indexers.splitting import Piece, split
 
 class Preparation:
     def __init__(
-        self, stores: Stores, encoder: Encoder, collection: Collection, documents: Sequence[Document]
+        self,
+        stores: Stores,
+        encoder: Encoder,
+        collection: Collection,
+        documents: Sequence[Document],
     ) -> None:
         self._stores, self._encoder, self._collection = stores, encoder, collection
         outlined = [(document, outline(document.text)) for document in documents]

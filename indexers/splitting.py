@@ -29,7 +29,9 @@ class Piece:
         return self.units[0].start
 
 
-def split(document: Document, encoder: Encoder, sections: list[Section] | None = None) -> list[Piece]:
+def split(
+    document: Document, encoder: Encoder, sections: list[Section] | None = None
+) -> list[Piece]:
     return [
         piece
         for section in sections or outline(document.text)

@@ -1,14 +1,19 @@
 """Checks a request against the limits, and works out its budget, before any work is done."""
 
 from collections.abc import Iterable
+from typing import Protocol
 
 from core.errors import InvalidInput, TooLarge
 from core.filters import MAX_FILTER_VALUES, Filter
+from core.models.llm import Price
 from router.budget import Allowance, Ledger
-from router.planning import Planner
 from router.request import QueryRequest
 from router.settings import Budget, BudgetSettings, QueryLimits
-from router.synthesis.draft import Synthesizer
+
+
+class Priced(Protocol):
+    name: str
+    price: Price | None
 
 
 def check_limits(request: QueryRequest, limits: QueryLimits) -> None:
@@ -38,7 +43,7 @@ def open_ledger(
     asked: Budget,
     ceiling: BudgetSettings,
     allowance: Allowance | None,
-    models: Iterable[Synthesizer | Planner | None],
+    models: Iterable[Priced | None],
 ) -> Ledger:
     """`models` are those that the query may call."""
     caps = [cost for cost in (ceiling.max_cost_usd, asked.max_cost_usd) if cost is not None]

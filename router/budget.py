@@ -58,6 +58,10 @@ class Ledger:
         return True
 
     @property
+    def tokens_left(self) -> int:
+        return self._max_tokens - self.committed.tokens
+
+    @property
     def spent(self) -> Spend:
         """A call whose price is unknown counts by its tokens alone."""
         return Spend(self.usage.tokens, sum(call.cost_usd or 0.0 for call in self._calls))

@@ -1,16 +1,21 @@
 """From rules, probabilities and thresholds to the routes to try, with the reason in words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
 from router.paths.search import PathSearch
 from router.request import AUTO
-from router.routes import ROUTES
+from router.routes import LADDER, ROUTES
 from router.settings import RoutingSettings
 
 DEFAULT_ROUTE = "vector"
+_WAYS_OF_READING = {
+    "long_context": "reading whole documents",
+    "global": "reading the communities' summaries",
+    "facts": "computing over tables",
+}
 
 
 class Signals(BaseModel):
@@ -37,28 +42,38 @@ class Decision(NamedTuple):
 def decide(question: str, asked: str, signals: Signals, settings: RoutingSettings) -> Decision:
     if asked != AUTO:
         return Decision((asked,), f"the request named {asked}", is_forced=True)
-    ladder = tuple(n for n, route in ROUTES.items() if signals.has_graph or not route.needs_graph)
+    usable = [name for name, route in ROUTES.items() if signals.has_graph or not route.needs_graph]
     for rule in settings.rules:
-        if rule.route in ladder and rule.matches(question):
+        if rule.route in usable and rule.matches(question):
             return Decision((rule.route,), rule.reason, is_forced=True)
+    ladder = tuple(name for name in LADDER if name in usable)
+    general = general_chances(signals.probabilities)
     if signals.asks_connection and signals.has_graph and settings.graph_threshold <= 1:
         choice, reason = "graph", "the question asks what connects two names"
     else:
-        choice, reason = _by_thresholds(signals, settings, ladder)
-    return Decision(ladder[ladder.index(choice) :], reason)
+        choice, reason = _by_thresholds(signals, signals.probabilities, settings, usable)
+    if choice in ladder:
+        return Decision(ladder[ladder.index(choice) :], reason)
+    then, _ = _by_thresholds(signals, general, settings, ladder)
+    return Decision((choice, *ladder[ladder.index(then) :]), reason)
+
+
+def general_chances(probabilities: Mapping[str, float]) -> dict[str, float]:
+    """Of the ladder's routes, given that it is one of them."""
+    total = sum(probabilities[route] for route in LADDER) or 1
+    return {route: probabilities[route] / total for route in LADDER}
 
 
 def _by_thresholds(
-    signals: Signals, settings: RoutingSettings, ladder: tuple[str, ...]
+    signals: Signals, chances: Mapping[str, float], settings: RoutingSettings, among: Sequence[str]
 ) -> tuple[str, str]:
-    chances = signals.probabilities
-    bars = {"graph": settings.graph_threshold, "long_context": settings.long_context_threshold}
-    bars = {route: bar for route, bar in bars.items() if route in ladder}
+    offered = (route for route in among if route in chances and route != DEFAULT_ROUTE)
+    bars = {route: getattr(settings, f"{route}_threshold") for route in offered}
     reached = [route for route, bar in bars.items() if chances[route] >= bar]
     reason = ", ".join(
         f"{route} {chances[route]:.2f} {'≥' if route in reached else '<'} {bar:g}"
         for route, bar in bars.items()
-        if route in reached or not reached
+        if route in reached or (not reached and (route in LADDER or chances[route] >= 0.05))
     )
     if not signals.has_graph:
         reason = f"the graph store is unavailable, {reason}"
@@ -68,8 +83,8 @@ def _by_thresholds(
 def explain(route: str, search: PathSearch) -> str:
     """What the probe saw that bears on the choice."""
     question, best = search.probe.question, search.probe.ranked[:10]
-    if route == "long_context":
-        return "reading whole documents"
+    if route in _WAYS_OF_READING:
+        return _WAYS_OF_READING[route]
     covered = max((question.share(match.best_mask) for match in best), default=0)
     seen = f"the best sentence covers {covered * (1 - question.unknown_share):.0%} of the question"
     if route == "graph" and (pairs := search.paths(2)) and (name := pairs[0].hops[0].via):
@@ -79,4 +94,4 @@ def explain(route: str, search: PathSearch) -> str:
 
 def wants_summary(probabilities: Mapping[str, float]) -> bool:
     """Whichever route is taken. A threshold chooses a route, not the kind of answer."""
-    return max(probabilities, key=probabilities.__getitem__) == "long_context"
+    return max(probabilities, key=probabilities.__getitem__) in ("long_context", "global")

@@ -3,19 +3,23 @@
 import asyncio
 from asyncio import to_thread
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache, partial
 
-from core.errors import DeadlinePassed, ModelError
+from core.errors import DeadlinePassed
+from core.filters import Filter, last_moment_of
 from core.models.encoder import Encoder
-from core.models.llm import Role
+from core.models.llm import BUILTIN, Role
 from core.reach import EVERYTHING, Reach
 from core.stores.stores import Stores
-from router.admission import check_limits, open_ledger
+from router.admission import Priced, check_limits, open_ledger
+from router.answering import Answering
 from router.budget import Allowance, BudgetExhausted
 from router.decision import Decision, Signals, decide, explain, wants_summary
 from router.escalation import NO_BUDGET, dead_end, escalate
 from router.evidence import Evidence, Retrieval
+from router.facts.plan import Declined
+from router.facts.planner import FactPlanner
+from router.facts.tabling import Tabling
 from router.learned import Learned
 from router.names import Names
 from router.paths.connections import ends_of
@@ -26,13 +30,12 @@ from router.probe import Probe
 from router.relatedness import relatedness
 from router.request import AUTO, QueryRequest
 from router.response import EventSink, QueryResponse
-from router.routes import ROUTES
+from router.routes import LADDER, ROUTES
 from router.scope import Scope
 from router.settings import Budget, RouterSettings
-from router.synthesis.draft import Assignment, Draft, Synthesizer
+from router.specialists import with_specialists
+from router.synthesis.draft import Synthesizer
 from router.trace import Trace
-
-_SHARE_BEFORE_FALLBACK = 0.5  # of the time left, so that a model that hangs leaves it some
 
 
 class Engine:
@@ -45,10 +48,12 @@ class Engine:
         settings: RouterSettings,
         planner: Planner | None = None,
         fallback: Synthesizer | None = None,
+        fact_planner: FactPlanner | None = None,
     ) -> None:
         self._stores, self._encoder, self._learned = stores, encoder, learned
-        self._synthesizers, self._settings, self._planner = synthesizers, settings, planner
-        self._fallback = fallback
+        self._settings, self._planner, self._fact_planner = settings, planner, fact_planner
+        max_map_calls = settings.routes.long_context.max_map_calls
+        self._answering = Answering(synthesizers, fallback, learned.verifier, max_map_calls)
         self._names = lru_cache(lambda collection: Names(settings.names_for(collection)))
         self.policy = Policy(settings)
         """May be replaced at any time. A query keeps the one that it started with."""
@@ -71,8 +76,12 @@ class Engine:
         """
         check_limits(request, self._settings.query)
         ceiling, asked = self._settings.budget, request.budget or Budget()
-        answerers = [*self._synthesizers.values(), self._fallback] if request.synthesize else []
-        ledger = open_ledger(asked, ceiling, allowance, [self._planner, *answerers])
+        models: list[Priced | None] = [self._planner]
+        if request.synthesize:
+            models += [*self._answering.synthesizers.values(), self._answering.fallback]
+        if request.synthesize or request.route == "facts":
+            models.append(self._fact_planner)
+        ledger = open_ledger(asked, ceiling, allowance, models)
         timeout_s = min(ceiling.timeout_s, asked.timeout_s or ceiling.timeout_s)
         return Trace(ledger, listener, reach, timeout_s)
 
@@ -96,17 +105,19 @@ class Engine:
     def _route(
         self, request: QueryRequest, policy: Policy, trace: Trace
     ) -> tuple[PathSearch, Decision]:
-        probe = Probe(
-            request.query, self._scope(request, trace.reach), self._encoder, request.top_k
-        )
+        scope = self.scope(request.collection, trace.reach, request.filter, request.as_of)
+        probe = Probe(request.query, scope, self._encoder, request.top_k)
         search = PathSearch(probe, self._learned.path_scorers)
         # A hop is worth its time only if the choice, the route or the verifier will use it.
         may_hop = request.route == AUTO or ROUTES[request.route].needs_graph or request.synthesize
         shipped = self._learned.classifier.probabilities(search, may_hop)
         asks_connection = bool(ends_of(probe))
         trace.shipped_probabilities = shipped
+        trace.tabling = Tabling(probe, self._encoder, self._settings.routes.facts.max_rows)
+        odds = self._learned.specialists.odds(probe, trace.tabling, bool(self._fact_planner))
+        general = policy.probabilities(request.collection, request.query, shipped)
         trace.signals = Signals(
-            probabilities=policy.probabilities(request.collection, request.query, shipped),
+            probabilities=with_specialists(general, odds),
             relatedness=1 if asks_connection else relatedness(probe, self._learned.relatedness),
             has_documents=bool(probe.ranked),
             has_graph=_has_graph(request, probe.scope, trace),
@@ -119,11 +130,13 @@ class Engine:
             trace.reasons.append(explain(decision.routes[0], search))
         return search, decision
 
-    def _scope(self, request: QueryRequest, reach: Reach) -> Scope:
-        collection, graph_outage = self._stores.for_reading(request.collection)
+    def scope(
+        self, name: str, reach: Reach, asked: Filter | None = None, as_of: str | None = None
+    ) -> Scope:
+        collection, graph_outage = self._stores.for_reading(name)
         collection.check_built_with(self._encoder.identity)
-        where, names = reach.narrowed(request.filter), self._names(collection.name)
-        return Scope(self._stores, collection, where, names, graph_outage)
+        where = reach.narrowed(asked, last_moment_of(as_of) if as_of else None)
+        return Scope(self._stores, collection, where, self._names(collection.name), graph_outage)
 
     async def _only_retrieve(
         self,
@@ -134,7 +147,8 @@ class Engine:
         trace: Trace,
     ) -> QueryResponse:
         for route in decision.routes:
-            if await self._gather(request, search, trace, route):
+            has_run = await self._gather(request, search, trace, route)
+            if has_run and (route in LADDER or trace.evidence.found):
                 break
         await trace.found(trace.evidence)
         if reason := dead_end(decision, trace.signals, bar):
@@ -155,7 +169,7 @@ class Engine:
         except BudgetExhausted:
             reason = NO_BUDGET
         if reason is None:
-            return await trace.answered(self._synthesizer(trace).name)
+            return await trace.answered(self._answering.author(trace))
         if not trace.attempts:
             await trace.start_attempt(decision.routes[0])
         return await trace.abstained(*reason)
@@ -167,7 +181,7 @@ class Engine:
         if not await self._gather(request, search, trace, route):
             return None
         with trace.timed("synthesize"):
-            trace.scored(*await self._synthesize_or_fall_back(search, trace))
+            trace.scored(*await self._answering.draft(search, trace))
         if not trace.tried[-1].draft:
             trace.reasons.append(f"{route} found no answer")
         return trace.tried[-1].support
@@ -184,20 +198,21 @@ class Engine:
         trace.reasons.append(f"{route} lost its store")
         return False
 
-    def _synthesizer(self, trace: Trace) -> Synthesizer:
-        if self._fallback and trace.has_fallen_back:
-            return self._fallback
-        route = trace.attempts[-1].route
-        return self._synthesizers["long_context" if route == "long_context" else "answer"]
-
     async def _retrieve(
         self, name: str, request: QueryRequest, search: PathSearch, trace: Trace
     ) -> Evidence:
         route = ROUTES[name]
-        max_tokens = getattr(self._settings.routes, name).max_tokens or route.default_max_tokens
+        max_tokens = self._settings.routes.max_tokens(name) or route.default_max_tokens
+        if name == "global":  # the rest of the budget is for notes and the answer
+            max_tokens = min(max_tokens, trace.ledger.tokens_left // 2)
         is_summary = wants_summary(trace.signals.probabilities)
-        retrieval = Retrieval(search, request.top_k, max_tokens, is_summary)
+        can_reduce = self._answering.synthesizer(trace).name != BUILTIN
+        retrieval = Retrieval(
+            search, request.top_k, max_tokens, is_summary, trace.tabling, can_reduce
+        )
         with trace.timed("retrieve"):
+            if name == "facts" and (request.synthesize or request.route == name):
+                await self._plan_by_model(request, trace)
             evidence = await to_thread(route.retrieve, retrieval)
             if self._planner and name == "graph" and not evidence.ends:
                 evidence, lookups = await self._planner.extend(evidence, search.probe, trace.ledger)
@@ -207,35 +222,15 @@ class Engine:
             return evidence
         return evidence.within(max_tokens, f"routes.{name}.max_tokens")
 
-    async def _synthesize_or_fall_back(
-        self, search: PathSearch, trace: Trace
-    ) -> tuple[Draft | None, float]:
-        if self._fallback and not trace.has_fallen_back:
-            evidence, name = trace.evidence, self._synthesizer(trace).name
+    async def _plan_by_model(self, request: QueryRequest, trace: Trace) -> None:
+        tabling, planner = trace.tabling, self._fact_planner
+        is_declined = isinstance(await to_thread(lambda: tabling.plan), Declined)
+        if planner and is_declined and tabling.schema.datasets:
+            tabling.planned_by = planner.name
             try:
-                async with asyncio.timeout(trace.seconds_left * _SHARE_BEFORE_FALLBACK):
-                    return await self._synthesize(search, trace)
-            except (ModelError, TimeoutError) as error:
-                cause = str(error) or f"The model {name!r} was too slow for budget.timeout_s."
-                await trace.fall_back(self._fallback.name, cause, evidence)
-        return await self._synthesize(search, trace)
-
-    async def _synthesize(self, search: PathSearch, trace: Trace) -> tuple[Draft | None, float]:
-        synthesizer = self._synthesizer(trace)
-        if not trace.evidence.found:
-            return None, 0.0
-        task = Assignment(
-            search.probe.question,
-            trace.evidence,
-            wants_summary(trace.signals.probabilities),
-            self._settings.routes.long_context.max_map_calls,
-        )
-        task = replace(task, evidence=await to_thread(synthesizer.fit, task, trace.ledger))
-        await trace.found(task.evidence)
-        drafts = await synthesizer.write(
-            task, trace.ledger, trace.stream if trace.listener else None
-        )
-        return await to_thread(self._learned.verifier.best, drafts, task, search, trace.signals)
+                tabling.plan = await planner.plan(request.query, tabling.schema, trace.ledger)
+            except Declined as refusal:
+                tabling.plan = refusal
 
 
 def _has_graph(request: QueryRequest, scope: Scope, trace: Trace) -> bool:

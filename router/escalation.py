@@ -49,7 +49,7 @@ def dead_end(decision: Decision, signals: Signals, min_support: float) -> Absten
     """An off-topic question must not be the most expensive one."""
     if not signals.has_documents:
         return NO_DOCUMENTS
-    if decision.is_forced or decision.routes[0] == "long_context":
+    if decision.is_forced or decision.routes[0] in ("long_context", "global", "facts"):
         return None
     # A short answer's support never exceeds relatedness, so no attempt could pass.
     is_hopeless = signals.relatedness < min_support and not wants_summary(signals.probabilities)

@@ -1,14 +1,18 @@
 """What every route is asked, and what every route returns."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Self
 
+from core.facts import Fact
 from core.text.terms import estimate_tokens
+from router.facts.tabling import Tabling
 from router.matching import Match
 from router.paths.search import Path, PathSearch
-from router.response import Notice, Source, SourcePath
+from router.response import Computation, Notice, Relation, Source, SourcePath
+from router.synthesis.citations import disarm, marks
 
 
 @dataclass(frozen=True)
@@ -17,11 +21,40 @@ class Retrieval:
     top_k: int | None
     max_tokens: int
     wants_summary: bool
+    tabling: Tabling
+    can_reduce: bool = False
+    """An LLM will write the answer."""
 
 
 class Found(NamedTuple):
     match: Match
     score: float
+
+
+class Theme(NamedTuple):
+    """A community, in a few words."""
+
+    label: str
+    size: int
+    claims: tuple[tuple[str, tuple[Match, ...]], ...]
+    """Sentences, each with the passages that it rests on."""
+
+    @property
+    def matches(self) -> list[Match]:
+        return list(dict.fromkeys(match for _, matches in self.claims for match in matches))
+
+    def worded(self, numbers: Mapping[Match, int], most_claims: int | None = None) -> str:
+        said = (
+            f"{disarm(text)} {marks(map(numbers.__getitem__, basis))}"
+            for text, basis in self.claims[:most_claims]
+        )
+        return (
+            f"{disarm(self.label)} ({self.size:,} passage{'s' * (self.size > 1)}): {' '.join(said)}"
+        )
+
+    def resting_on(self, kept: Collection[Match]) -> "Theme":
+        claims = ((text, tuple(m for m in basis if m in kept)) for text, basis in self.claims)
+        return self._replace(claims=tuple(claim for claim in claims if claim[1]))
 
 
 @dataclass(frozen=True)
@@ -34,6 +67,14 @@ class Evidence:
     """The two names that the paths connect, if the question asked for that."""
     abridged: frozenset[Match] = frozenset()
     """Less likely passages, of which a model needs to read only the sentences that matter."""
+    relations: Mapping[Path, tuple[Fact, ...]] = field(default_factory=dict)
+    chains: tuple[tuple[Fact, ...], ...] = ()
+    """Paths that are made of facts alone."""
+    themes: tuple[Theme, ...] = ()
+    """If there are any, they are read in place of the passages."""
+    computation: Computation | None = None
+    computed: str | None = None
+    """The answer, which then needs no model."""
 
     @cached_property
     def numbers(self) -> dict[Match, int]:
@@ -57,6 +98,7 @@ class Evidence:
             self,
             found=tuple(item for item in self.found if item.match in kept),
             paths=tuple(path for path in self.paths if kept.issuperset(path.matches)),
+            themes=tuple(t for each in self.themes if (t := each.resting_on(kept)).claims),
         )
 
     def cut_to(self, count: int, limit: str) -> Self:
@@ -66,6 +108,8 @@ class Evidence:
         return self.best(count).warn("evidence_cut", message)
 
     def within(self, max_tokens: int, limit: str) -> Self:
+        if self.themes or self.computed:  # their routes have kept to the limit
+            return self
         count = 0
         for match in self.ranked:
             max_tokens -= estimate_tokens(match.passage.text)
@@ -95,10 +139,32 @@ class Evidence:
         ]
 
     def source_paths(self) -> list[SourcePath]:
-        return [
+        by_id = {match.passage.id: number for match, number in self.numbers.items()}
+
+        def named(facts: Iterable[Fact]) -> list[Relation]:
+            return [
+                Relation(head=f.head, relation=f.relation, tail=f.tail, source=by_id[f.passage_id])
+                for f in facts
+            ]
+
+        searched = [
             SourcePath(
                 sources=[self.numbers[match] for match in path.matches],
                 via=[hop.via for hop in path.hops if hop.via],
+                relations=named(self.relations.get(path, ())),
             )
             for path in self.paths
         ]
+        chained = [
+            SourcePath(
+                sources=list(dict.fromkeys(by_id[fact.passage_id] for fact in chain)),
+                via=[
+                    a.tail if a.tail_key in (b.head_key, b.tail_key) else a.head
+                    for a, b in pairwise(chain)
+                ],
+                relations=named(chain),
+            )
+            for chain in self.chains
+            if all(fact.passage_id in by_id for fact in chain)
+        ]
+        return chained + [p for p in searched if p.sources not in [c.sources for c in chained]]

@@ -8,6 +8,7 @@ from typing import Self
 from core.models.network import Network
 from router import classifier, relatedness, support
 from router.paths.search import SCORERS
+from router.specialists import Specialists
 from router.verifier import Verifier
 from router.wording import WordingModel
 
@@ -20,6 +21,7 @@ class Learned:
     classifier: classifier.Classifier
     relatedness: Network
     verifier: Verifier
+    specialists: Specialists
 
     @classmethod
     def load(cls, folder: Traversable | None = None) -> Self:
@@ -29,6 +31,7 @@ class Learned:
             load_classifier(folder),
             _network(folder, "relatedness", relatedness.FEATURES),
             load_verifier(folder),
+            Specialists(WordingModel.from_json((folder / "specialists.json").read_text("utf-8"))),
         )
 
 

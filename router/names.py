@@ -126,6 +126,13 @@ class Names:
                 }
         return plain
 
+    def aliases_of(self, key: str) -> list[str]:
+        groups = ([name_key(each.name) for each in group] for group in self._groups.values())
+        return [other for group in groups if key in group for other in group if other != key]
+
+    def are_apart(self, one: str, other: str) -> bool:
+        return (one, other) in self._apart
+
     def differ(self, ones: Iterable[str], others: Iterable[str]) -> bool:
         """Both sides have names, and none on one side can be the same as one on the other."""
         pairs = [(one, other) for one in ones for other in others]

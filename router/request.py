@@ -1,9 +1,11 @@
 """The body of `POST /query`."""
 
-from pydantic import ConfigDict, Field, field_validator
+from typing import Annotated
+
+from pydantic import AfterValidator, ConfigDict, Field, field_validator
 
 from core.documents import DEFAULT_COLLECTION, CollectionName
-from core.filters import Filter
+from core.filters import Filter, last_moment_of
 from core.validation import Strict, Text, unknown_name
 from router.routes import ROUTES
 from router.settings import MAX_TOP_K, Budget
@@ -15,6 +17,15 @@ def check_route(name: str) -> str:
     if name != AUTO and name not in ROUTES:
         raise ValueError(unknown_name("route", name, [AUTO, *ROUTES]))
     return name
+
+
+def _check_date(as_of: str | None) -> str | None:
+    if as_of is not None:
+        last_moment_of(as_of)
+    return as_of
+
+
+AsOf = Annotated[str | None, AfterValidator(_check_date), Field(examples=["2026-01-31"])]
 
 
 class QueryRequest(Strict):
@@ -44,6 +55,8 @@ class QueryRequest(Strict):
     stream: bool = False
     """True sends server-sent events: route, sources, delta, reset, then done or error."""
     filter: Filter | None = None
+    as_of: AsOf = None
+    """An ISO date or time. Documents with a later `date` are left out, and undated ones stay."""
     budget: Budget | None = None
     """Can only lower the server's budget."""
 

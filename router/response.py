@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict
 
 from core.documents import Metadata
+from router.facts.plan import Plan
 
 Status = Literal["answered", "abstained", "retrieved", "failed"]
 
@@ -51,10 +52,42 @@ class Source(_Part):
     cited: bool
 
 
+class Relation(_Part):
+    head: str
+    relation: str
+    tail: str
+    source: int
+
+
 class SourcePath(_Part):
     sources: list[int]
     via: list[str]
     """The names that link the sources. Empty if they only answer parts of the same question."""
+    relations: list[Relation] = []
+    """The facts along it, where tables or `trivium enrich` have given any."""
+
+
+class ComputedRow(_Part):
+    cells: dict[str, str] = {}
+    """A recorded run doesn't keep them."""
+    sources: list[int]
+
+
+class Computation(_Part):
+    """How the `facts` route came by its answer."""
+
+    plan: Plan
+    planned_by: str
+    """`matcher`, or a model's name."""
+    language: Literal["sql", "cypher"]
+    query: str
+    """Compiled from the plan by code. It selects the rows, and code does the arithmetic."""
+    parameters: dict[str, Any]
+    rows: list[ComputedRow]
+    """Up to 100 of those that the answer rests on."""
+    total_rows: int
+    values: list[str | int | float]
+    """The answer as data: a figure, names, `yes` or `no`, or each group's name and figure."""
 
 
 class Usage(_Part):
@@ -87,6 +120,7 @@ class QueryResponse(_Part):
     routing: Routing
     sources: list[Source]
     paths: list[SourcePath]
+    computation: Computation | None = None
     usage: Usage
     latency_ms: Latency
     warnings: list[Notice]

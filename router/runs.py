@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -48,7 +49,11 @@ class RunHistory:
 
     def record(self, request: QueryRequest, response: QueryResponse, reach: Reach) -> None:
         if self._keep_days != 0:
-            kept = response.model_dump(mode="json", exclude={"sources": {"__all__": {"text"}}})
+            texts: dict[str, Any] = {
+                "sources": {"__all__": {"text"}},
+                "computation": {"rows": {"__all__": {"cells"}}},
+            }
+            kept = response.model_dump(mode="json", exclude=texts)
             asked = request.model_dump(mode="json")
             self._stores.runs.add(
                 StoredRun(

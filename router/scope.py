@@ -2,22 +2,22 @@
 
 import math
 import time
-from functools import cached_property
-from core.facts import Fact, FactTable
-from core.selections import Selected, Selection
-from core.stores.communities import SeenCommunity
-from core.text.analysis import FIRST_WITH_FACTS
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 
 from core.documents import DocumentSummary
 from core.errors import StoreError
+from core.facts import Fact, FactTable
 from core.filters import FencedFilter, Filter
 from core.passages import Passage, Vector
+from core.selections import Selected, Selection
 from core.stores.catalog import Collection, EntityCount, TermCount
+from core.stores.communities import SeenCommunity
 from core.stores.database import in_batches
 from core.stores.graph import Link
 from core.stores.stores import Stores
 from core.stores.vectors import Hit, TermWeights
+from core.text.analysis import FIRST_WITH_FACTS
 from router.names import Names
 
 _SPARE_HITS = 4
@@ -43,6 +43,8 @@ class Scope:
         self.size = collection.passages
         self.moment = (where.until if isinstance(where, FencedFilter) else None) or time.time()
         """When a fact must hold."""
+        self.is_as_of = isinstance(where, FencedFilter) and where.until is not None
+        self.document_count = collection.documents
         self.lacks_earlier_tables = collection.analysis_version < FIRST_WITH_FACTS
         self.names_documents = where.document_ids is not None or collection.documents == 1
         """The user has said which documents the question is about."""
@@ -140,6 +142,11 @@ class Scope:
 
     def facts_about(self, keys: Iterable[str]) -> list[Fact]:
         return self._stores.facts.about(self._collection, self._where, keys)
+
+    def entities(
+        self, search: str, limit: int, offset: int
+    ) -> tuple[list[tuple[str, int, int]], int]:
+        return self._stores.facts.entities(self._collection, self._where, search, limit, offset)
 
     def facts_in(self, passages: Iterable[Passage]) -> list[Fact]:
         return self._stores.facts.stated_in(self._collection, (each.id for each in passages))

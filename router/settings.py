@@ -41,6 +41,8 @@ class RoutingSettings(Strict):
     # Thresholds chosen on the suites in training/, each left out in turn; support on softworks.
     graph_threshold: float = Field(0.35, ge=0)
     long_context_threshold: float = Field(0.4, ge=0)
+    global_threshold: float = Field(0.5, ge=0)
+    facts_threshold: float = Field(0.5, ge=0)
     min_support: float = Field(0.15, ge=0)
     rules: list[Rule] = []
     """The first that matches forces its route."""
@@ -73,10 +75,21 @@ class LongContextSettings(RouteSettings):
     """The most parts in which an LLM reads evidence that outgrows its window."""
 
 
+class FactsSettings(Strict):
+    max_rows: int = Field(50_000, ge=1)
+    """A plan that selects more is declined."""
+
+
 class RoutesSettings(Strict):
     vector: RouteSettings = RouteSettings()
     graph: GraphSettings = GraphSettings()
     long_context: LongContextSettings = LongContextSettings()
+    global_: RouteSettings = Field(RouteSettings(), alias="global")
+    facts: FactsSettings = FactsSettings()
+
+    def max_tokens(self, route: str) -> int | None:
+        table = getattr(self, "global_" if route == "global" else route)
+        return table.max_tokens if isinstance(table, RouteSettings) else None
 
 
 class RouterSettings(Strict):

@@ -17,6 +17,18 @@ _REQUEST_TERMS = frozenset(
         "重点 文档 文件 文章 全文 这篇 这份 这次 会议 讨论 "
     )
 )
+_WHOLE_CORPUS_TERMS = frozenset(
+    terms(
+        "collection corpus archive library knowledge base across recur common big biggest picture "
+        "pattern trend subject area major broad keep come level high 主题 整体 总体 所有 全部 资料 "
+        "知识库 话题 反复 出现"
+    )
+)
+
+
+def theme_terms(question: Question) -> list[str]:
+    """The topic of a question about the whole corpus."""
+    return [term for term in topic_terms(question) if term not in _WHOLE_CORPUS_TERMS]
 
 
 def topic_terms(question: Question) -> list[str]:

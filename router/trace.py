@@ -12,6 +12,7 @@ from core.reach import Reach
 from router.budget import Ledger
 from router.decision import Signals
 from router.evidence import Evidence
+from router.facts.tabling import Tabling
 from router.response import (
     Attempt,
     Event,
@@ -47,6 +48,7 @@ class Trace:
     signals: Signals = field(default_factory=lambda: Signals(probabilities={}))
     shipped_probabilities: dict[str, float] = field(default_factory=dict)
     """Before a collection's own router corrects them."""
+    tabling: Tabling = field(init=False)
     tried: list[Tried] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
@@ -76,6 +78,7 @@ class Trace:
 
     async def start_attempt(self, route: str) -> None:
         if self.attempts:
+            self.warnings += [w for w in self.evidence.warnings if w.code == "no_plan"]
             await self._reset(self.reasons[-1])
         self.attempts.append(Attempt(route=route, support=None))
         self.evidence = Evidence(())
@@ -168,6 +171,7 @@ class Trace:
             routing=self._routing(),
             sources=self.evidence.sources(cited_numbers(answer or "")),
             paths=self.evidence.source_paths(),
+            computation=self.evidence.computation,
             usage=self.ledger.usage,
             latency_ms=Latency(total=_milliseconds_since(self._started), **stages),
             warnings=[*self.evidence.warnings, *self.warnings],

@@ -6,7 +6,7 @@ from dataclasses import replace
 from core.models.network import Network, sigmoid
 from core.text.terms import terms
 from router.answer_forms import is_yes_or_no
-from router.decision import Signals
+from router.decision import Signals, general_chances
 from router.paths.search import PathSearch
 from router.support import feature_row
 from router.synthesis.citations import cited_numbers, marks, without_marks
@@ -27,7 +27,7 @@ class Verifier:
     def best(
         self, drafts: list[Draft], assignment: Assignment, search: PathSearch, signals: Signals
     ) -> tuple[Draft | None, float]:
-        chain = signals.probabilities["graph"]
+        chain = general_chances(signals.probabilities)["graph"]
         scored = ((draft, self._support(draft, assignment, search, chain)) for draft in drafts)
         draft, support = max(scored, key=lambda pair: pair[1], default=(None, 0.0))
         # The networks learned from questions that were asked of the right collection.
@@ -61,7 +61,8 @@ def _prose_support(draft: Draft, assignment: Assignment, search: PathSearch) -> 
     said = set(terms(without_marks(draft.text)))
     grounded = grounded_share(said - set(assignment.question.terms) or said, matches)
     on_topic = topic_coverage(assignment.question, matches)
-    if search.probe.scope.names_documents or assignment.evidence.ends or draft.kind == "written":
-        # The user chose these documents, they hold both ends, or an LLM could have declined.
+    is_given = search.probe.scope.names_documents or assignment.evidence.themes
+    if is_given or assignment.evidence.ends or draft.kind == "written":
+        # The user asked about just these documents, they hold both ends, or an LLM could decline.
         on_topic = max(on_topic, _TAKEN_AS_RELEVANT)
     return min(grounded / _WELL_GROUNDED, 1) * on_topic**2

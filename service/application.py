@@ -16,10 +16,12 @@ from core.stores.folder import DataFolder
 from core.stores.settings import StoreSettings
 from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import Stores
+from indexers.enrichment import Caps, Enrichment
 from indexers.indexer import Indexer
 from indexers.jobs import Jobs
 from indexers.reindexing import reindex
 from router.engine import Engine
+from router.facts.planner import FactPlanner
 from router.learned import Learned
 from router.planning import Planner
 from router.request import QueryRequest
@@ -70,6 +72,12 @@ class Models:
             return Planner(self.llm("plan", "Planning"), self.encoder, hops)
         return None
 
+    @cached_property
+    def fact_planner(self) -> FactPlanner | None:
+        if self._config.llm.for_role("plan").model == BUILTIN:
+            return None
+        return FactPlanner(self.llm("plan", "Planning"), self.encoder)
+
     def load(self) -> None:
         _ = self.synthesizers, self.encoder, self.planner, self.fallback
 
@@ -113,7 +121,7 @@ class Application:
 
     @cached_property
     def jobs(self) -> Jobs:
-        return Jobs(self.stores, self.indexer, self.config.files)
+        return Jobs(self.stores, self.indexer, self.config.files, self.enrichment)
 
     @cached_property
     def engine(self) -> Engine:
@@ -126,6 +134,7 @@ class Application:
             self.config,
             models.planner,
             models.fallback,
+            models.fact_planner,
         )
 
     @cached_property
@@ -146,6 +155,11 @@ class Application:
         self.indexer.patience_s = self.config.stores.write_timeout_s
         self.job_runner.start(self.jobs)
         self.is_ready = True
+
+    def enrichment(self, name: str, caps: Caps) -> Enrichment:
+        self.stores.catalog.collection(name)
+        models = self.models.llm("extract", "Enriching"), self.models.llm("summarize", "Enriching")
+        return Enrichment(self.stores, self.indexer, name, models, self.config.enrich, caps)
 
     def reindex(self, name: str, progress: Progress = unwatched) -> None:
         try:

@@ -14,11 +14,16 @@ import tenacity
 
 from core.documents import Document, DocumentOrigin
 from core.errors import InvalidInput, NotFound, NotYetSearchable, StoreError, TriviumError
+from core.filters import Filter
 from core.progress import Progress
 from core.stores.folder import DataFolder
+from indexers.enrichment import Caps, EnrichEstimate, EnrichResult
 from indexers.indexer import IngestResult, commit_batches, distinct_documents
+from indexers.jobs import Job
+from router.graphml import graphml
 from router.request import QueryRequest
 from router.response import QueryResponse
+from router.scope import Scope
 from service.application import Application, open_application
 from service.config import Config, data_folder
 
@@ -42,6 +47,12 @@ class Client(Protocol):
         """One page of them."""
 
     def query(self, request: QueryRequest) -> QueryResponse: ...
+
+    def estimate_enrichment(self, collection: str, caps: Caps) -> EnrichEstimate: ...
+
+    def enrich(self, collection: str, caps: Caps, progress: Progress) -> EnrichResult: ...
+
+    def graphml(self, collection: str) -> bytes: ...
 
 
 class LocalClient:
@@ -71,7 +82,19 @@ class LocalClient:
         stores.catalog.collection(request.collection)  # before any model loads
         with suppress(StoreError):  # the query says what an outage means for it
             stores.catch_up(request.collection)  # without a query's timeout: nothing else will
+        if request.route == "global":  # nor does anything else keep them current
+            stores.communities.refresh(stores.catalog.collection(request.collection))
         return asyncio.run(self._application.query(request))
+
+    def estimate_enrichment(self, collection: str, caps: Caps) -> EnrichEstimate:
+        return self._application.enrichment(collection, caps).estimate()
+
+    def enrich(self, collection: str, caps: Caps, progress: Progress) -> EnrichResult:
+        return asyncio.run(self._application.enrichment(collection, caps).run(progress))
+
+    def graphml(self, collection: str) -> bytes:
+        stores = self._application.stores
+        return graphml(Scope(stores, stores.catalog.collection(collection), Filter()))
 
 
 class RemoteClient:
@@ -118,6 +141,28 @@ class RemoteClient:
             self._call("POST", "query", request.model_dump(exclude_unset=True))
         )
 
+    def estimate_enrichment(self, collection: str, caps: Caps) -> EnrichEstimate:
+        body = caps.model_dump() | {"collection": collection}
+        return EnrichEstimate(**self._call("POST", "enrich/estimate", body))
+
+    def enrich(self, collection: str, caps: Caps, progress: Progress) -> EnrichResult:
+        job = Job(**self._call("POST", "enrich", caps.model_dump() | {"collection": collection}))
+        try:
+            while job.status in ("queued", "running"):
+                time.sleep(1)
+                job = Job(**self._call("GET", f"jobs/{job.id}"))
+                if so_far := job.enrichment:
+                    progress("Enriching", so_far.windows, so_far.windows + so_far.remaining or 1)
+        except KeyboardInterrupt:
+            self._call("POST", f"jobs/{job.id}/cancel")
+            raise
+        if job.status != "done" or not job.enrichment:
+            raise TriviumError(job.detail or "The job was cancelled.")
+        return job.enrichment
+
+    def graphml(self, collection: str) -> bytes:
+        return bytes(self._call("GET", "graph", collection=collection))
+
     def wait_until_ready(self) -> None:
         announced = False
         while "retry-after" in self._send("GET", "health").headers:
@@ -133,6 +178,8 @@ class RemoteClient:
         kind = response.headers.get("content-type", "")
         if response.is_success and kind == "application/json":
             return response.json()
+        if response.is_success and kind == "application/graphml+xml":
+            return response.content
         if kind == "application/problem+json":
             problem = response.json()
             if "stored" in problem:

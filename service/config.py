@@ -17,6 +17,7 @@ from core.models.llm import BUILTIN, LlmSettings
 from core.stores.settings import StoreSettings
 from core.text.files import read_text
 from core.validation import describe_problems
+from indexers.enrichment import EnrichSettings
 from indexers.reading.files import FileLimits
 from router.runs import RunSettings
 from router.settings import RouterSettings
@@ -33,6 +34,7 @@ class Config(RouterSettings):
     embedding: EmbeddingSettings = EmbeddingSettings()
     stores: StoreSettings = StoreSettings()
     files: FileLimits = FileLimits()
+    enrich: EnrichSettings = EnrichSettings()
     server: ServerSettings = ServerSettings()
     runs: RunSettings = RunSettings()
     log: LogSettings = LogSettings()

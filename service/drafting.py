@@ -35,7 +35,9 @@ def draft_suite(
         raise InvalidInput(f"{out} already holds a suite's files. Give --out a new folder.")
     with closing(open_database(data_folder(), config.stores)) as database:
         catalog = Catalog(database)
-        quarry = Quarry(catalog, SqlGraph(database), catalog.collection(name))
+        quarry = Quarry(
+            catalog, SqlGraph(database, config.stores.timeout_s), catalog.collection(name)
+        )
 
         def keep(case: Case) -> None:
             if not questions.exists():  # so a run that fails at once leaves nothing in the way

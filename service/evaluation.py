@@ -9,18 +9,19 @@ from importlib.metadata import version
 from pathlib import Path
 
 from core.documents import DEFAULT_COLLECTION, digest
-from core.errors import StoreError
+from core.errors import ModelError, StoreError
 from core.models.llm import BUILTIN, Llm
 from core.models.spending import Purse
 from core.progress import Progress, unwatched
 from core.text.analysis import ANALYSIS_VERSION
-from core.text.files import read_text
+from core.text.files import read_text, replace_file
 from eval.estimate import Estimate, estimate
 from eval.journal import Journal, RunState
 from eval.records import Record
 from eval.reporting.report import Report, write_report
 from eval.runner import Plan, Runner
 from eval.suites import Suite
+from indexers.enrichment import Caps, EnrichEstimate, EnrichResult
 from router.engine import Engine
 from router.policy import Policy
 from router.request import AUTO
@@ -28,6 +29,8 @@ from router.routes import ROUTES
 from router.settings import CollectionSettings
 from service.application import ANSWERING_ROLES, Application, Models, open_application
 from service.config import Config, data_folder
+
+_BILL_FILE = "enrichment.json"
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Evaluation:
         out: Path,
         conduct: Conduct | None = None,
         collection: str | None = None,
+        enrich: bool = False,
     ) -> None:
         """With `collection`, the suites are asked under that collection's settings."""
         self._plan, self._out, self._conduct = plan, out, conduct or Conduct()
@@ -55,6 +59,12 @@ class Evaluation:
         self._models = Models(self._config, self._conduct.purse)
         Policy(self._config)  # a missing router should be named before any indexing
         self._judge: Llm | None = self._models.llm("judge", "--judge") if plan.judged else None
+        self._recipe: str | None = None
+        if enrich:
+            names = [self._models.llm(role, "--enrich").name for role in ("extract", "summarize")]
+            self._recipe = digest(names, config.enrich.model_dump(exclude={"concurrency"}))[:8]
+        self.indexing: dict[str, EnrichResult] = {}
+        """What enriching each suite has taken, also in earlier runs."""
         self.journal = Journal(out, self._state(), self._conduct.resume)
 
     @property
@@ -77,9 +87,12 @@ class Evaluation:
         @contextmanager
         def open_engine(suite: Suite) -> Iterator[Engine]:
             with self._bench(suite, progress) as bench:
+                if self._recipe:
+                    self._enrich(suite, bench, progress)
                 yield bench.engine
                 if self._conduct.discard:
                     bench.indexer.delete_collection(DEFAULT_COLLECTION)
+                    (bench.folder.path / _BILL_FILE).unlink(missing_ok=True)
 
         self._models.load()
         runner = Runner(open_engine, self._judge, self._conduct.concurrency, progress)
@@ -90,9 +103,29 @@ class Evaluation:
         self.journal.finish(records)
         return report
 
+    def estimate_enrichment(self, progress: Progress = unwatched) -> list[EnrichEstimate]:
+        estimates = []
+        for suite in self._plan.suites:
+            with self._bench(suite, progress) as bench:
+                estimates.append(bench.enrichment(DEFAULT_COLLECTION, Caps()).estimate())
+                self.indexing[suite.name] = _enriched_so_far(bench)
+        return estimates
+
+    def _enrich(self, suite: Suite, bench: Application, progress: Progress) -> None:
+        enrichment = bench.enrichment(DEFAULT_COLLECTION, Caps())
+        self.indexing[suite.name] = enrichment.result = _enriched_so_far(bench)
+        try:
+            if asyncio.run(enrichment.run(progress)).remaining:
+                raise ModelError(f"{enrichment.result.remaining:,} windows couldn't be enriched.")
+        finally:
+            replace_file(
+                bench.folder.path / _BILL_FILE, enrichment.result.model_dump_json().encode()
+            )
+
     @contextmanager
     def _bench(self, suite: Suite, progress: Progress) -> Iterator[Application]:
         name = f"{suite.name}-{digest(self._models.encoder.identity, ANALYSIS_VERSION)[:8]}"
+        name += f"-enriched-{self._recipe}" if self._recipe else ""
         namespace = f"{self._config.stores.namespace}_eval_{digest(name)[:12]}"
         apart = self._config.stores.model_copy(update={"namespace": namespace})
         own = self._config.model_copy(update={"stores": apart})
@@ -115,6 +148,7 @@ class Evaluation:
             "encoder": self._models.encoder.identity,
             "stores": config.stores.kinds,
             "collection": self._collection,
+            "enriched": self._recipe,
             "routing": config.routing_for(DEFAULT_COLLECTION).model_dump(mode="json"),
             "concurrency": self._conduct.concurrency,
         }
@@ -144,6 +178,11 @@ class Evaluation:
         places = {key: place for place, key in enumerate(keys)}
         routes = list(dict.fromkeys([*self._plan.routes, AUTO, *ROUTES]))
         return sorted(records, key=lambda r: (places[r.question_key], routes.index(r.route)))
+
+
+def _enriched_so_far(bench: Application) -> EnrichResult:
+    file = bench.folder.path / _BILL_FILE
+    return EnrichResult.model_validate_json(read_text(file)) if file.exists() else EnrichResult()
 
 
 def _as_default(config: Config, collection: str | None) -> Config:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, or_, select, update
 
@@ -52,18 +52,24 @@ class CommunityStore:
                 new = list(detection.new_communities(earlier, set(earlier.values())))
                 self._save(collection, cursor, detection.kept, new)
 
-    def at_level(self, collection: Collection, where: Filter, level: int, best: int) -> list[SeenCommunity]:
+    def at_level(
+        self, collection: Collection, where: Filter, level: int, best: int
+    ) -> list[SeenCommunity]:
         """Largest first. One that isn't divided stands for itself at the deeper levels too."""
         chosen = select(*communities.c[SeenCommunity._fields[:-2]]).where(
             communities.c.collection_id == collection.id,
-            or_(communities.c.level == level, communities.c.is_leaf & (communities.c.level < level)),
+            or_(
+                communities.c.level == level, communities.c.is_leaf & (communities.c.level < level)
+            ),
         )
         each = memberships.c.community
         seen = (
             select(
                 *memberships.c["community", "passage_id"],
                 func.count().over(partition_by=each).label("size"),
-                func.row_number().over(partition_by=each, order_by=memberships.c.rank).label("place"),
+                func.row_number()
+                .over(partition_by=each, order_by=memberships.c.rank)
+                .label("place"),
             )
             .where(
                 memberships.c.collection_id == collection.id,
@@ -73,7 +79,9 @@ class CommunityStore:
             .subquery()
         )
         sizes, ids = {}, defaultdict(list)
-        for row in self._database.rows(select(seen).where(seen.c.place <= best).order_by(seen.c.place)):
+        for row in self._database.rows(
+            select(seen).where(seen.c.place <= best).order_by(seen.c.place)
+        ):
             sizes[row.community] = row.size
             ids[row.community].append(row.passage_id)
         found = (
@@ -83,7 +91,9 @@ class CommunityStore:
         )
         return sorted(found, key=lambda community: (-community.size, community.id))
 
-    def homes(self, collection: Collection, among: list[str], passage_ids: list[int]) -> dict[int, str]:
+    def homes(
+        self, collection: Collection, among: list[str], passage_ids: list[int]
+    ) -> dict[int, str]:
         """Which of those communities each of those passages is in."""
         query = select(*memberships.c["passage_id", "community"]).where(
             memberships.c.collection_id == collection.id, memberships.c.passage_id.in_(passage_ids)
@@ -91,14 +101,18 @@ class CommunityStore:
         wanted = set(among)
         return {id_: home for id_, home in self._database.rows(query) if home in wanted}
 
-    def set_summary(self, collection: Collection, id_: str, text: str, written_from: list[int]) -> None:
+    def set_summary(
+        self, collection: Collection, id_: str, text: str, written_from: list[int]
+    ) -> None:
         own = communities.c.collection_id == collection.id, communities.c.id == id_
         with self._database.transaction() as connection:
             connection.execute(
                 update(communities).where(*own).values(summary=text, written_from=written_from)
             )
 
-    def _save(self, collection: Collection, cursor: int | None, kept: set[str], new: list[Community]) -> None:
+    def _save(
+        self, collection: Collection, cursor: int | None, kept: set[str], new: list[Community]
+    ) -> None:
         owner = {"collection_id": collection.id}
         with self._database.transaction(patient=True) as connection:
             table = schema.collections
@@ -106,16 +120,24 @@ class CommunityStore:
             now = select(community_cursors.c.last_change).filter_by(**owner)
             if not connection.scalar(exists) or connection.scalar(now) != cursor:
                 return  # it has been deleted, or another replica got there first
-            stored = connection.execute(select(communities).filter_by(**owner).order_by("level")).all()
+            stored = connection.execute(
+                select(communities).filter_by(**owner).order_by("level")
+            ).all()
             for row in stored:
                 kept |= {row.id} if row.parent in kept else set()
-            written = {row.id: {"summary": row.summary, "written_from": row.written_from} for row in stored}
+            written = {
+                row.id: {"summary": row.summary, "written_from": row.written_from} for row in stored
+            }
             for ids in in_batches(row.id for row in stored if row.id not in kept):
                 for column in (communities.c.id, memberships.c.community):
-                    connection.execute(delete(column.table).filter_by(**owner).where(column.in_(ids)))
+                    connection.execute(
+                        delete(column.table).filter_by(**owner).where(column.in_(ids))
+                    )
             unwritten = {"summary": None, "written_from": None}
             for batch in in_batches(new, 200):
-                rows = [owner | each._asdict() | written.get(each.id, unwritten) for each in batch]
+                rows: list[dict[str, Any]] = [
+                    owner | each._asdict() | written.get(each.id, unwritten) for each in batch
+                ]
                 members = [
                     owner | {"community": row["id"], "rank": rank, "passage_id": id_}
                     for row in rows
@@ -141,4 +163,5 @@ def _graph(connection: Connection, collection_id: int) -> tuple[dict[int, Node],
         nodes[id_].entities.append(key)
     top = select(communities.c.id).filter_by(**owner, level=0)
     homes = select(*memberships.c["passage_id", "community"]).filter_by(**owner)
-    return nodes, {a: b for a, b in connection.execute(homes.where(memberships.c.community.in_(top)))}
+    found = connection.execute(homes.where(memberships.c.community.in_(top)))
+    return nodes, dict(map(tuple, found))

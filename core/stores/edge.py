@@ -193,13 +193,15 @@ def _filter(where: Filter) -> edge.Filter | None:
     must += map(_has_value_in, where.spans())
     if where.document_ids is not None:
         must.append(_any_of("document", where.document_ids))
-    must_not = [*map(_has_value_in, where.excluded_spans())]
+    must_not: list[edge.ConditionType] = [*map(_has_value_in, where.excluded_spans())]
     return None if where.is_empty else edge.Filter(must=must or None, must_not=must_not or None)
 
 
-def _has_value_in(span: Span) -> edge.ConditionType:
+def _has_value_in(span: Span) -> edge.NestedCondition:
     bounds = edge.FieldCondition("magnitude", range=edge.RangeFloat(gte=span.low, lte=span.high))
-    return edge.NestedCondition("ranges", edge.Filter(must=[_any_of("scale", [span.scale]), bounds]))
+    return edge.NestedCondition(
+        "ranges", edge.Filter(must=[_any_of("scale", [span.scale]), bounds])
+    )
 
 
 def _any_of(field: str, values: Sequence[str]) -> edge.FieldCondition:

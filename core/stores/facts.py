@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, exists, func, select
+from sqlalchemy import ColumnElement, Table, desc, exists, func, select, union
 
 from core.facts import EXTRACTED, Extraction, Fact, FactTable, Statement
 from core.filters import Filter
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
-from core.stores.rows import Query, filter_conditions
+from core.stores.rows import Query, filter_conditions, passage_matches
 from core.stores.schema import (
     documents,
     entities,
@@ -42,7 +42,9 @@ class FactStore:
         query = select(fact_tables.c.description).where(*own)
         if self._database.rows(select(fact_tables.c.id).where(*own).offset(most).limit(1)):
             shapes = select(fact_tables.c.shape).where(*own, fact_tables.c.document_id.in_(near))
-            query = query.where(fact_tables.c.shape.in_([s for (s,) in self._database.rows(shapes)]))
+            query = query.where(
+                fact_tables.c.shape.in_([s for (s,) in self._database.rows(shapes)])
+            )
         found = self._database.rows(query.order_by(*fact_tables.c["document_id", "id"]))
         return [FactTable.model_validate_json(text) for (text,) in found]
 
@@ -70,12 +72,36 @@ class FactStore:
         found = self._database.lookup(query, facts.c.passage_id, passage_ids)
         return [Fact(*row[:-1]) for row in sorted(found, key=lambda row: (row[0], row[-1]))]
 
+    def entities(
+        self, collection: Collection, where: Filter, search: str, limit: int, offset: int
+    ) -> tuple[list[tuple[str, int, int]], int]:
+        """One page of keys, each with its count of passages and one of them, and how many in all."""
+        is_seen = passage_matches(collection.id, where, passages.c.id == mentions.c.passage_id)
+        named = union(
+            select(*mentions.c["key", "passage_id"]).where(
+                mentions.c.collection_id == collection.id, *[is_seen] * (not where.is_empty)
+            ),
+            select(*facts.c["head_key", "passage_id"]).where(
+                *_within(facts, collection, where), facts.c.is_single
+            ),
+        ).subquery()
+        found = (
+            select(named.c.key, func.count().label("passages"), func.min(named.c.passage_id))
+            .where(named.c.key.contains(search, autoescape=True))
+            .group_by(named.c.key)
+        )
+        page = found.order_by(desc("passages"), named.c.key).limit(limit).offset(offset)
+        ((total,),) = self._database.rows(select(func.count()).select_from(found.subquery()))
+        return list(map(tuple, self._database.rows(page))), total
+
     def enriched_passages(self, collection: Collection, where: Filter) -> int:
         query = select(func.sum(extractions.c.passages))
         query = query.where(*_within(extractions, collection, where))
         return int(self._database.rows(query)[0][0] or 0)
 
-    def extractions_of(self, collection: Collection, document_ids: Iterable[str]) -> list[Extraction]:
+    def extractions_of(
+        self, collection: Collection, document_ids: Iterable[str]
+    ) -> list[Extraction]:
         return self._extractions(collection, extractions.c.document_id, document_ids)
 
     def extractions_with(self, collection: Collection, keys: Iterable[str]) -> list[Extraction]:
@@ -93,7 +119,9 @@ class FactStore:
                     lambda new: {name: new[name] for name in ("recipe", "statements", "passages")},
                 )
 
-    def connectedness(self, collection: Collection, ids: Iterable[str]) -> list[tuple[str, int, int]]:
+    def connectedness(
+        self, collection: Collection, ids: Iterable[str]
+    ) -> list[tuple[str, int, int]]:
         """Each passage of those documents: its document, start, and count of shared names."""
         is_shared = exists().where(
             entities.c.collection_id == collection.id,
@@ -110,7 +138,9 @@ class FactStore:
         return [
             (document_id, start, counts.get(id_, 0))
             for batch in in_batches(ids, 200)
-            for document_id, start, id_ in self._database.lookup(places, passages.c.document_id, batch)
+            for document_id, start, id_ in self._database.lookup(
+                places, passages.c.document_id, batch
+            )
         ]
 
     def _facts(self, collection: Collection, where: Filter) -> Query:
@@ -120,7 +150,9 @@ class FactStore:
         self, collection: Collection, column: ColumnElement[str], keys: Iterable[str]
     ) -> list[Extraction]:
         query = select(*extractions.c[Extraction._fields])
-        found = self._database.lookup(query.where(extractions.c.collection_id == collection.id), column, keys)
+        found = self._database.lookup(
+            query.where(extractions.c.collection_id == collection.id), column, keys
+        )
         return [
             Extraction(*row)._replace(statements=[Statement(**each) for each in row.statements])
             for row in found

@@ -7,12 +7,12 @@ from sqlalchemy import select
 
 from core.filters import Filter
 from core.selections import Selected, Selection, selected_rows
-from core.stores.sql_selection import compile_selection
 from core.stores.catalog import Collection
 from core.stores.database import Database
 from core.stores.graph import Link
 from core.stores.rows import Query, passage_matches
 from core.stores.schema import mentions, passages
+from core.stores.sql_selection import compile_selection
 
 
 class SqlGraph:

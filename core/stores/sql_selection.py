@@ -19,13 +19,17 @@ def compile_selection(collection_id: int, where: Filter, selection: Selection) -
 
     def holds(fact: FromClause, tables: Sequence[str], column: str) -> ColumnElement[bool]:
         newer = facts.alias()
-        is_closed = exists().correlate_except(newer).where(
-            *is_seen(newer),
-            newer.c.head_key == fact.c.head_key,
-            newer.c.relation_key == column,
-            newer.c.table_id.in_(tables),
-            newer.c.is_single,
-            newer.c.valid_from > fact.c.valid_from,
+        is_closed = (
+            exists()
+            .correlate_except(newer)
+            .where(
+                *is_seen(newer),
+                newer.c.head_key == fact.c.head_key,
+                newer.c.relation_key == column,
+                newer.c.table_id.in_(tables),
+                newer.c.is_single,
+                newer.c.valid_from > fact.c.valid_from,
+            )
         )
         return and_(
             *is_seen(fact),
@@ -49,7 +53,7 @@ def compile_selection(collection_id: int, where: Filter, selection: Selection) -
         if isinstance(step, Field):
             row = reached[step.joins]
             tables = step.joins[-1].tables if step.joins else selection.tables
-            link = (fact.c.table_id == row.c.table_id) & (fact.c.record == row.c.record)
+            link = and_(fact.c.table_id == row.c.table_id, fact.c.record == row.c.record)
             joined = joined.outerjoin(fact, link & holds(fact, tables, step.column))
         else:
             *earlier, join = step

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from core.errors import StoreError
 from core.progress import Progress, unwatched
 from core.stores.catalog import Catalog, Collection
+from core.stores.communities import CommunityStore
 from core.stores.database import Database
 from core.stores.disk import check_room
 from core.stores.edge import EdgeIndex
-from core.stores.communities import CommunityStore
 from core.stores.facts import FactStore
 from core.stores.following import Following
 from core.stores.graph import GraphStore

@@ -10,12 +10,12 @@ from sqlalchemy import Connection, Table, delete, select, update
 from core.documents import Document
 from core.errors import Forbidden, NotFound
 from core.facts import Extraction, Fact, FactTable
-from core.stores.facts import extraction_to_row
 from core.filters import Filter, facets_of
 from core.passages import Analysis, Passage
 from core.stores import schema
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
+from core.stores.facts import extraction_to_row
 from core.stores.rows import analysis_from_json, passage_to_row, vector_to_bytes
 from core.text.analysis import ANALYSIS_VERSION, entity_links, name_terms
 

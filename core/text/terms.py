@@ -46,7 +46,9 @@ def word_spans(folded: str) -> list[tuple[int, int]]:
     return [
         span
         for run in _WORD.finditer(folded)
-        for span in (pairwise(range(run.start(), run.end() + 1)) if HAN_RUN.match(run[0]) else [run.span()])
+        for span in (
+            pairwise(range(run.start(), run.end() + 1)) if HAN_RUN.match(run[0]) else [run.span()]
+        )
     ]
 
 

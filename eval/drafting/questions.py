@@ -9,11 +9,12 @@ from itertools import islice
 from pydantic import BaseModel, ValidationError
 
 from core.models.llm import Llm, Prompt
+from core.models.prompting import block
 from core.text.terms import phrase
 from eval.drafting.material import Material, Quarry
 from eval.metrics import contains, holds_quote
 from eval.suites import Case
-from router.synthesis.prompts import block, instructions
+from router.synthesis.prompts import instructions
 
 SHARES = {"single_hop": 9, "multi_hop": 8, "summary": 3}
 _TRIES = 3  # for each question wanted

@@ -11,7 +11,7 @@ from eval.reporting.rows import price_is_unknown
 from eval.statistics import Bin, auroc, calibration_error, reliability, rounded
 from eval.suites import SUMMARY_TYPES
 from router.request import AUTO
-from router.routes import ROUTES
+from router.routes import LADDER, ROUTES
 
 
 class Calibration(BaseModel):
@@ -55,8 +55,9 @@ def diagnose(records: Sequence[Record]) -> Diagnosis:
     auto = [record for record in records if record.route == AUTO]
     routed = [record for record in auto if record.right_route and record.probabilities]
     counts = Counter((record.right_route, record.first_route) for record in routed)
+    routes = [each for each in ROUTES if each in LADDER or any(each in pair for pair in counts)]
     return Diagnosis(
-        confusion={a: {b: counts[a, b] for b in ROUTES} for a in ROUTES if routed},
+        confusion={a: {b: counts[a, b] for b in routes} for a in routes if routed},
         router=_calibration([_top_choice(record) for record in routed]),
         support=_support(records),
         escalation=_escalation(auto),

@@ -92,6 +92,8 @@ class Training:
 
     def _fit_router(self) -> None:
         self._save("wording", self._wording())
+        cases = [case for suite in self.own_suites() for case in suite.cases]
+        self._save("specialists", routing.fit_specialists(self.data / "questions", cases))
         rows = list(self._rows("routing").values())
         self._save("routing-quick", routing.fit_quick(rows))
         self._save("routing", routing.fit(rows))

@@ -12,6 +12,7 @@ from core.text.files import read_text
 from eval.suites import RIGHT_ROUTE, Case, sample
 from eval.training.fitting import Row, Rows, fit_logistic
 from eval.training.grounds import Ground
+from router import specialists
 from router.classifier import (
     CLASSES,
     FEATURES,
@@ -56,6 +57,19 @@ def fit_wording(questions: Sequence[Labelled]) -> WordingModel:
     model.fit(table, [label for _, label in questions])
     weights = zip(vectorizer.feature_names_, model.coef_.T.round(3).tolist(), strict=True)
     return WordingModel(vocabulary, dict(weights))
+
+
+def fit_specialists(folder: Path, cases: Iterable[Case]) -> WordingModel:
+    """`cases` are all of the other kinds."""
+    files = dict.fromkeys((*CLASSES, "lookalikes"), 0)
+    files |= {name: label for label, name in enumerate(specialists.CLASSES) if label}
+    written = [
+        (line, label)
+        for name, label in files.items()
+        for line in read_text(folder / f"{name}.txt").splitlines()
+        if line
+    ]
+    return fit_wording(written + [(case.question, 0) for case in cases])
 
 
 def collect(ground: Ground, scorers: Mapping[str, Network], wording: WordingModel) -> Rows:

@@ -13,6 +13,7 @@ from router.budget import Ledger
 from router.classifier import Classifier
 from router.decision import Signals, decide
 from router.evidence import Retrieval
+from router.facts.tabling import Tabling
 from router.request import AUTO
 from router.routes import ROUTES
 from router.settings import BudgetSettings, RoutingSettings
@@ -44,9 +45,12 @@ def collect(
         routes = decide(
             case.question, AUTO, Signals(probabilities=probabilities), RoutingSettings()
         ).routes
+        tabling = Tabling(search.probe, ground.encoder, max_rows=1)
         for name in routes[: 2 if chance.random() < _ESCALATED_SHARE else 1]:
             route = ROUTES[name]
-            evidence = route.retrieve(Retrieval(search, None, route.default_max_tokens, False))
+            evidence = route.retrieve(
+                Retrieval(search, None, route.default_max_tokens, False, tabling)
+            )
             task = Assignment(search.probe.question, evidence, wants_summary=False)
             drafts = builtin.drafts(task, Ledger(BudgetSettings().max_tokens, None))
             for draft, weight in [

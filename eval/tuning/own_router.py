@@ -65,7 +65,9 @@ def train_router(records: Sequence[Record], settings: RoutingSettings) -> Router
         record, signals, route = example
         if router:
             chances = router.adjust(record.question, record.shipped_probabilities)
-            signals = signals.model_copy(update={"probabilities": chances})
+            share = sum(signals.probabilities[each] for each in CLASSES)
+            scaled = signals.probabilities | {each: share * chances[each] for each in CLASSES}
+            signals = signals.model_copy(update={"probabilities": scaled})
         return decide(record.question, AUTO, signals, settings).routes[0] == route
 
     before = [is_right(each, None) for each in examples]
@@ -91,7 +93,7 @@ def _examples(records: Sequence[Record]) -> list[Example]:
             outcomes = (outcome for record in routes.values() for outcome in record.outcomes)
             answered = {each.route for each in outcomes if each.answer and each.accuracy == 1}
             if route := auto.right_route or next((r for r in CLASSES if r in answered), None):
-                found.append(Example(auto, auto.signals, route))
+                found += [Example(auto, auto.signals, route)] * (route in CLASSES)
     return found
 
 

@@ -15,7 +15,7 @@ from eval.tuning.folds import FOLDS, folds_of
 from eval.tuning.grid import Grid, Thresholds
 from eval.tuning.objective import Objective, price
 from eval.tuning.replay import Figures, Recorded, recorded_questions
-from router.routes import ROUTES
+from router.routes import LADDER, ROUTES
 from router.settings import RoutingSettings
 
 _SHIPPED = Thresholds.of(RoutingSettings())
@@ -136,7 +136,11 @@ def _frontier(means: Mapping[Thresholds, Figures], marked: list[Thresholds]) -> 
 
 
 def _unrecorded(questions: Sequence[Recorded]) -> str:
-    lacking = (r for r in ROUTES if any(r not in {*q.outcomes, *q.endings} for q in questions))
+    def lacks(question: Recorded, route: str) -> bool:
+        is_offered = question.signals.probabilities.get(route, 0) >= 0.2 or route in LADDER
+        return is_offered and route not in {*question.outcomes, *question.endings}
+
+    lacking = (route for route in ROUTES if any(lacks(each, route) for each in questions))
     return " or ".join(lacking)
 
 

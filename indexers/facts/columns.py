@@ -18,7 +18,7 @@ def is_blank(cell: str) -> bool:
 
 
 def describe(name: str, texts: Sequence[str]) -> tuple[Column, list[float | None]]:
-    """With each cell's magnitude. A word among figures, such as `TBC`, has none and spoils nothing."""
+    """With each cell's magnitude. A word among figures, such as `TBC`, just has none."""
     kind: Kind = "text"
     figures = sum(bool(_DIGIT.search(text)) for text in texts)
     magnitudes: list[float | None] = [None] * len(texts)
@@ -29,7 +29,9 @@ def describe(name: str, texts: Sequence[str]) -> tuple[Column, list[float | None
             kind, magnitudes = "date", dates
         elif len(texts) - read.count(None) >= _MOSTLY * figures:
             kind, magnitudes = "number", [each and each.number for each in read]
-            units = {each.unit.removesuffix("s") or each.unit for each in read if each and each.unit}
+            units = {
+                each.unit.removesuffix("s") or each.unit for each in read if each and each.unit
+            }
     values = {value_key(text): text[:_LONGEST_VALUE] for text in reversed(texts)}
     known = [each for each in magnitudes if each is not None]
     column = Column(

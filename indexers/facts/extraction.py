@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from core.documents import digest
 from core.errors import ModelError
 from core.facts import NAME, Statement
-from core.models.llm import Bill, Llm, Prompt
+from core.models.llm import Llm, Prompt
 from core.models.prompting import block, object_schema
 from core.text.terms import phrase
 from core.text.values import day, value_key
@@ -96,10 +96,18 @@ class Extractor:
             return None
         quote = re.search(r"\s+".join(map(re.escape, fact.quote.split())), window.text)
         kind, relation, tail_kind = map(_plain, (fact.head_type, fact.relation, fact.tail_type))
-        head, tail, written = value_key(fact.head), value_key(fact.tail), phrase(f"{window.caption} {window.text}")
+        head, tail, written = (
+            value_key(fact.head),
+            value_key(fact.tail),
+            phrase(f"{window.caption} {window.text}"),
+        )
         is_in_schema = all(
             not allowed or name in map(_plain, allowed)
-            for name, allowed in ((kind, self._types), (tail_kind, self._types), (relation, self._relations))
+            for name, allowed in (
+                (kind, self._types),
+                (tail_kind, self._types),
+                (relation, self._relations),
+            )
         )
         is_whole = all((head, tail, value_key(kind), value_key(relation))) and relation != NAME
         is_written = f" {head} " in written and f" {tail} " in written
@@ -107,7 +115,8 @@ class Extractor:
             return None
         single = self._schema.single_valued
         since, until = (
-            day(each) if each and each[:4] in window.text else None for each in (fact.since, fact.until)
+            day(each) if each and each[:4] in window.text else None
+            for each in (fact.since, fact.until)
         )
         return Statement(
             head=fact.head,

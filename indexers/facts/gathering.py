@@ -30,7 +30,7 @@ def with_facts(
     """Of `extractions`, those stand whose windows the document still has."""
     starts = [passage.start for passage in passages]
     tabled = list(filter(None, (table_facts(document, g) for g in grids(document.text, sections))))
-    by_key, kept, extracted = {each.key: each for each in extractions}, {}, []
+    by_key, kept, extracted = {each.key: each for each in extractions}, {}, list[Fact]()
     for window in windows(document, sections) if by_key else ():
         if extraction := by_key.get(window.key):
             count = bisect_left(starts, window.end) - bisect_left(starts, window.start)
@@ -40,7 +40,10 @@ def with_facts(
     facts, linked = [], list(passages)
     for fact in (*(fact for _, each in tabled for fact in each), *dict.fromkeys(extracted)):
         passage = linked[place := max(bisect(starts, fact.start_offset) - 1, 0)]
-        start, end = (min(max(n - passage.start, 0), len(passage.text)) for n in (fact.start_offset, fact.end_offset))
+        start, end = (
+            min(max(n - passage.start, 0), len(passage.text))
+            for n in (fact.start_offset, fact.end_offset)
+        )
         facts.append(fact._replace(passage_id=passage.id, start_offset=start, end_offset=end))
         if fact.is_extracted and fact.relation_key == NAME:
             linked[place] = _mentioning(passage, fact.head, start)

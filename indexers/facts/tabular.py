@@ -8,6 +8,7 @@ from core.documents import Document, digest
 from core.facts import Column, Fact, FactTable
 from core.filters import date_of
 from core.passages import caption
+from core.text.names import names as names_in
 from core.text.values import value_key
 from indexers.facts.columns import describe, is_blank
 from indexers.facts.grids import Grid, Row
@@ -28,13 +29,17 @@ def table_facts(document: Document, grid: Grid) -> tuple[FactTable, list[Fact]] 
     if not rows:
         return None
     described = {n: describe(n, [row.cells[n] for row in rows if n in row.cells]) for n in names}
-    columns = list({column.key: column for column, _ in reversed(described.values())}.values())[::-1]
-    head, alias = _naming([c for c in columns if all(c.name in row.cells for row in rows)])
+    columns = list({column.key: column for column, _ in reversed(described.values())}.values())[
+        ::-1
+    ]
+    head, alias, is_alias = _naming(
+        [c for c in columns if all(c.name in row.cells for row in rows)]
+    )
     table = FactTable(
         id=digest(document.id, rows[0].start)[:16],
         document_id=document.id,
         title=caption(document.title, grid.headings) or PurePosixPath(document.id).stem,
-        context=f"{document.id} {grid.lead_in}",
+        context=" ".join([document.id, *names_in(grid.lead_in)]),
         date=date_of(document.metadata),
         columns=[head, *(column for column in columns if column is not head)],
         alias=alias and alias.key,
@@ -61,7 +66,7 @@ def table_facts(document: Document, grid: Grid) -> tuple[FactTable, list[Fact]] 
                 valid_from=table.date,
                 # Row 1 of one file isn't row 1 of the next.
                 is_single=head.is_unique and head.kind == "text",
-                is_alias=column is alias and column.kind == "text",
+                is_alias=is_alias and column is alias and column.kind == "text",
             )
             for (number, row), magnitude in zip(filled, described[column.name][1], strict=True)
         ]
@@ -79,15 +84,19 @@ def _data_rows(grid: Grid) -> Iterator[Row]:
             yield row._replace(cells=cells)
 
 
-def _naming(full: list[Column]) -> tuple[Column, Column | None]:
-    """The column that names the rows and, if it has both, the one with their identifiers."""
-    unique = [c for c in full[:3] if c.is_unique and max(map(len, c.values.values())) <= _LONGEST_NAME]
+def _naming(full: list[Column]) -> tuple[Column, Column | None, bool]:
+    """The column that names the rows, one that helps to, and whether that is another name."""
+    unique = [
+        c for c in full[:3] if c.is_unique and max(map(len, c.values.values())) <= _LONGEST_NAME
+    ]
     codes = [c for c in unique if c is full[0] and all(map(_is_code, c.values.values()))]
     words = [c for c in unique if c.kind == "text" and c not in codes]
     named = [c for c in words if _NAMING.search(c.name) or (codes and _is_coded_by(c, codes[0]))]
+    code = next((c for c in codes if c.kind != "date"), None)
     if named:
-        return named[0], next((c for c in codes if c.kind != "date"), None)
-    return next(iter([c for c in codes if c.kind == "text"] or words or full)), None
+        return named[0], code, True
+    head = next(iter([c for c in codes if c.kind == "text"] or words or full))
+    return head, words[0] if head is code and words and words[0] is full[1] else None, False
 
 
 def _is_code(value: str) -> bool:
@@ -96,4 +105,4 @@ def _is_code(value: str) -> bool:
 
 def _is_coded_by(column: Column, code: Column) -> bool:
     """As `Supplier` is by `Supplier ID`, or by a plain `Code`."""
-    return code.key.startswith(column.key) or code.key in ("code", "id")
+    return code.key.startswith(column.key) or code.key in ("code", "id", "sku")

@@ -24,15 +24,19 @@ _WAYS["out"] = _WAYS["from"]
 
 def figure_conditions(reading: Reading) -> Iterator[Condition]:
     for mark in reading.marks:
-        if (mark.number or mark.period) and not (mark.is_used or mark.values or _is_rank(reading, mark)):
+        if (mark.number or mark.period) and not (
+            mark.is_used or mark.values or _is_rank(reading, mark)
+        ):
             yield from _about_figure(reading, mark)
 
 
 def _is_rank(reading: Reading, mark: Mark) -> bool:
     """As in "the top 3", and "the 3 largest"."""
     before, after = reading.beside(mark, -1), reading.beside(mark, 1)
-    is_superlative = after.scale and after.words[0].endswith("st") and before.cue not in _LEADING
-    return not mark.period and (before.words in (("top",), ("bottom",)) or bool(is_superlative))
+    superlatives = [m for m in reading.after(mark) if m.scale and m.words[0].endswith("st")]
+    is_bound = before.cue in (*_LEADING, "than") or before.columns
+    counts_winners = superlatives and (after is superlatives[0] or after.tables) and not is_bound
+    return not mark.period and bool(before.words in (("top",), ("bottom",)) or counts_winners)
 
 
 def _about_figure(reading: Reading, mark: Mark) -> Iterator[Condition]:
@@ -40,7 +44,9 @@ def _about_figure(reading: Reading, mark: Mark) -> Iterator[Condition]:
     lead, follower = reading.beside(mark, -1), reading.beside(mark, 1)
     unit = follower if follower.columns and not follower.before else None
     trail = reading.beside(unit, 1) if unit else follower
-    is_linked = _RANGE_WORDS.intersection(trail.before) and (lead.cue == "between" or "and" not in trail.before)
+    is_linked = _RANGE_WORDS.intersection(trail.before) and (
+        lead.cue == "between" or "and" not in trail.before
+    )
     end = trail if (trail.number or trail.period) and (is_linked or lead.cue == "between") else None
     scaled = None
     if lead.cue == "than":
@@ -54,9 +60,13 @@ def _about_figure(reading: Reading, mark: Mark) -> Iterator[Condition]:
     following = reading.after(last)[:2]
     units = [m for m in (unit, *following[:1]) if m and not m.before]
     earlier = [m for m in reading.before(mark) if not m.values][: 4 if test or end else 1]
-    is_period = mark.period and not (mark.number and (scaled or lead.cue in ("above", "below") or _names_number(reading, units)))
+    is_period = mark.period and not (
+        mark.number and (scaled or lead.cue in ("above", "below") or _names_number(reading, units))
+    )
     if is_period and mark.period:
-        column = reading.first_column([*reading.before(mark), *following], is_time) or _sole_time(reading, mark)
+        column = reading.first_column([*reading.before(mark), *following], is_time) or _sole_time(
+            reading, mark
+        )
         if not column:
             return
         low, high = (_bounds(reading, column, each) for each in (mark, last))
@@ -67,8 +77,10 @@ def _about_figure(reading: Reading, mark: Mark) -> Iterator[Condition]:
         if not (mark.number and last.number):
             raise Declined("its range isn't clear")
         column = (
-            _by_unit(reading, units, earlier)
+            _named_before(reading, lead, units)
+            or _by_unit(reading, units, earlier)
             or reading.first_column(earlier, is_number)
+            or reading.first_column(earlier[:2], is_number, or_table=True)
             or _implied(reading, mark, scaled)
         )
         first, final = (f"{each.value:.15g}" for each in (mark.number, last.number))
@@ -79,11 +91,27 @@ def _about_figure(reading: Reading, mark: Mark) -> Iterator[Condition]:
             raise Declined("it excludes a range")
         tests = [_OPPOSITE[tests[0]]]
     for each in tests:
-        yield Condition(column=column.name, test=each, values=[first if each in ("<", ">=") else final])
+        yield Condition(
+            column=column.name, test=each, values=[first if each in ("<", ">=") else final]
+        )
 
 
 def _names_number(reading: Reading, marks: list[Mark]) -> bool:
-    return any(is_number(e) and not is_year(e) and s == 1 for m in marks for e, s in m.columns.items())
+    return any(
+        is_number(e) and not is_year(e) and s == 1 for m in marks for e, s in m.columns.items()
+    )
+
+
+def _named_before(reading: Reading, lead: Mark, units: list[Mark]) -> Reached | None:
+    """As in "price over 50 yuan", where only another column's name has that unit."""
+    name = reading.beside(lead, -1)
+    is_unit = all(max(mark.columns.values(), default=0) < 0.5 for mark in units)
+    if not (lead.cue in _LEADING and is_unit and 1 in name.columns.values()):
+        return None
+    found = reading.first_column([name], is_number)
+    for mark in units:
+        mark.is_used |= bool(found and mark.words == ("元",))
+    return found
 
 
 def _by_unit(reading: Reading, units: list[Mark], earlier: list[Mark]) -> Reached | None:
@@ -100,9 +128,18 @@ def _implied(reading: Reading, mark: Mark, scaled: Mark | None) -> Reached:
         candidates = [each for each in reading.on_scale(scaled.scale) if not is_time(each)]
     else:
         unit = mark.number.unit if mark.number else ""
-        candidates = [e for e in reading.reached if is_number(e) and unit and unit in e.column.unit + e.column.name]
+        candidates = [
+            e
+            for e in reading.reached
+            if is_number(e) and unit and unit in e.column.unit + e.column.name
+        ]
         named = [e for e in candidates if any(e in other.columns for other in reading.marks)]
-        candidates = named or candidates
+        ages = [
+            e
+            for e in reading.reached
+            if e.column.key == "age" and reading.beside(mark, -1).cue in ("above", "below")
+        ]
+        candidates = named or candidates or (ages if not unit else [])
     return reading.only(nearest(candidates), " ".join(mark.words))
 
 
@@ -148,7 +185,10 @@ def value_conditions(reading: Reading) -> Iterator[Condition]:
         column = _column_of_value(reading, mark)
         lead = reading.beside(mark, -1)
         goes_on = previous and previous[0] is column and (lead.values or lead.cue == "or")
-        previous = column, previous[1] if previous and goes_on else _take_negation(reading, mark, column)
+        previous = (
+            column,
+            previous[1] if previous and goes_on else _take_negation(reading, mark, column),
+        )
         if mark.is_loose and len(mark.values[column]) > 1 and column.column.is_unique:
             raise Declined(f"{' '.join(mark.words)!r} is part of several names")
         if previous in named:
@@ -168,7 +208,15 @@ def _column_of_value(reading: Reading, mark: Mark) -> Reached:
         other = reading.beside(mark, step)
         if other.is_used or (step == 1 and other.before):
             continue
-        led_to = [e for e in candidates if e.via and (any(t.via == e.via for t in other.tables) or any(c.column is e.via[-1][0] for c in other.columns))]
+        led_to = [
+            e
+            for e in candidates
+            if e.via
+            and (
+                any(t.via == e.via for t in other.tables)
+                or any(c.column is e.via[-1][0] for c in other.columns)
+            )
+        ]
         if own := [each for each in candidates if each in other.columns]:
             # In "which city, Leeds or York" it is also the subject.
             other.is_used = not other.tables and reading.beside(other, -1).cue != "which"
@@ -191,7 +239,7 @@ def flag_conditions(reading: Reading) -> Iterator[Condition]:
     for mark in reading.marks:
         if mark.is_used or not mark.columns:
             continue
-        is_weak = mark.tables or mark.is_context or mark.words in LEXICON.fillers
+        is_weak = mark.tables or mark.is_context or LEXICON.is_filler(mark.words)
         flag = reading.column(mark, is_flag)
         if flag and not (is_weak and mark.columns[flag] < 1):
             mark.is_used = True
@@ -199,16 +247,32 @@ def flag_conditions(reading: Reading) -> Iterator[Condition]:
                 reading.touched.add(flag)
                 is_denied = mark.cue == "not" or _take_negation(reading, mark, flag)
                 values = LEXICON.truths(flag.column)
-                yield Condition(column=flag.name, test="is_not" if is_denied else "is", values=values)
+                yield Condition(
+                    column=flag.name, test="is_not" if is_denied else "is", values=values
+                )
             continue
         lead, trail = reading.beside(mark, -1), reading.beside(mark, 1)
-        blank = next((m for m in (lead, trail) if m.cue == "empty"), lead if lead.cue == "not" else None)
-        if blank and not blank.is_used and not mark.tables and (column := reading.column(mark, lambda _: True)):
-            if is_number(column) and "0" in column.column.values and blank.cue == "not":
-                raise Declined(f"having no {column.name!r} could mean a zero or a blank")
+        blank = next(
+            (m for m in (lead, trail) if m.cue == "empty"), lead if lead.cue == "not" else None
+        )
+        is_out = mark.before[-2:] == ("out", "of") and reading.column(mark, is_number)
+        blank = Mark((), cue="not") if is_out else blank
+        if (
+            blank
+            and not blank.is_used
+            and not mark.tables
+            and (column := reading.column(mark, lambda _: True))
+        ):
+            if column.names_rows or mark.columns[column] < (
+                1 if LEXICON.is_filler(mark.words) else 0.5
+            ):
+                continue
             mark.is_used = blank.is_used = True
             reading.touched.add(column)
-            yield Condition(column=column.name, test="is_empty")
+            if is_number(column) and column.column.low == 0 and blank.cue == "not":
+                yield Condition(column=column.name, test="is", values=["0"])
+            else:
+                yield Condition(column=column.name, test="is_empty")
 
 
 def dated_conditions(reading: Reading) -> Iterator[Condition]:
@@ -228,7 +292,12 @@ def _take_negation(reading: Reading, mark: Mark, column: Reached | None = None) 
             other.is_used = True
             return True
         introduces = column in other.columns if column else other.is_used and other.columns
-        is_link = other.is_unknown or (other.columns and not other.is_used and not other.tables and other.words[-1].endswith("ed"))
+        is_link = other.is_unknown or (
+            other.columns
+            and not other.is_used
+            and not other.tables
+            and other.words[-1].endswith(("ed", "paid"))
+        )
         if not (introduces or is_link):
             break
     return False

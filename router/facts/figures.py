@@ -8,21 +8,23 @@ from core.text.values import CURRENCIES, DAY_S, MONTHS, day, iso_day, start_of
 
 _MONTH = "|".join(sorted(MONTHS, key=len, reverse=True))
 _DAY, _YEAR = r"\d\d?(?!\d)", r"(?:19|20)\d\d(?!\d)"
+_IN_YEAR = rf"(?:,? (?:of )?(?P<year>{_YEAR}))?"
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _MULTIPLES = {"k": 1e3, "thousand": 1e3, "million": 1e6, "万": 1e4, "千": 1e3, "亿": 1e8}
 _NUMBER = re.compile(
-    rf"(?<![a-z\d.])([{CURRENCIES}])?((?<![\w-])-)?(\d+(?:\.\d+)?)(?: ?(k\b|thousand|million|[万亿]|千(?![克米])))?( ?%)?"
+    rf"(?<![a-z\d.])([{CURRENCIES}])?((?<![\w-])-)?(\d+(?:\.\d+)?)"
+    r"(?: ?(k\b|thousand|million|[万亿]|千(?![克米])))?( ?%)?"
     rf"|\b({'|'.join(_NUMBER_WORDS)})\b"
 )
 _WHOLE_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
 _PERIODS = [
     re.compile(pattern)
     for pattern in (
-        rf"\b(?P<day>{_DAY})(?:st|nd|rd|th)? (?:of )?(?P<month>{_MONTH})\b(?:,? (?P<year>{_YEAR}))?",
-        rf"\b(?P<month>{_MONTH})\b(?: (?P<day>{_DAY})(?:st|nd|rd|th)?)?(?:,? (?:of )?(?P<year>{_YEAR}))?",
+        rf"\b(?P<day>{_DAY})(?:st|nd|rd|th)? (?:of )?(?P<month>{_MONTH})\b{_IN_YEAR}",
+        rf"\b(?P<month>{_MONTH})\b(?: (?P<day>{_DAY})(?:st|nd|rd|th)?)?{_IN_YEAR}",
         rf"(?:(?P<year>{_YEAR})年)?(?P<month>{_DAY})月份?(?:(?P<day>{_DAY})[日号])?",
         rf"\b(?P<year>{_YEAR})-(?P<month>[01]\d)(?![-\d])",
-        rf"\bq(?P<quarter>[1-4])\b(?: (?:of )?(?P<year>{_YEAR}))?",
+        rf"\bq(?P<quarter>[1-4])\b{_IN_YEAR}",
         rf"(?<![\d.{CURRENCIES}])(?P<year>{_YEAR})年?",
     )
 ]

@@ -40,13 +40,21 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Cues and fillers are matched as written, since "on average" isn't "on averaging"."""
+    """Cues are matched as written, since "on average" isn't "on averaging"."""
 
     entries: dict[str, Any]
 
     @cached_property
     def fillers(self) -> frozenset[Phrase]:
         return frozenset(_written(self.entries["fillers"]))
+
+    @cached_property
+    def filler_stems(self) -> frozenset[Phrase]:
+        return frozenset(_stemmed(self.entries["fillers"]))
+
+    def is_filler(self, said: Phrase) -> bool:
+        is_inflected = tuple(map(stem, said)) in self.filler_stems and said not in self.changes
+        return said in self.fillers or is_inflected
 
     @cached_property
     def changes(self) -> frozenset[Phrase]:

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from os.path import commonprefix
 
 from core.text.terms import HAN_RUN, STOPWORDS, fold, stem, word_spans
 from core.text.values import spelled_signs
@@ -50,13 +49,22 @@ class Mark:
 class Marker:
     """For one question, as asked of one dataset."""
 
-    def __init__(self, question: str, root: Dataset, reached: Sequence[Reached], likeness: Likeness) -> None:
-        folded = fold(spelled_signs(question))
+    def __init__(
+        self,
+        question: str,
+        root: Dataset,
+        reached: Sequence[Reached],
+        likeness: Likeness,
+        elsewhere: set[str],
+    ) -> None:
+        """`elsewhere` holds what the other tables' rows are called."""
+        folded = fold(spelled_signs(question.replace("# of", "number of")))
         spans = word_spans(folded)
         self._words = tuple(folded[start:end] for start, end in spans)
         self._stems = tuple(map(stem, self._words))
         self._reached, self._likeness, self._question = reached, likeness, question
-        self._context = root.context.union(*(each.dataset.context for each in reached))
+        self._elsewhere = {word for word in elsewhere if word.isascii()}
+        self._context = root.context.union(*(each.dataset.context for each in reached)) - elsewhere
 
         def place(start: int, end: int) -> tuple[int, int]:
             inside = [n for n, (a, b) in enumerate(spans) if a < end and b > start]
@@ -72,13 +80,16 @@ class Marker:
 
     def marks(self) -> Iterator[Mark]:
         """The longest at each place."""
-        start, before = 0, ()
+        start, before = 0, Phrase()
         while start < len(self._words):
             ends = range(min(start + _LONGEST_MARK, len(self._words)), start, -1)
             found = (m for end in ends if (m := self._mark(start, end)))
             mark = next(found, None) or self._loose(start)
             start += len(mark.words)
-            if mark.is_unknown and mark.words in LEXICON.fillers:
+            is_other_table = self._elsewhere.issuperset(map(stem, mark.words)) and mark.words[
+                0
+            ].endswith("s")
+            if mark.is_unknown and LEXICON.is_filler(mark.words) and not is_other_table:
                 before = (*before, *mark.words)
             else:
                 mark.before, before = before, ()
@@ -88,10 +99,14 @@ class Marker:
         said, stemmed = self._words[start:end], self._stems[start:end]
         mark = Mark(said, cue=LEXICON.cues.get(said), scale=LEXICON.scales.get(said))
         mark.number, mark.period = self._numbers.get((start, end)), self._periods.get((start, end))
+        if said == ("last",) and end == len(self._words):  # "How long did it last?"
+            return Mark(said, is_context=True)
         is_grammar = STOPWORDS.issuperset(said)
         if not is_grammar:
             mark.columns = {e: s for e in self._reached if (s := _share(stemmed, e))}
-            mark.tables = [e for e in self._reached if e.names_rows and _is_noun(stemmed, e.dataset)]
+            mark.tables = [
+                e for e in self._reached if e.names_rows and _is_noun(stemmed, e.dataset)
+            ]
         is_whole_name = 1 in mark.columns.values() or bool(mark.tables)
         if values := self._values_named(start, end, is_grammar, is_whole_name):
             return Mark(said, values=values, period=mark.period)
@@ -101,19 +116,26 @@ class Marker:
             mark.cue = mark.scale = mark.number = mark.period = None
         if not (mark.columns or mark.cue or mark.scale):
             meant = LEXICON.synonyms.get(stemmed, [])
-            named = (e for e in self._reached if any(holds(name_stems(e.column.name), p) for p in meant))
+            named = (
+                e for e in self._reached if any(holds(name_stems(e.column.name), p) for p in meant)
+            )
             mark.columns = dict.fromkeys(named, _BY_SYNONYM)
         mark.is_context = not mark.is_unknown and self._context.issuperset(stemmed)
-        return mark if not mark.is_unknown or said in LEXICON.fillers else None
+        return mark if not mark.is_unknown or LEXICON.is_filler(said) else None
 
-    def _values_named(self, start: int, end: int, is_grammar: bool, is_name: bool) -> dict[Reached, list[str]]:
-        """A number, a little word or a column's name is a value only beside its own column's name."""
+    def _values_named(
+        self, start: int, end: int, is_grammar: bool, is_name: bool
+    ) -> dict[Reached, list[str]]:
+        """A number, a little word or a name is a value only beside its column's name."""
         said, found = self._words[start:end], self._values.get(self._stems[start:end], {})
         beside = {*self._stems[max(start - 1, 0) : start], *self._stems[end : end + 1]}
         is_figure = all(map(str.isdigit, said))
         if not (is_figure or is_grammar or is_name or said in LEXICON.fillers):
-            return found
-        is_capital = not is_figure and re.search(rf"\w\W+(?=[A-Z])(?i:{' '.join(map(re.escape, said))})\b", self._question)
+            is_other_form = said[-1].endswith("ing")  # "shipping" isn't the status "shipped"
+            return {e: t for e, t in found.items() if not (is_other_form and t[0].endswith("ed"))}
+        is_capital = not is_figure and re.search(
+            rf"\w\W+(?=[A-Z])(?i:{' '.join(map(re.escape, said))})\b", self._question
+        )
         return {
             each: texts
             for each, texts in found.items()
@@ -131,18 +153,31 @@ class Marker:
                 return Mark(said, is_context=True)
             values: dict[Reached, list[str]] = {}
             for whole, found in self._values.items():
-                for each, texts in found.items() if holds(whole, stemmed) else ():
-                    values.setdefault(each, []).extend(texts)
+                is_akin = len(whole) == len(said) == 1 and _akin(whole[0], stemmed[0])
+                for each, texts in found.items() if holds(whole, stemmed) or is_akin else ():
+                    if not (said[-1].endswith("ing") and texts[0].endswith("ed")):
+                        values.setdefault(each, []).extend(texts)
             if values:
                 return Mark(said, values=values, is_loose=True)
         word = self._words[start]
         if word.startswith("un") and (columns := self._sharing(stem(word[2:]))):
             return Mark((word,), columns=columns, cue="not")
+        if HAN_RUN.match(word):
+            named = (each for each in self._reached if word in _BRACKETS.sub("", each.column.name))
+            return Mark((word,), columns=dict.fromkeys(named, _BY_UNIT), is_loose=True)
+        if (word,) in LEXICON.changes:
+            return Mark((word,))
         names = {each.column.name: each for each in reversed(self._reached)}
-        nouns = {" ".join(e.dataset.nouns[0]): e for e in reversed(self._reached) if e.names_rows and e.dataset.nouns}
+        nouns = {
+            " ".join(e.dataset.nouns[0]): e
+            for e in reversed(self._reached)
+            if e.names_rows and e.dataset.nouns
+        }
         like = self._likeness(word, [*names, *nouns]) if word.isascii() and len(word) > 3 else None
         columns = {names[like]: _BY_SYNONYM} if like in names else {}
-        return Mark((word,), columns=columns, tables=[nouns[like]] if like in nouns else [], is_loose=True)
+        return Mark(
+            (word,), columns=columns, tables=[nouns[like]] if like in nouns else [], is_loose=True
+        )
 
     def _sharing(self, word: str) -> dict[Reached, float]:
         return {e: 1.0 for e in self._reached if LEXICON.truths(e.column) and _share((word,), e)}
@@ -154,7 +189,8 @@ def _share(said: Phrase, reached: Reached) -> float:
     whole, core = name_stems(f"{name} {reached.column.unit}"), name_stems(_BRACKETS.sub("", name))
     if HAN_RUN.match(said[0]):
         is_part = holds(whole, said) and (len(said) > 1 or said in (core, whole[len(core) :]))
-        return (len(said) / len(core) if holds(core, said) else _BY_UNIT) if is_part else 0
+        unit_share = _BY_UNIT * len(said) / (len(whole) - len(core) or 1)
+        return (len(said) / len(core) if holds(core, said) else unit_share) if is_part else 0
     if said[0] in STOPWORDS and said != core[: len(said)]:
         return 0
     content = [word for word in core if word not in STOPWORDS] or core
@@ -172,5 +208,5 @@ def _is_noun(said: Phrase, dataset: Dataset) -> bool:
 
 def _akin(one: str, other: str) -> bool:
     """`assign` and `assigne`, `weigh` and `weight`."""
-    shared = len(commonprefix([one, other]))
-    return shared >= _SHARED_PREFIX and shared >= min(len(one), len(other)) - 1
+    stem_length = max(min(len(one), len(other)) - 1, _SHARED_PREFIX)
+    return min(len(one), len(other)) >= _SHARED_PREFIX and one[:stem_length] == other[:stem_length]

@@ -1,6 +1,6 @@
 """Plans without a model. Every word of the question must be accounted for, or it declines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
 from core.models.encoder import Encoder
@@ -15,7 +15,7 @@ from router.facts.lexicon import LEXICON
 from router.facts.marks import Mark, Marker
 from router.facts.operations import operation
 from router.facts.plan import Declined, Plan
-from router.facts.reading import Reading
+from router.facts.reading import Reading, is_flag, is_measure
 from router.facts.schema import Dataset, Schema
 
 _MOST_DATASETS = 12
@@ -47,7 +47,9 @@ def match(question: str, schema: Schema, encoder: Encoder) -> Plan:
 
 def read(question: str, schema: Schema, dataset: Dataset, encoder: Encoder) -> Reading:
     reached = list(schema.columns_of(dataset).values())
-    marker = Marker(question, dataset, reached, partial(_most_alike, encoder))
+    others = set(schema.datasets.values()) - {each.dataset for each in reached}
+    elsewhere = {word for other in others for noun in other.nouns for word in noun}
+    marker = Marker(question, dataset, reached, partial(_most_alike, encoder), elsewhere)
     return Reading(dataset, reached, marker.marks())
 
 
@@ -67,11 +69,20 @@ def _plan(reading: Reading) -> tuple[float, Plan]:
     idle = [mark for mark in reading.marks if not mark.is_used and mark not in links]
     if left := [mark for mark in idle if not _is_harmless(reading, mark)]:
         raise Declined(f"it isn't clear what to do with {' '.join(left[0].words)!r}")
-    joins = {each.via[:n] and each.field.joins[:n] for each in reading.touched for n in (1, 2) if each.via[n - 1 : n]}
+    is_named = any(reading.rows in mark.tables for mark in reading.marks)
+    if not is_named and reading.touched and all(each.via for each in reading.touched):
+        raise Declined("it isn't clear which table's rows it is about")
+    joins = {
+        each.via[:n] and each.field.joins[:n]
+        for each in reading.touched
+        for n in (1, 2)
+        if each.via[n - 1 : n]
+    }
     weak = [m for m in idle if not (m.cue or reading.rows in m.tables)]
     loose = [mark for mark in reading.marks if mark.is_loose]
-    is_named = any(reading.rows in mark.tables for mark in reading.marks)
-    return len(joins) + 2 * len(links) + 1.5 * len(loose) + 0.4 * len(weak) + 0.1 * (not is_named), plan
+    return len(joins) + 2 * len(links) + 1.5 * len(loose) + 0.4 * len(weak) + 0.1 * (
+        not is_named
+    ), plan
 
 
 def _is_link(reading: Reading, mark: Mark) -> bool:
@@ -79,34 +90,64 @@ def _is_link(reading: Reading, mark: Mark) -> bool:
     word, before, after = mark.words[0], reading.beside(mark, -1), reading.beside(mark, 1)
     if not word.isascii() or any(change[0].startswith(word[:-1]) for change in LEXICON.changes):
         return False
-    leads_to_value = bool(_PREPOSITIONS.intersection(after.before[:1]) and (after.values or after.period))
-    follows_doer = bool(before.values and not mark.before and {"did", "does", "has"} & {*before.before})
+    leads_to_value = bool(
+        _PREPOSITIONS.intersection(after.before[:1])
+        and (after.values or after.period or any(map(is_flag, after.columns)))
+    )
+    follows_doer = bool(
+        before.values and not mark.before and {"did", "does", "has"} & {*before.before}
+    )
     return (word.endswith(("ed", "ing")) and leads_to_value) or follows_doer
 
 
 def _is_harmless(reading: Reading, mark: Mark) -> bool:
     if mark.number or mark.period or mark.scale:
         return False
+    following = reading.beside(mark, 1)
     if mark.cue:
-        following = reading.beside(mark, 1)
         is_preposition = mark.words in (("over",), ("under",)) and not following.cue
-        is_per_row = mark.cue == "each" and (following.is_used or not following.words)
+        is_per_row = mark.cue == "each" and (
+            following.is_used or not reading.touched.isdisjoint(following.columns)
+        )
         return mark.cue in _HARMLESS_CUES or is_preposition or is_per_row
     ways = [column for each in reading.touched for column, _ in each.via]
-    return (
+    return bool(
         mark.is_context
-        or mark.words in LEXICON.fillers
-        or any(each.names_rows and (not each.via or any(t.via[: len(each.via)] == each.via for t in reading.touched)) for each in mark.tables)
-        or any(each in reading.touched or any(each.column is way for way in ways) for each in mark.columns)
+        or (LEXICON.is_filler(mark.words) and 1 not in mark.columns.values())
+        or (
+            max(mark.columns.values(), default=1) < 0.5
+            and not any(is_flag(e) or is_measure(e) for e in mark.columns)
+            and not mark.is_loose
+        )
+        or reading.rows in mark.columns
+        or reading.calls_rows(mark)
+        or (
+            following.is_used
+            and following.columns
+            and not following.before
+            and not any(map(is_flag, mark.columns))
+        )
+        or any(
+            each.names_rows
+            and (not each.via or any(t.via[: len(each.via)] == each.via for t in reading.touched))
+            for each in mark.tables
+        )
+        or any(
+            each in reading.touched or any(each.column is way for way in ways)
+            for each in mark.columns
+        )
     )
 
 
 def _most_alike(encoder: Encoder, word: str, names: Sequence[str]) -> str | None:
-    scores = sorted((float(_vector(encoder, word) @ _vector(encoder, name)), name) for name in names[:60])
+    encode = encoder.encode_query
+    scores = sorted(
+        (float(_vector(encode, word).dot(_vector(encode, name))), name) for name in names[:60]
+    )
     (second, _), (best, name) = [(0.0, ""), (0.0, ""), *scores][-2:]
     return name if best >= _ALIKE and best - second >= _CLEARLY_MORE_ALIKE else None
 
 
 @lru_cache(maxsize=5000)
-def _vector(encoder: Encoder, text: str) -> Vector:
-    return encoder.encode_query(text.replace("_", " ").lower())
+def _vector(encode: Callable[[str], Vector], text: str) -> Vector:
+    return encode(text.replace("_", " ").lower())

@@ -50,15 +50,15 @@ class Reading:
 
     def beside(self, mark: Mark, step: int) -> Mark:
         """An empty mark past either end."""
-        place = self.marks.index(mark) + step
+        place = self.marks.index(mark) + step if mark.words else -1
         return self.marks[place] if 0 <= place < len(self.marks) else Mark((), is_used=True)
 
     def after(self, mark: Mark) -> list[Mark]:
-        return self.marks[self.marks.index(mark) + 1 :]
+        return self.marks[self.marks.index(mark) + 1 :] if mark.words else []
 
     def before(self, mark: Mark) -> list[Mark]:
         """The nearest first."""
-        return self.marks[: self.marks.index(mark)][::-1]
+        return self.marks[: self.marks.index(mark)][::-1] if mark.words else []
 
     def cued(self, *cues: str) -> list[Mark]:
         return [mark for mark in self.marks if mark.cue in cues and not mark.is_used]
@@ -85,14 +85,30 @@ class Reading:
         top = max(map(standing, suited))
         return self.only([each for each in suited if standing(each) == top], " ".join(mark.words))
 
-    def first_column(self, marks: Iterable[Mark], suits: Suits) -> Reached | None:
+    def first_column(
+        self, marks: Iterable[Mark], suits: Suits, or_table: bool = False
+    ) -> Reached | None:
         """Uses up the first of them that names a suitable column."""
         for mark in marks:
-            if not mark.is_used and not mark.tables and (found := self.column(mark, suits)):
+            if (
+                not mark.is_used
+                and (or_table or not mark.tables)
+                and (found := self.column(mark, suits))
+            ):
                 mark.is_used = True
                 self.touched.add(found)
                 return found
         return None
+
+    def calls_rows(self, mark: Mark) -> bool:
+        """As "leases" does, in a table with the column `Lease ends`."""
+        named = [each for each, share in mark.columns.items() if share < 1 and not each.via]
+        is_plural = mark.words[-1].endswith("s") and not mark.words[-1].endswith("ss")
+        return (
+            is_plural
+            and bool(named)
+            and not any(is_flag(each) or is_number(each) for each in named)
+        )
 
     def on_scale(self, scale: Scale) -> list[Reached]:
         """The nearest columns that a word such as "heaviest" may be about."""

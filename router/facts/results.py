@@ -45,7 +45,9 @@ def result_of(checked: Checked, rows: Rows) -> Result:
     if (figure := _figure(checked, rows)) is None:
         raise Declined("no matching row has such a figure")
     unread = {row[:2] for row in rows if column and _magnitude(row, column) is None}
-    note = f"Rows with no figure were left out: {len(unread):,}." * (bool(unread) and plan.operation != "count")
+    note = f"Rows with no figure were left out: {len(unread):,}." * (
+        bool(unread) and plan.operation != "count"
+    )
     if column and plan.operation in ("min", "max"):
         rows = [row for row in rows if _magnitude(row, column) == figure]
     return Result([_value(checked, figure)], _written(checked, figure), rows, note)
@@ -97,11 +99,13 @@ def _figure(checked: Checked, rows: Rows) -> float | None:
     if column.via and operation in ("sum", "average"):
         shared = {_way(row, column) for row in rows if column.field in row.cells}
         if len(shared) < len(held):
-            raise Declined(f"{column.name!r} belongs to another table, whose rows would be counted twice")
+            raise Declined(
+                f"{column.name!r} belongs to another table, whose rows would be counted twice"
+            )
     if not (figures := [Decimal(repr(figure)) for _, figure in held]):
         return None
     reduce = {"min": min, "max": max}.get(operation, sum)
-    return round(float(reduce(figures) / (len(figures) if operation == "average" else 1)), 9)  # type: ignore[operator]
+    return round(float(reduce(figures) / (len(figures) if operation == "average" else 1)), 9)
 
 
 def _way(row: SelectedRow, column: Reached) -> Cell | None:
@@ -123,7 +127,9 @@ def _by_value(reached: Reached, rows: Rows) -> dict[str, list[SelectedRow]]:
     found = defaultdict(list)
     for row in rows:
         if cell := row.cells.get(reached.field):
-            found[cell.key if cell.magnitude is None or reached.names_rows else repr(cell.magnitude)].append(row)
+            found[
+                cell.key if cell.magnitude is None or reached.names_rows else repr(cell.magnitude)
+            ].append(row)
     return found
 
 
@@ -149,7 +155,9 @@ def _written(checked: Checked, figure: float) -> str:
     places = 2 if checked.plan.operation == "average" and abs(figure) >= 1 else 6
     is_year = checked.plan.operation in ("min", "max") and 1500 < figure < 2100
     digits = f"{figure:{'' if is_year else ','}.{places}f}".rstrip("0").rstrip(".")
-    unit = checked.column.column.unit if checked.column and checked.plan.operation != "count" else ""
+    unit = (
+        checked.column.column.unit if checked.column and checked.plan.operation != "count" else ""
+    )
     if unit and unit[0] in CURRENCIES:
         return f"{unit[0]}{digits}{'0' * (digits[-2:-1] == '.')}{unit[1:]}"
     return f"{digits}{' ' * (unit not in ('', '%'))}{unit}"

@@ -85,7 +85,9 @@ class Schema:
         self.datasets: dict[str, Dataset] = {}
         for tables in sorted(shapes.values(), key=lambda same: _nearness(same, near)):
             meant = _meant(tables, question)
-            name = meant[0].title + f" ({len(self.datasets) + 1})" * (meant[0].title in self.datasets)
+            name = meant[0].title + f" ({len(self.datasets) + 1})" * (
+                meant[0].title in self.datasets
+            )
             self.datasets[name] = Dataset(name, tuple(meant), _merged(meant))
         self._reached: dict[Dataset, dict[str, Reached]] = {}
         self._look_up(question)
@@ -116,14 +118,18 @@ class Schema:
             return
         keys = possible_keys(spelled_signs(question), any_case=True)
         keys |= {key.removesuffix("s") for key in keys}
-        keys |= {k for _, c in columns[:200] if c.kind != "date" for k in islice(c.values, _SAMPLES)}
+        keys |= {
+            k for _, c in columns[:200] if c.kind != "date" for k in islice(c.values, _SAMPLES)
+        }
         for table_id, column_key, key, text in self._scope.cells_with(keys):
             if column := partial.get((table_id, column_key)):
                 column.values.setdefault(key, text)
 
 
 def _nearness(tables: list[FactTable], near: list[str]) -> int:
-    return min((near.index(t.document_id) for t in tables if t.document_id in near), default=len(near))
+    return min(
+        (near.index(t.document_id) for t in tables if t.document_id in near), default=len(near)
+    )
 
 
 def _meant(tables: list[FactTable], question: str) -> list[FactTable]:
@@ -171,6 +177,8 @@ def _key_for(column: Column, own: Dataset, other: Dataset) -> Column | None:
         words = set(stems(column.name))
         is_named = any(words.issuperset(noun) for noun in other.nouns)
         is_id = bool(re.search(r"\b(id|no|number|code|ref)$|[号码]$", column.key))
-        if found >= _MOSTLY_FOUND * len(samples) and (column.kind == "text" or (is_named and is_id)):
+        if found >= _MOSTLY_FOUND * len(samples) and (
+            column.kind == "text" or (is_named and is_id)
+        ):
             return key
     return None

@@ -73,9 +73,13 @@ def _criterion(condition: Condition, reached: Reached) -> Criterion:
     if not condition.values:
         raise Declined(f"the condition on {column.name!r} has no value")
     keys = tuple(map(value_key, condition.values))
-    is_one_figure = test == "is" and column.kind != "text" and len(keys) == 1 and not reached.names_rows
+    is_one_figure = (
+        test == "is" and column.kind != "text" and len(keys) == 1 and not reached.names_rows
+    )
     if test in ("is", "is_not") and not is_one_figure:
-        if unknown := [v for v, key in zip(condition.values, keys, strict=True) if key not in column.values]:
+        if unknown := [
+            v for v, key in zip(condition.values, keys, strict=True) if key not in column.values
+        ]:
             raise Declined(f"{column.name!r} has no value {unknown[0]!r}")
         return Criterion(field, "among" if test == "is" else "not_among", keys)
     _check_figures(reached, may_be_dates=True)

@@ -69,7 +69,7 @@ class Step(NamedTuple):
     features: Sequence[float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Path:
     matches: tuple[Match, ...]
     hops: tuple[Hop, ...]

@@ -1,10 +1,10 @@
-"""The routes, in the order that a weak answer escalates through them."""
+"""The routes."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from router.evidence import Evidence, Retrieval
-from router.routes import graph, long_context, vector
+from router.routes import facts, global_, graph, long_context, vector
 
 
 class Route(NamedTuple):
@@ -17,4 +17,9 @@ ROUTES = {
     "vector": Route(vector.retrieve, 4000),
     "graph": Route(graph.retrieve, 8000, needs_graph=True),
     "long_context": Route(long_context.retrieve, 16_000),
+    "global": Route(global_.retrieve, 6000),
+    "facts": Route(facts.retrieve, 0, needs_graph=True),
 }
+
+LADDER = ("vector", "graph", "long_context")
+"""Those that every collection has, in the order that a weak answer escalates through them."""

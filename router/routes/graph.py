@@ -3,6 +3,7 @@
 from router.evidence import Evidence, Found, Retrieval
 from router.paths.connections import End, connections, ends_of
 from router.paths.search import MAX_LENGTH, Path, PathSearch
+from router.relations import with_relations
 
 _FEWEST_PASSAGES, _MOST_PASSAGES = 4, 7
 _READ_WHOLE = 3
@@ -14,7 +15,9 @@ _LONGER_IS_BETTER = 0.8  # or a chain would always rank below its own first step
 
 def retrieve(request: Retrieval) -> Evidence:
     ends = ends_of(request.search.probe)
-    return _connecting(ends, request) if ends else _most_likely(request)
+    evidence = _connecting(ends, request) if ends else _most_likely(request)
+    evidence = with_relations(evidence, request.search.probe)
+    return evidence.best(request.top_k or len(evidence.found))
 
 
 def _connecting(ends: tuple[End, End], request: Retrieval) -> Evidence:

@@ -54,6 +54,8 @@ class BuiltinSynthesizer:
     def drafts(self, assignment: Assignment, ledger: Ledger) -> list[Draft]:
         if assignment.evidence.ends and assignment.evidence.paths:
             return [extractive.connection(assignment)]
+        if assignment.evidence.themes:
+            return [extractive.themes(assignment)]
         if assignment.wants_summary:
             return [extractive.summary(assignment)]
         best = assignment.evidence.ranked[0].passage

@@ -11,7 +11,7 @@ from router.paths.search import Path
 from router.response import Notice
 from router.synthesis.excerpts import Line
 
-DraftKind = Literal["span", "quote", "summary", "written"]
+DraftKind = Literal["span", "quote", "summary", "written", "computed"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Draft:
     text: str
     """With its citation marks."""
     kind: DraftKind
-    """A span read by the built-in model, quoted sentences, a quoted summary, or an LLM's words."""
+    """The built-in model's span, quoted sentences or summary, an LLM's words, or a result."""
     warnings: tuple[Notice, ...] = ()
     votes: Votes = field(default_factory=Votes)
     line: Line | None = None

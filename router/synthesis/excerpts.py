@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from core.passages import Sentence
+from core.passages import Passage, Sentence
 from core.text.sentences import cells
 from core.text.terms import terms
 from router.matching import Match
@@ -27,17 +27,25 @@ class Line(NamedTuple):
         return self.match.passage.analysis.sentences[self.place]
 
     def wording(self, known: Collection[str] = ()) -> str:
-        """Without markup. A row reads `Column: value; …`, less any cell of only `known` terms."""
-        start, end, header, _ = self.sentence
-        text = self.match.passage.text[start:end]
-        if header and len(columns := cells(header)) == len(values := cells(text)):
-            fields = [
-                f"{column}: {value}" if column else value
-                for column, value in zip(columns, values, strict=True)
-                if value and not ((said := terms(value)) and all(term in known for term in said))
-            ]
-            text = "; ".join(fields) + "."
-        return " ".join(_MARKUP.sub("", text).split())
+        return wording(self.match.passage, self.sentence, known)
+
+
+def wording(passage: Passage, sentence: Sentence, known: Collection[str] = ()) -> str:
+    """Without markup. A row reads `Column: value; …`, less any cell of only `known` terms."""
+    start, end, header, _ = sentence
+    text = passage.text[start:end]
+    if header and len(columns := cells(header)) == len(values := cells(text)):
+        fields = [
+            f"{column}: {value}" if column else value
+            for column, value in zip(columns, values, strict=True)
+            if value and not ((said := terms(value)) and all(term in known for term in said))
+        ]
+        text = "; ".join(fields) + "."
+    return " ".join(_MARKUP.sub("", text).split())
+
+
+def is_table_header(passage: Passage, sentence: Sentence) -> bool:
+    return bool(_TABLE_RULE.search(passage.text, sentence.start, sentence.end))
 
 
 def priorities(match: Match, path: Path | None = None) -> list[float]:
@@ -55,9 +63,8 @@ def priorities(match: Match, path: Path | None = None) -> list[float]:
             if bridge and match in (source, target)
         }
         worth = [value + _ON_PATH * (place in crossed) for place, value in enumerate(worth)]
-    text = match.passage.text
     return [
-        -1.0 if len(worth) > 1 and _TABLE_RULE.search(text, sentence.start, sentence.end) else value
+        -1.0 if len(worth) > 1 and is_table_header(match.passage, sentence) else value
         for value, sentence in zip(worth, match.passage.analysis.sentences, strict=True)
     ]
 

@@ -51,6 +51,12 @@ def connection(assignment: Assignment) -> Draft:
     return Draft(f"{chain}: {_cited(lines, evidence)}", "quote", line=lines[-1], path=path)
 
 
+def themes(assignment: Assignment) -> Draft:
+    evidence = assignment.evidence
+    lines = (f"- {theme.worded(evidence.numbers, most_claims=1)}" for theme in evidence.themes)
+    return Draft("\n".join(lines), "summary", (_NOTICE,))
+
+
 def summary(assignment: Assignment) -> Draft:
     """Takes the sentences that carry the most of the text's recurring terms, without repeats."""
     weights = _line_weights(assignment)

@@ -1,11 +1,9 @@
 """Builds prompts in which retrieved text and the question stay delimited data."""
 
 import html
-import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
-from typing import Literal
 
 from core.models.llm import Prompt
 from core.models.prompting import block
@@ -20,6 +18,8 @@ _ABRIDGED_TOKENS = 80
 
 
 def source_blocks(evidence: Evidence) -> list[str]:
+    if evidence.themes:
+        return note_blocks(theme.worded(evidence.numbers) for theme in evidence.themes)
     return [
         block(
             "source",

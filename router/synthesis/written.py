@@ -31,6 +31,19 @@ class _Plan(NamedTuple):
     reply_tokens: int
 
 
+class _Tasks(NamedTuple):
+    """The prompts for reading all of the evidence, and a part of it."""
+
+    whole: str
+    part: str
+    longest_part: int
+
+
+def _tasks(evidence: Evidence) -> _Tasks:
+    """Given many themes at once, a model passes over those in the middle."""
+    return _Tasks("themes", "themes", 2000) if evidence.themes else _Tasks("answer", "map", 10**9)
+
+
 class LlmSynthesizer:
     def __init__(self, llm: Llm) -> None:
         self._llm = llm
@@ -65,10 +78,12 @@ class LlmSynthesizer:
             raise BudgetExhausted
         warnings: list[Notice] = []
         if len(plan.parts) == 1:
-            prompt = build_prompt("answer", plan.parts[0], question)
-        elif notes := await self._map(question, plan, ledger):
+            prompt = build_prompt(_tasks(evidence).whole, plan.parts[0], question)
+        elif notes := await self._map(question, plan, _tasks(evidence).part, ledger):
             prompt = build_prompt("reduce", note_blocks(n.text.strip() for n in notes), question)
-            message = f"The sources outgrew the window, and were read in {len(plan.parts)} parts."
+            message = (
+                f"The sources were too long for one call, and were read in {len(plan.parts)} parts."
+            )
             warnings.append(Notice(code="map_reduce", message=message))
             if cut := sum(note.truncated for note in notes):
                 message = f"The notes on {cut} of those parts were cut off, to fit the window."
@@ -89,8 +104,8 @@ class LlmSynthesizer:
             text = f"{text} {marks(sources_of(text, assignment))}"
         return [Draft(text, "written", warnings=tuple(warnings))]
 
-    async def _map(self, question: str, plan: _Plan, ledger: Ledger) -> list[Completion]:
-        prompts = [build_prompt("map", part, question) for part in plan.parts]
+    async def _map(self, question: str, plan: _Plan, task: str, ledger: Ledger) -> list[Completion]:
+        prompts = [build_prompt(task, part, question) for part in plan.parts]
         try:
             async with asyncio.TaskGroup() as group:
                 calls = [
@@ -130,17 +145,20 @@ class LlmSynthesizer:
         ):
             reply //= 2
         blocks = source_blocks(evidence)
-        whole = self._size(build_prompt("answer", blocks, question))
-        if whole + reply <= window:
+        tasks = _tasks(evidence)
+        whole = self._size(build_prompt(tasks.whole, blocks, question))
+        if whole + reply <= window and whole <= 1.5 * tasks.longest_part:
             return _Plan([blocks], 0, reply) if ledger.affords(whole, reply, self.price) else None
 
-        mapping, reducing = (self._size(build_prompt(t, [], question)) for t in ("map", "reduce"))
+        mapping, reducing = (
+            self._size(build_prompt(t, [], question)) for t in (tasks.part, "reduce")
+        )
         longest_note = min(_LONGEST_NOTE, reply)
-        parts = list(self._parts(blocks, window - mapping - longest_note))
+        parts = list(self._parts(blocks, min(window - mapping - longest_note, tasks.longest_part)))
         # Notes are kept short enough for one reduce call. They count double there, because the
         # model counts them in its own tokens and our estimate errs high.
         note = min(longest_note, (window - reducing - reply) // len(parts) // 2 - _NOTE_OVERHEAD)
-        sizes = [self._size(build_prompt("map", part, question)) for part in parts]
+        sizes = [self._size(build_prompt(tasks.part, part, question)) for part in parts]
         read = sum(sizes) + reducing + 2 * (note + _NOTE_OVERHEAD) * len(parts)
         fits = note >= _SHORTEST_REPLY and max(sizes) + note <= window
         feasible = fits and 1 < len(parts) <= assignment.max_map_calls

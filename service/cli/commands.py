@@ -15,7 +15,7 @@ from core.text.files import parse_record
 from router.request import AUTO, QueryRequest
 from router.routes import ROUTES
 from service.application import Models, open_application
-from service.cli import evaluation, ingest, keys, operations, terminal, tuning
+from service.cli import evaluation, ingest, keys, knowledge, operations, terminal, tuning
 from service.cli.options import Collection, ConfigFile, Url, file_of, load
 from service.clients import LocalClient, connect
 from service.config import data_folder, model_folder
@@ -27,6 +27,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 models = typer.Typer(no_args_is_help=True, help="Manage the local models.")
 app.add_typer(ingest.commands)
 app.add_typer(evaluation.commands, name="eval")
+app.add_typer(knowledge.commands)
 app.add_typer(tuning.commands)
 app.add_typer(operations.commands)
 app.add_typer(keys.commands, name="keys")
@@ -103,12 +104,13 @@ def ask(
     question: str,
     route: Annotated[str, Option(help=f"One of {', '.join([AUTO, *ROUTES])}.")] = AUTO,
     collection: Collection = DEFAULT_COLLECTION,
+    as_of: Annotated[str | None, Option(help="Answer from what held on this ISO date.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the whole response.")] = False,
     url: Url = None,
     config: ConfigFile = None,
 ) -> None:
     """Answer a question, with its sources."""
-    request = _request(question, collection, route)
+    request = _request(question, collection, route, as_of)
     with connect(load(context, config), url) as client:
         response = client.query(request)
     if as_json:
@@ -124,6 +126,7 @@ def pull(context: typer.Context, config: ConfigFile = None) -> None:
     terminal.say(f"The models are ready in {model_folder()}.")
 
 
-def _request(question: str, collection: str, route: str) -> QueryRequest:
+def _request(question: str, collection: str, route: str, as_of: str | None = None) -> QueryRequest:
     fields = {"query": question, "collection": collection, "route": route}
+    fields |= {"as_of": as_of} if as_of else {}
     return parse_record(fields, "Bad question", QueryRequest)

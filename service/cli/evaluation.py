@@ -7,33 +7,38 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from pydantic_core import to_json
 from typer import Argument, Option
 from typer.core import TyperGroup
 
 from core.documents import DEFAULT_COLLECTION
 from core.errors import InvalidInput, ModelError, SpendingCapReached
 from core.models.spending import Purse
+from core.text.files import replace_file
 from core.validation import unknown_name
 from eval.drafting.questions import SHARES, quotas
 from eval.records import Record, read_records
 from eval.reporting.comparison import compare_runs
 from eval.reporting.floors import Floor
-from eval.runner import Plan
+from eval.reporting.report import Report
+from eval.runner import Plan, usual_routes
 from eval.suites import is_suite, load_suite
-from router.request import AUTO, check_route
-from router.routes import ROUTES
+from router.request import check_route
 from service.application import Models
-from service.cli import figures, terminal
-from service.cli.options import AsJson, Collection, ConfigFile, collection_name, finite, load
+from service.cli import figures, knowledge, terminal
+from service.cli.options import (
+    AsJson,
+    Collection,
+    ConfigFile,
+    MaxCost,
+    collection_name,
+    load,
+)
 from service.drafting import draft_suite
 from service.evaluation import Conduct, Evaluation
 
 _INTERRUPTED = 130
 _MOST_AT_ONCE = 64
-
-MaxCost = Annotated[
-    float | None, Option(min=0, callback=finite, help="The most to spend, in US dollars.")
-]
 
 
 class _RunsByDefault(TyperGroup):
@@ -57,13 +62,17 @@ def run(
     context: typer.Context,
     suites: Annotated[list[Path], Argument(help="Folders, each with a corpus and its questions.")],
     out: Annotated[Path, Option(help="The folder for the records and the report.")],
-    routes: Annotated[str, Option(help="Separated by commas.")] = ",".join([AUTO, *ROUTES]),
+    routes: Annotated[
+        str | None,
+        Option(help="Separated by commas.", show_default="all that the questions' types call for"),
+    ] = None,
     types: Annotated[
         list[str] | None, Option("--type", help="Only questions of this type.")
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="A seeded sample of each suite.")] = None,
     no_answers: Annotated[bool, Option("--no-answers", help="Measure retrieval only.")] = False,
     judge: Annotated[bool, Option("--judge", help="Also have an LLM grade the answers.")] = False,
+    enrich: Annotated[bool, Option("--enrich", help="Run without and with enriching.")] = False,
     collection: Annotated[
         str | None, Option(callback=collection_name, help="Use this collection's settings.")
     ] = None,
@@ -95,26 +104,52 @@ def run(
     """
     settings, floors = load(context, config), [*map(Floor.parse, _split(fail_under or []))]
     try:
-        chosen = [check_route(route) for route in _split([routes]) or [routes]]
+        named = [] if routes is None else [*map(check_route, _split([routes]) or [routes])]
     except ValueError as error:
         raise InvalidInput(f"--routes: {error}") from error
     loaded = [*map(load_suite, suites)]
+    chosen = named or usual_routes(loaded)
     plan = Plan(loaded, chosen, _split(types or []), limit, not no_answers, judge)
     purse = Purse(max_cost)
-    job = Evaluation(plan, settings, out, Conduct(concurrency, resume, discard, purse), collection)
-    if kept := len(job.journal.records):
-        terminal.note(f"Going on from the {kept} records in {out}.")
-    if job.is_paid or only_estimate:
-        _estimate(job, max_cost, only_estimate)
-    if job.journal.set_aside:
-        terminal.note(f"The unfinished run in {out} is set aside as {job.journal.set_aside}.")
-    with _resumable(job, out, purse), terminal.progress_bar() as progress:
-        report = job.run(progress)
+    conduct = Conduct(concurrency, resume, discard, purse)
+    job = Evaluation(plan, settings, out, conduct, collection, enrich)
+    if enrich:
+        with terminal.progress_bar() as progress:
+            for suite, guess in zip(loaded, job.estimate_enrichment(progress), strict=True):
+                terminal.note(f"Enriching {suite.name}: {knowledge.estimated(guess)}")
+        plain = Evaluation(plan, settings, out / "plain", conduct, collection)
+        _carry_out(plain, out / "plain", purse, only_estimate)
+    report = _carry_out(job, out, purse, only_estimate)
     figures.show_report(report)
+    if enrich:
+        _show_payoff(plain, job, out)
     terminal.say(f"Wrote records.jsonl, report.json and report.html to {out}.")
     if breaches := [breach for floor in floors for breach in floor.breaches(report.rows)]:
         terminal.note("\n".join(f"Failed: {breach}" for breach in breaches), "red")
         raise typer.Exit(1)
+
+
+def _carry_out(job: Evaluation, out: Path, purse: Purse, only_estimate: bool) -> Report:
+    if kept := len(job.journal.records):
+        terminal.note(f"Going on from the {kept} records in {out}.")
+    if job.is_paid or only_estimate:
+        _estimate(job, purse.cap_usd, only_estimate)
+    if job.journal.set_aside:
+        terminal.note(f"The unfinished run in {out} is set aside as {job.journal.set_aside}.")
+    with _resumable(job, out, purse), terminal.progress_bar() as progress:
+        return job.run(progress)
+
+
+def _show_payoff(plain: Evaluation, enriched: Evaluation, out: Path) -> None:
+    comparison = compare_runs(plain.journal.records, enriched.journal.records, across_routes=False)
+    terminal.say("A is without enriching, and B is with it.")
+    figures.show_comparison(comparison)
+    for suite, result in enriched.indexing.items():
+        terminal.say(f"Enriching {suite}: {knowledge.described(result)}")
+    replace_file(
+        out / "enrichment.json",
+        to_json({"indexing": enriched.indexing, **dict(comparison)}, indent=2),
+    )
 
 
 @commands.command()

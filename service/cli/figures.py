@@ -96,7 +96,7 @@ def show_tuning(tuning: Tuning) -> None:
     show_table(
         "The frontier, on all the questions",
         [""],
-        ["graph", "long_context", "min_support", *headings],
+        ["graph", "long_context", "min_support", "global", "facts", *headings],
         (
             [marks.get(settings, ""), *(f"{value:g}" for value in settings), *cells(figures)]
             for settings, figures in tuning.frontier

@@ -26,6 +26,9 @@ def finite(value: float | None) -> float | None:
 
 
 AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+MaxCost = Annotated[
+    float | None, Option(min=0, callback=finite, help="The most to spend, in US dollars.")
+]
 ConfigFile = Annotated[
     Path | None, Option("--config", help="The config file.", show_default="trivium.toml")
 ]

@@ -12,7 +12,17 @@ from starlette.exceptions import HTTPException
 
 from core.errors import TriviumError
 from service.application import Application
-from service.http import collections, documents, health, jobs, metrics, origins, query, runs
+from service.http import (
+    collections,
+    documents,
+    health,
+    jobs,
+    knowledge,
+    metrics,
+    origins,
+    query,
+    runs,
+)
 from service.http.bodies import BodyLimits, check_json_body
 from service.http.guard import Guard
 from service.http.problems import MEDIA_TYPE, Problem, handle_error
@@ -37,7 +47,7 @@ def create_app(application: Application) -> FastAPI:
         static_url="/docs/static",
     )
     app.state.application = application
-    for module in (query, documents, origins, jobs, collections, runs, health, metrics):
+    for module in (query, documents, knowledge, origins, jobs, collections, runs, health, metrics):
         app.include_router(module.routes)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     for kind in (TriviumError, RequestValidationError, HTTPException, Exception):

@@ -83,7 +83,7 @@ def add_documents(
     _check_count(app, len(body.documents))
     check_sizes(body.documents)
     if background:
-        return _accepted(
+        return accepted(
             app.jobs.add_documents(body.collection, body.documents, caller.reach), response
         )
     return app.indexer.within(caller.reach).add(body.collection, body.documents)
@@ -103,7 +103,7 @@ def upload_files(
     items = [Item(_name(file), file.file.read()) for file in form.files]
     check_nesting(metadata := form.metadata or {}, app.config.server.max_json_depth)
     if background:
-        return _accepted(
+        return accepted(
             app.jobs.add_files(form.collection, items, form.encoding, metadata, caller.reach),
             response,
         )
@@ -157,7 +157,7 @@ def _check_count(app: Application, count: int) -> None:
         )
 
 
-def _accepted(job: Job, response: Response) -> Job:
+def accepted(job: Job, response: Response) -> Job:
     response.status_code, response.headers["Location"] = 202, f"/jobs/{job.id}"
     return job
 

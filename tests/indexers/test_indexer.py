@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from core.documents import Document
 from core.errors import InvalidInput
-from router.routes import ROUTES
+from router.routes import LADDER
 from tests.corpus import CHAIN, DOCUMENTS, FACT
 
 IDS = st.sampled_from("abcdef")
@@ -21,7 +21,7 @@ def test_any_history_gives_the_results_of_a_fresh_build(open_app, ask, any_store
         responses = [
             ask(app, question, collection=name, route=route, synthesize=False)
             for question in (CHAIN, "Who is assigned the repair after the outage?")
-            for route in ROUTES
+            for route in (*LADDER, "facts")
         ]
         results = [(r.sources, r.paths, r.routing.probabilities) for r in responses]
         return summary.model_dump(exclude={"name"}), results

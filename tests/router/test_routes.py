@@ -1,7 +1,7 @@
 import pytest
 
 from core.documents import Document
-from router.routes import ROUTES
+from router.routes import LADDER, ROUTES
 from tests.corpus import CHAIN, DOCUMENTS, FACT, SUMMARY
 
 
@@ -50,7 +50,7 @@ def test_a_document_past_the_routes_limit_is_sampled_throughout_and_says_so(open
     assert [warning.code for warning in response.warnings] == ["evidence_cut"]
 
 
-@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("route", LADDER)
 def test_sources_point_into_their_documents_and_top_k_is_obeyed(app, ask, route):
     texts = {document.id: document.text for document in DOCUMENTS}
     sources = ask(app, FACT, route=route, top_k=2, synthesize=False).sources
@@ -58,7 +58,7 @@ def test_sources_point_into_their_documents_and_top_k_is_obeyed(app, ask, route)
     assert all(texts[s.document_id][s.start : s.end] == s.text for s in sources)
 
 
-@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("route", LADDER)
 def test_no_step_of_a_route_leaves_the_filter(app, ask, route):
     where = {"metadata": {"team": {"in": ["product", "sales"]}}}
     response = ask(app, CHAIN, route=route, filter=where, top_k=50, synthesize=False)
@@ -72,7 +72,7 @@ def test_an_empty_collection_abstains(open_app, ask, route):
     assert response.warnings[0].code == "no_documents"
 
 
-@pytest.mark.parametrize("route", ["auto", *ROUTES])
+@pytest.mark.parametrize("route", ["auto", *LADDER])
 def test_one_document_with_no_names_in_it_is_answered_from(open_app, ask, route):
     app = open_app([Document(text="the spare key is kept under the blue flowerpot")])
     response = ask(app, "where is the spare key kept?", route=route)

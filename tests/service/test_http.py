@@ -12,7 +12,7 @@ def test_a_response_has_the_contracts_fields(http):
     body = http.post("/query", json={"query": FACT, "top_k": None, "filter": None}).json()
     assert {*body} == {
         *("run_id", "status", "answer", "answered_by", "route", "routing", "sources", "paths"),
-        *("usage", "latency_ms", "warnings"),
+        *("computation", "usage", "latency_ms", "warnings"),
     }
     assert {*body["sources"][0]} == {
         *("number", "passage_id", "document_id", "title", "headings", "page", "start", "end"),

@@ -28,21 +28,28 @@ CALLS = {
     "GET /jobs/{id}": ("r", {}),
     "GET /runs": ("r", {"params": {"collection": "default"}}),
     "GET /runs/{id}": ("r", {}),
+    "GET /entities": ("r", {}),
+    "GET /entities/{id}": ("r", {}),
+    "GET /paths": ("r", {"params": {"start": "Kestrel", "end": "Bergen"}}),
+    "GET /communities": ("r", {}),
+    "GET /graph": ("r", {}),
     "GET /collections": ("r", {}),
     "GET /metrics": ("r", {}),
     "POST /documents": ("w", {"json": {"documents": [{"text": "x"}]}}),
     "POST /documents/upload": ("w", {"files": {"files": ("a.txt", "x")}}),
     "POST /jobs/{id}/cancel": ("w", {}),
     "DELETE /documents/{id}": ("w", {}),
+    "POST /enrich/estimate": ("a", {"json": {}}),
+    "POST /enrich": ("a", {"json": {"max_tokens": 0}}),
     "DELETE /collections/{name}": ("a", {}),
 }
 OPEN = {"GET /health", "GET /health/live"}
 
 
 @pytest.fixture
-def http(open_app, serve, monkeypatch):
+def http(open_app, serve, monkeypatch, llm):
     monkeypatch.setenv("ADMIN_KEY", "a\n")
-    return serve(open_app(server={"keys": KEYS}))
+    return serve(open_app(server={"keys": KEYS}, llm=llm))
 
 
 @pytest.fixture
@@ -50,7 +57,12 @@ def call(http):
     as_writer = {"headers": bearer("w")}
     job = http.post("/documents?background=true", json={"documents": []}, **as_writer).json()
     run = http.post("/query", json=QUERY, **as_writer).json()
-    ids = {"documents": "ops/outage.md", "jobs": job["id"], "runs": run["run_id"]}
+    ids = {
+        "entities": "Kestrel",
+        "documents": "ops/outage.md",
+        "jobs": job["id"],
+        "runs": run["run_id"],
+    }
 
     def call(route, key):
         method, path = route.split()
@@ -78,7 +90,7 @@ def test_every_route_needs_its_role(http, call):
     for route, (needed, _) in CALLS.items():
         for weaker in "rwa".partition(needed)[0]:
             assert "role" in problem(call(route, weaker), 403), route
-        assert call(route, needed).status_code == 200, route
+        assert call(route, needed).is_success, route
 
 
 def test_no_route_crosses_into_another_collection(http, call):

@@ -22,7 +22,11 @@ CONSTRAINTS = [
 INDEXES = [
     f"CREATE INDEX trivium_fact_{name} IF NOT EXISTS "
     f"FOR (n:TriviumFact) ON (n.collection, n.relation_key, {key})"
-    for name, key in {"cell": "n.table, n.record", "head": "n.head_key", "tail": "n.tail_key"}.items()
+    for name, key in {
+        "cell": "n.table, n.record",
+        "head": "n.head_key",
+        "tail": "n.tail_key",
+    }.items()
 ]
 
 VERSION = "CALL dbms.components() YIELD versions RETURN versions[0] LIMIT 1"

@@ -21,7 +21,9 @@ class CypherSelection:
             if isinstance(step, Field):
                 row, tables = reached[step.joins], selection.tables
                 link = f"{fact}.table = {row}.table AND {fact}.record = {row}.record"
-                found = self._fact(fact, step.joins[-1].tables if step.joins else tables, step.column)
+                found = self._fact(
+                    fact, step.joins[-1].tables if step.joins else tables, step.column
+                )
             else:
                 *earlier, join = step
                 link = f"{fact}.tail_key = {reached[Field(join.column, tuple(earlier))]}.tail_key"
@@ -38,7 +40,8 @@ class CypherSelection:
         within, relation = self._parameter(list(tables)), self._parameter(column)
         return (
             f"({name}:TriviumFact {{collection: $collection, relation_key: {relation}}})\n"
-            f"WHERE {name}.table IN {within} AND {name}.record IS NOT NULL AND {self._is_seen(name)}\n"
+            f"WHERE {name}.table IN {within} AND {name}.record IS NOT NULL\n"
+            f"  AND {self._is_seen(name)}\n"
             f"  AND coalesce({name}.valid_to > $moment, true)\n"
             f"  AND (NOT {name}.is_single OR {name}.valid_from IS NULL OR NOT EXISTS {{\n"
             f"    MATCH (newer:TriviumFact {{collection: $collection, relation_key: {relation}, "

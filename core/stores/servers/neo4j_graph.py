@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from core.facts import Fact
-from core.selections import Selected, Selection, selected_rows
-from core.stores.servers.cypher_selection import CypherSelection
 from core.filters import Filter, facets_of
 from core.passages import Passage
+from core.selections import Selected, Selection, selected_rows
 from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.database import in_batches
 from core.stores.follower import DAMAGED, Step, index_name
 from core.stores.graph import Link
 from core.stores.servers import cypher
 from core.stores.servers.bolt import Bolt, Run
+from core.stores.servers.cypher_selection import CypherSelection
 from core.stores.settings import StoreSettings
 from core.text.analysis import entity_links
 

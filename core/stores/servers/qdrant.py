@@ -46,6 +46,7 @@ warnings.filterwarnings("ignore", "Api key is used with an insecure connection")
 
 class QdrantIndex:
     holds_facts = False
+
     def __init__(self, settings: StoreSettings) -> None:
         assert settings.qdrant_url
         self._settings, key = settings, settings.qdrant_api_key

@@ -24,7 +24,9 @@ def _create(name: str, key: dict[str, Any], filled: dict[str, Any], **optional: 
 
 
 def upgrade() -> None:
-    texts = "document_id table_id record head head_key relation relation_key tail tail_key tail_type"
+    texts = (
+        "document_id table_id record head head_key relation relation_key tail tail_key tail_type"
+    )
     _create(
         "facts",
         {"passage_id": sa.BigInteger, "number": sa.Integer},

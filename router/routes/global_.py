@@ -1,0 +1,86 @@
+"""Themes across the corpus: its communities' summaries, as finely as the budget allows."""
+
+from collections import defaultdict
+
+from core.communities import LEVELS
+from core.stores.communities import SeenCommunity
+from core.text.terms import estimate_tokens
+from router.evidence import Evidence, Found, Retrieval, Theme
+from router.probe import Probe
+from router.synthesis.excerpts import Line
+from router.themes import PASSAGES_READ, shortened, summarise
+from router.topic import theme_terms
+
+_TOKENS_A_THEME = 110
+_MOST_THEMES = 200
+_ENOUGH_TO_LIST, _MOST_TO_LIST = 4, 20
+_TOPIC_HITS = 200
+
+
+def retrieve(request: Retrieval) -> Evidence:
+    probe = request.search.probe
+    room = min(max(request.max_tokens // _TOKENS_A_THEME, 1), _MOST_THEMES)
+    communities = _at_best_level(probe, room, request.can_reduce)
+    on_topic = _on_topic(probe, communities)
+    communities.sort(key=lambda each: -len(on_topic.get(each.id, ())))
+    wanted = communities[: room if request.can_reduce else min(room, _MOST_TO_LIST)]
+    themes, tokens = list[Theme](), 0
+    for community in wanted:
+        theme = _theme(community, on_topic.get(community.id, []), probe)
+        tokens += estimate_tokens(theme.worded(defaultdict(int))) if theme else 0
+        if theme and (tokens <= request.max_tokens or not themes):
+            themes.append(theme)
+    # Every theme's first passage outranks any theme's second, so that a cut keeps the breadth.
+    places = sorted(
+        (turn, rank, match.passage.id, match)
+        for rank, theme in enumerate(themes)
+        for turn, match in enumerate(theme.matches)
+    )
+    found = [Found(place[-1], 1 - n / len(places)) for n, place in enumerate(places)]
+    evidence = Evidence(tuple(found), themes=tuple(themes)).best(request.top_k or len(found))
+    if len(themes) < len(communities):
+        share = sum(theme.size for theme in themes) / sum(each.size for each in communities)
+        return evidence.warn(
+            "evidence_cut",
+            f"{len(themes)} of {len(communities):,} groups of passages were read, which hold "
+            f"{share:.0%} of them.",
+        )
+    return evidence
+
+
+def _at_best_level(probe: Probe, room: int, can_reduce: bool) -> list[SeenCommunity]:
+    """Without a model to reduce them, the themes are the answer, so the coarsest few will do."""
+    chosen = probe.scope.communities(0, PASSAGES_READ)
+    for level in range(1, LEVELS):
+        if all(c.is_leaf for c in chosen) or (not can_reduce and len(chosen) >= _ENOUGH_TO_LIST):
+            break
+        if len(finer := probe.scope.communities(level, PASSAGES_READ)) > room:
+            break
+        chosen = finer
+    return chosen
+
+
+def _on_topic(probe: Probe, communities: list[SeenCommunity]) -> dict[str, list[int]]:
+    """For a question such as "what risks recur?", each community's passages that speak of it."""
+    question = probe.question
+    topic = {term: question.idf[term] for term in theme_terms(question) if term in question.idf}
+    (hits,) = probe.scope.search([topic], _TOPIC_HITS) if topic else [[]]
+    homes, found = probe.scope.homes([each.id for each in communities], hits), defaultdict(list)
+    for id_ in filter(homes.__contains__, hits):
+        found[homes[id_]].append(id_)
+    return found
+
+
+def _theme(community: SeenCommunity, on_topic: list[int], probe: Probe) -> Theme | None:
+    digest = summarise(community, probe.scope)
+    if not digest:
+        return None
+    claims = [(text, tuple(probe.match_passages(basis))) for text, basis in digest.claims]
+    for match in probe.match(on_topic[:1]):
+        topic = probe.question.mask(theme_terms(probe.question))
+        shares = [probe.question.share(mask & topic) for mask in match.sentence_masks]
+        line = Line(match, shares.index(max(shares)))
+        claims = [(shortened(line.wording()), (match,)), *(c for c in claims if c[1] != (match,))][
+            :2
+        ]
+    return Theme(digest.label, community.size, tuple(claims))

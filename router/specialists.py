@@ -1,0 +1,42 @@
+"""The chances of `global` and `facts`, which take their share before the other three routes."""
+
+from collections.abc import Mapping
+
+from core.models.network import softmax
+from router.facts.plan import Plan
+from router.facts.tabling import Tabling
+from router.probe import Probe
+from router.wording import WordingModel
+
+CLASSES = ("other", "global", "facts")
+
+_FEWEST_DOCUMENTS = 5
+_WORTH_MATCHING = 0.02
+# Odds. The matcher accounts for every word, which few questions about prose allow.
+_IF_MATCHED, _IF_DECLINED = 30, 0.02
+
+
+class Specialists:
+    def __init__(self, wording: WordingModel) -> None:
+        self._wording = wording
+
+    def by_wording(self, question: str) -> dict[str, float]:
+        return dict(zip(CLASSES, softmax(self._wording.logits(question)).tolist(), strict=True))
+
+    def odds(self, probe: Probe, tabling: Tabling, has_planner: bool) -> dict[str, float]:
+        """Against the other routes, of those that the collection has the means for."""
+        scope, chances = probe.scope, self.by_wording(probe.question.text)
+        odds = {route: chance / max(chances["other"], 1e-4) for route, chance in chances.items()}
+        offered = {}
+        if scope.document_count >= _FEWEST_DOCUMENTS and not scope.names_documents:
+            offered["global"] = odds["global"]
+        if scope.has_facts:
+            is_matched = chances["facts"] >= _WORTH_MATCHING and isinstance(tabling.plan, Plan)
+            weight = _IF_MATCHED if is_matched else 1 if has_planner else _IF_DECLINED
+            offered["facts"] = odds["facts"] * weight
+        return offered
+
+
+def with_specialists(general: Mapping[str, float], odds: Mapping[str, float]) -> dict[str, float]:
+    total = 1 + sum(odds.values())
+    return {route: round(share / total, 4) for route, share in {**general, **odds}.items()}

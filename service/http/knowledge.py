@@ -1,0 +1,127 @@
+"""The knowledge graph: entities, the ways between them, communities, export and enrichment."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from core.communities import LEVELS
+from core.errors import Forbidden
+from core.validation import Text
+from indexers.enrichment import Caps, EnrichEstimate
+from indexers.jobs import Job
+from router.entities import Entity, EntitySummary, entity, list_entities
+from router.entity_paths import Step, shortest_path
+from router.graphml import graphml
+from router.request import AsOf
+from router.scope import Scope
+from router.themes import CommunitySummary, list_communities
+from service.application import Application
+from service.http.documents import accepted
+from service.http.guard import CurrentCaller
+from service.http.parameters import App, InCollection, Page, Paging
+from service.keys import Caller
+
+routes = APIRouter(tags=["graph"])
+
+_GRAPHML = "application/graphml+xml"
+
+
+class Viewpoint(InCollection):
+    as_of: AsOf = None
+
+
+class EntityListing(Viewpoint, Paging):
+    search: Text = Field("", max_length=200)
+    """A part of the name."""
+
+
+class EntityPage(Page):
+    entities: list[EntitySummary]
+
+
+class Ends(Viewpoint):
+    start: Text = Field(max_length=200)
+    end: Text = Field(max_length=200)
+
+
+class EntityPath(BaseModel):
+    steps: list[Step]
+    """Empty if no way of up to four steps was found."""
+
+
+class CommunityListing(Viewpoint, Paging):
+    level: int = Field(0, ge=0, lt=LEVELS)
+
+
+class CommunityPage(Page):
+    communities: list[CommunitySummary]
+
+
+class EnrichRequest(InCollection, Caps):
+    pass
+
+
+@routes.get("/entities")
+def get_entities(
+    asked: Annotated[EntityListing, Query()], app: App, caller: CurrentCaller
+) -> EntityPage:
+    """One page, the most mentioned first."""
+    found, total = list_entities(
+        _scope(asked, app, caller), asked.search, asked.limit, asked.offset
+    )
+    return EntityPage(entities=found, total=total, limit=asked.limit, offset=asked.offset)
+
+
+@routes.get("/entities/{id:path}")
+def get_entity(
+    id: Text, asked: Annotated[Viewpoint, Query()], app: App, caller: CurrentCaller
+) -> Entity:
+    """By its id, or by its name as it is written."""
+    return entity(_scope(asked, app, caller), id)
+
+
+@routes.get("/paths")
+def get_path(asked: Annotated[Ends, Query()], app: App, caller: CurrentCaller) -> EntityPath:
+    """The shortest way between two entities."""
+    return EntityPath(steps=shortest_path(_scope(asked, app, caller), asked.start, asked.end))
+
+
+@routes.get("/communities")
+def get_communities(
+    asked: Annotated[CommunityListing, Query()], app: App, caller: CurrentCaller
+) -> CommunityPage:
+    """One page of one level, the largest first. Level 0 is the coarsest."""
+    scope = _scope(asked, app, caller)
+    found, total = list_communities(scope, asked.level, asked.limit, asked.offset)
+    return CommunityPage(communities=found, total=total, limit=asked.limit, offset=asked.offset)
+
+
+@routes.get("/graph", response_class=Response, responses={200: {"content": {_GRAPHML: {}}}})
+def export_graph(asked: Annotated[Viewpoint, Query()], app: App, caller: CurrentCaller) -> Response:
+    """As GraphML."""
+    return Response(graphml(_scope(asked, app, caller)), media_type=_GRAPHML)
+
+
+@routes.post("/enrich/estimate")
+def estimate_enrichment(body: EnrichRequest, app: App, caller: CurrentCaller) -> EnrichEstimate:
+    """Calls no model."""
+    return app.enrichment(body.collection, _caps(body, caller)).estimate()
+
+
+@routes.post("/enrich", status_code=202)
+def enrich(body: EnrichRequest, app: App, caller: CurrentCaller, response: Response) -> Job:
+    """Has a model extract facts and describe the communities, as a job."""
+    return accepted(app.jobs.add_enrichment(body.collection, _caps(body, caller)), response)
+
+
+def _scope(asked: Viewpoint, app: Application, caller: Caller) -> Scope:
+    caller.require("read", asked.collection)
+    return app.engine.scope(asked.collection, caller.reach, as_of=asked.as_of)
+
+
+def _caps(body: EnrichRequest, caller: Caller) -> Caps:
+    caller.require("admin", body.collection)
+    if caller.reach.filter or caller.quota.caps_spending:
+        raise Forbidden("Enriching needs a key with no filter and no daily limit.")
+    return Caps(**body.model_dump(exclude={"collection"}))

@@ -1,0 +1,144 @@
+import json
+
+import pytest
+
+from core.documents import Document
+from core.reach import EVERYTHING
+from core.text.values import Amount, amounts, days, iso_day
+from tests.corpus import DOCUMENTS, FACT
+from tests.tables import BOATS, TRIPS
+
+COMPUTED = {
+    "How many trips are there?": [4],
+    "how many boats aren't insured": [2],
+    "How many boats are grade A+?": [1],
+    "How many different skippers are there?": [2],
+    "Total fare of Mara Holm's trips": [1650.1],
+    "What is the average fare in January 2026?": [750.15],
+    "How many trips were after 31 January 2026?": [2],
+    "How many trips had a fare of £450 or more?": [2],
+    "How many trips had a fare over £450?": [1],
+    "List the boats longer than 10 m": ["Petrel (B1)", "Skua (B3)"],
+    "Which boats have no length?": ["Tern'); DROP TABLE facts; -- (B4)"],
+    "Which boat is the longest?": ["Skua (B3)"],
+    "Which skipper has the most trips?": ["Mara Holm"],
+    "What is the highest fare?": [1200.1],
+    "Is Petrel longer than Skua?": ["no"],
+    "How much longer is Skua than Fulmar?": [6],
+    "How many trips were by boats from Bergen?": [3],
+    "Which harbour has the highest total fare?": ["Bergen"],
+    "How many trips per skipper?": ["Mara Holm", 3, "Ivo Brandt", 1],
+    "How many boats are longer than 50 m?": [0],
+}
+DECLINED = {
+    "How many trips were cancelled?": "'cancelled'",
+    "How many trips did Zebulon Quux make?": "'zebulon'",
+    "What is the median fare?": "'median'",
+    "Which boats have no trips?": "'no'",
+    "How many boats are longer than 30 ft?": "'ft'",
+    "How many trips had a fare above average?": "'above'",
+}
+
+
+@pytest.fixture
+def app(open_app):
+    return open_app([*DOCUMENTS, BOATS, TRIPS])
+
+
+def test_every_store_computes_the_same_answers(open_app, ask, any_stores):
+    app = open_app([BOATS, TRIPS], stores=any_stores)
+    for question, values in COMPUTED.items():
+        response = ask(app, question, route="facts")
+        assert response.computation, (question, response.warnings)
+        assert response.computation.values == values, question
+        assert response.computation.language == ("cypher" if "neo4j_url" in any_stores else "sql")
+        assert response.usage.llm_calls == 0 and response.sources[0].cited
+        assert not [
+            word for word in ("Holm", "holm", "bergen") if word in response.computation.query
+        ]
+    only_boats = {"filter": {"metadata": {"team": "fleet"}}, "route": "facts"}
+    assert ask(app, "How many trips are there?", **only_boats).status == "abstained"
+    assert ask(app, "How many boats are in Oban?", **only_boats).computation.values == [2]
+    app.indexer.delete("default", "boats.md")
+    assert (
+        ask(app, "How many trips were by boats from Bergen?", route="facts").status == "abstained"
+    )
+
+
+def test_what_it_cannot_be_sure_of_is_declined(app, ask):
+    for question, cause in DECLINED.items():
+        response = ask(app, question, route="facts")
+        assert response.status == "abstained" and cause in response.warnings[0].message, question
+
+
+def test_the_response_shows_its_rows_and_what_it_left_out(app, ask):
+    response = ask(app, "What is the total fare of Mara Holm's trips?")
+    assert response.route == "facts" and response.answer.startswith("£1,650.10 [1]")
+    assert "Skipper is Mara Holm" in response.answer and "left out: 1" in response.answer
+    for row in response.computation.rows:
+        assert row.cells["Trip"] in response.sources[row.sources[0] - 1].text
+    assert "T-1" not in app.runs.get(response.run_id, EVERYTHING).computation.model_dump_json()
+
+
+def test_it_is_offered_only_where_there_are_tables_and_leaves_prose_alone(app, open_app, ask):
+    assert ask(app, FACT, synthesize=False).route == "vector"
+    response = ask(open_app(DOCUMENTS[:5]), "How many trips are there?", synthesize=False)
+    assert "facts" not in response.routing.probabilities
+
+
+def test_a_plan_past_the_row_limit_or_over_mixed_units_is_declined(open_app, ask):
+    app = open_app([TRIPS], routes={"facts": {"max_rows": 3}})
+    assert "max_rows" in ask(app, "How many trips?", route="facts").warnings[0].message
+    app = open_app([Document(title="Trips", text=TRIPS.text.replace("£450", "$450"))])
+    assert "one unit" in ask(app, "Total fare?", route="facts").warnings[0].message
+
+
+def test_tables_with_the_same_columns_are_one_and_the_newest_row_counts(open_app, ask, any_stores):
+    def prices(id_, rows, **metadata):
+        return Document(
+            id=id_, title="Parts", text=f"| Part | Price |\n|-|-|\n{rows}", metadata=metadata
+        )
+
+    old = prices("a", "| Oar | 10 |\n| Sail | 50 |", date="2025-01-01")
+    app = open_app(
+        [prices("b", "| Oar | 12 |\n| Rope | 3 |", date="2026-01-01"), old], stores=any_stores
+    )
+    question = {"query": "What is the total price of all parts?", "route": "facts"}
+    assert ask(app, **question).computation.values == [65]
+    assert ask(app, **question, as_of="2025-12-31").computation.values == [60]
+    app.indexer.add("default", [prices("c", "| Oar | 11 |\n| Pump | 1 |")])
+    assert "no date says which" in ask(app, **question).warnings[0].message
+
+
+def test_a_model_plans_what_the_matcher_declined_and_is_checked(open_app, ask, llm, remote):
+    def planned(**changes):
+        where = [{"column": "Skipper", "test": "is", "values": ["mara holm"]}]
+        plan = {"table": "Trips", "where": where, "operation": "count", "column": "", "limit": 0}
+        remote.script(json.dumps(plan | changes))
+        return ask(app, "How many voyages saw Mara Holm at the helm?", route="facts")
+
+    app = open_app([BOATS, TRIPS], llm=llm)
+    response = planned()
+    assert (response.computation.values, response.answered_by) == ([3], "openai/played")
+    assert remote.requests[0]["response_format"]["json_schema"]["strict"]
+    for changes, cause in [
+        ({"table": "facts; DROP TABLE facts"}, "no table"),
+        ({"column": "Wages"}, "no column"),
+        ({"where": []}, "leaves out 'mara holm'"),
+        ({"operation": "sum", "column": "Skipper"}, "doesn't hold numbers"),
+        ({"query": "MATCH (n) DELETE n"}, "didn't reply with a plan"),
+        ({"answerable": False}, "don't hold the answer"),
+    ]:
+        assert cause in planned(**changes).warnings[0].message
+
+
+def test_figures_are_read_by_how_their_column_writes_them():
+    assert amounts(["1.250", "3,5"]) == [Amount(1250, ""), Amount(3.5, "")]
+    assert amounts(["1.250", "($3,000.5)", "7 kg", "10-12"]) == [
+        (1.25, ""),
+        (-3000.5, "$"),
+        (7, "kg"),
+        None,
+    ]
+    assert days(["03/04/2026", "05/05/2026"])[0] is None
+    assert iso_day(days(["03/04/2026", "25/04/2026"])[0]) == "2026-04-03"

@@ -1,0 +1,89 @@
+import re
+import threading
+
+from core.documents import Document
+from core.filters import Filter
+from tests.processes import eventually
+from tests.remote_model import Reply
+from tests.tables import extracting
+
+THEMES = "What are the main themes across these documents?"
+TOPICS = {
+    "ferries": ("Skerrow Ferries", "Port Ellen"),
+    "bees": ("Linden Apiary", "Marit Olsen"),
+    "opera": ("Teatro Verde", "Luca Moretti"),
+    "mines": ("Corran Quarry", "Ivo Brandt"),
+    "tea": ("Misty Ridge", "Priya Raman"),
+}
+DOCUMENTS = [
+    Document(
+        id=f"{topic}/{n}",
+        text=f"In week {n}, {first} wrote to {second} about {topic}. Nothing else happened.",
+        metadata={"topic": topic, "week": n},
+    )
+    for topic, (first, second) in TOPICS.items()
+    for n in range(4)
+]
+
+
+def topics_cited(response):
+    return {source.metadata["topic"] for source in response.sources if source.cited}
+
+
+def top_level(app):
+    collection = app.stores.catalog.collection("default")
+    return app.stores.communities.at_level(collection, Filter(), 0, 9)
+
+
+def test_each_topic_is_named_and_cited_and_a_filter_holds(open_app, ask, any_stores):
+    app = open_app(DOCUMENTS, stores=any_stores)
+    response = ask(app, THEMES)
+    assert (response.route, topics_cited(response)) == ("global", {*TOPICS})
+    assert all(names[0] in response.answer for names in TOPICS.values())
+    narrowed = ask(app, THEMES, filter={"metadata": {"topic": {"in": ["bees", "tea"]}, "week": 3}})
+    assert topics_cited(narrowed) == {"bees", "tea"}
+    assert not re.search(r"Skerrow|week [012]|[2-9] passages", narrowed.model_dump_json())
+
+
+def test_a_server_redoes_only_the_communities_that_changed(open_app, serve):
+    http = serve(app := open_app(DOCUMENTS))
+    before = {each["id"] for each in http.get("/communities").json()["communities"]}
+    http.post("/documents", json={"documents": [{"text": "We saw Marit Olsen at Linden Apiary."}]})
+    after = eventually(lambda: {each.id for each in top_level(app)} - before and top_level(app))
+    assert [each.size for each in after if each.id not in before] == [5] and len(after) == 5
+
+
+def test_a_written_summary_is_shown_only_while_all_its_sources_are(open_app, serve, llm, remote):
+    def written(**asked):
+        remote.script("NO_ANSWER")
+        http.post("/query", json={"query": THEMES, "route": "global"} | asked)
+        return remote.prompts[0].count("Swordfish")
+
+    remote.script(extracting)
+    http = serve(open_app(DOCUMENTS, llm=llm))
+    job = http.post("/enrich", json={}).headers["location"]
+    assert (
+        eventually(lambda: (j := http.get(job).json())["done"] and j)["enrichment"]["summaries"]
+        == 5
+    )
+    assert (written(), written(filter={"metadata": {"week": {"lte": 2}}})) == (5, 0)
+    http.delete("/documents/bees/0")
+    assert written() == 4
+
+
+def test_many_themes_are_mapped_at_once_within_the_budget(open_app, ask, llm, remote):
+    def reply(body):
+        if "whole collection" in body["messages"][0]["content"]:
+            together.wait()
+        return Reply("Letters were written about the week [1][2].")
+
+    many = [Document(id=str(n), text=f"In week {n} letters were written. " * 6) for n in range(90)]
+    app, together = open_app(many, llm=llm), threading.Event()
+    remote.script(reply)
+    threading.Thread(
+        target=lambda: eventually(lambda: len(remote.requests) > 1) and together.set()
+    ).start()
+    whole = ask(app, THEMES, route="global")
+    assert whole.usage.llm_calls > 2 and whole.sources[0].cited
+    small = ask(app, THEMES, route="global", budget={"max_tokens": 2000})
+    assert small.status == "answered" and len(small.sources) < len(whole.sources)
