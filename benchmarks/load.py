@@ -90,13 +90,14 @@ def _mix(http: httpx.Client, suite: Suite, server: psutil.Process, minutes: int)
                 call("Delete", "DELETE", f"documents/{prefix}/{number - DOCUMENTS_A_WRITER}")
             time.sleep(0.5)
 
-    heading("Minute", "Resident memory")
+    heading("Minute", "Resident memory", "Of which mapped files")
     with ThreadPoolExecutor(READERS + WRITERS) as pool:
         work = [read] * READERS + [write] * WRITERS
         clients = [pool.submit(each, random.Random(seed)) for seed, each in enumerate(work)]
         for minute in range(1, minutes + 1):
             time.sleep(60)
-            row(minute, f"{server.memory_info().rss / 1e6:,.0f} MB")
+            memory = server.memory_info()
+            row(minute, *(f"{size / 1e6:,.0f} MB" for size in (memory.rss, memory.shared)))
         for client in clients:
             client.result()
     heading("Request", "Statuses", "p50", "p95")

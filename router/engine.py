@@ -114,8 +114,8 @@ class Engine:
         asks_connection = bool(ends_of(probe))
         trace.shipped_probabilities = shipped
         trace.tabling = Tabling(probe, self._encoder, self._settings.routes.facts.max_rows)
-        odds = self._learned.specialists.odds(probe, trace.tabling, bool(self._fact_planner))
         general = policy.probabilities(request.collection, request.query, shipped)
+        odds = self._learned.specialists.odds(general, trace.tabling, bool(self._fact_planner))
         trace.signals = Signals(
             probabilities=with_specialists(general, odds),
             relatedness=1 if asks_connection else relatedness(probe, self._learned.relatedness),

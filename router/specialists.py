@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 
 from core.models.network import softmax
+from router.decision import wants_summary
 from router.facts.plan import Plan
 from router.facts.tabling import Tabling
-from router.probe import Probe
+from router.topic import theme_terms
 from router.wording import WordingModel
 
 CLASSES = ("other", "global", "facts")
@@ -14,6 +15,7 @@ _FEWEST_DOCUMENTS = 5
 _WORTH_MATCHING = 0.02
 # Odds. The matcher accounts for every word, which few questions about prose allow.
 _IF_MATCHED, _IF_DECLINED = 30, 0.02
+_IF_NO_SUBJECT = 4
 
 
 class Specialists:
@@ -23,13 +25,18 @@ class Specialists:
     def by_wording(self, question: str) -> dict[str, float]:
         return dict(zip(CLASSES, softmax(self._wording.logits(question)).tolist(), strict=True))
 
-    def odds(self, probe: Probe, tabling: Tabling, has_planner: bool) -> dict[str, float]:
+    def odds(
+        self, general: Mapping[str, float], tabling: Tabling, has_planner: bool
+    ) -> dict[str, float]:
         """Against the other routes, of those that the collection has the means for."""
+        probe = tabling.probe
         scope, chances = probe.scope, self.by_wording(probe.question.text)
         odds = {route: chance / max(chances["other"], 1e-4) for route, chance in chances.items()}
         offered = {}
         if scope.document_count >= _FEWEST_DOCUMENTS and not scope.names_documents:
-            offered["global"] = odds["global"]
+            # A request for a summary that names no subject can only be about everything.
+            is_of_all = wants_summary(general) and not theme_terms(probe.question)
+            offered["global"] = max(odds["global"], _IF_NO_SUBJECT * is_of_all)
         if scope.has_facts:
             is_matched = chances["facts"] >= _WORTH_MATCHING and isinstance(tabling.plan, Plan)
             weight = _IF_MATCHED if is_matched else 1 if has_planner else _IF_DECLINED

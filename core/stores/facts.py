@@ -75,7 +75,7 @@ class FactStore:
     def entities(
         self, collection: Collection, where: Filter, search: str, limit: int, offset: int
     ) -> tuple[list[tuple[str, int, int]], int]:
-        """One page of keys, each with its count of passages and one of them, and how many in all."""
+        """One page of keys, each with its count of passages and one of them; and the total."""
         is_seen = passage_matches(collection.id, where, passages.c.id == mentions.c.passage_id)
         named = union(
             select(*mentions.c["key", "passage_id"]).where(

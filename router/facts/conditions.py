@@ -64,9 +64,10 @@ def _about_figure(reading: Reading, mark: Mark) -> Iterator[Condition]:
         mark.number and (scaled or lead.cue in ("above", "below") or _names_number(reading, units))
     )
     if is_period and mark.period:
-        column = reading.first_column([*reading.before(mark), *following], is_time) or _sole_time(
-            reading, mark
-        )
+        column = reading.first_column(
+            sorted([*reading.before(mark), *following], key=lambda m: LEXICON.is_filler(m.words)),
+            is_time,
+        ) or _sole_time(reading, mark)
         if not column:
             return
         low, high = (_bounds(reading, column, each) for each in (mark, last))

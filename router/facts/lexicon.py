@@ -57,6 +57,10 @@ class Lexicon:
         return said in self.fillers or is_inflected
 
     @cached_property
+    def rows(self) -> frozenset[Phrase]:
+        return frozenset(_written(self.entries["rows"]))
+
+    @cached_property
     def changes(self) -> frozenset[Phrase]:
         return frozenset(_written(self.entries["changes"]))
 

@@ -80,19 +80,22 @@ class Marker:
 
     def marks(self) -> Iterator[Mark]:
         """The longest at each place."""
-        start, before = 0, Phrase()
+        start, before, is_counting = 0, Phrase(), False
         while start < len(self._words):
             ends = range(min(start + _LONGEST_MARK, len(self._words)), start, -1)
             found = (m for end in ends if (m := self._mark(start, end)))
             mark = next(found, None) or self._loose(start)
             start += len(mark.words)
-            is_other_table = self._elsewhere.issuperset(map(stem, mark.words)) and mark.words[
-                0
-            ].endswith("s")
-            if mark.is_unknown and LEXICON.is_filler(mark.words) and not is_other_table:
+            # "How many visits" asks about visits, though "who visits" says little.
+            is_thing = self._elsewhere.issuperset(map(stem, mark.words)) or (
+                is_counting and not before
+            )
+            is_plural = mark.words[0].endswith("s") and mark.words[0] not in STOPWORDS
+            is_filler = LEXICON.is_filler(mark.words) and not (is_thing and is_plural)
+            if mark.is_unknown and (is_filler or mark.words in LEXICON.rows):
                 before = (*before, *mark.words)
             else:
-                mark.before, before = before, ()
+                mark.before, before, is_counting = before, (), mark.cue == "count"
                 yield mark
 
     def _mark(self, start: int, end: int) -> Mark | None:
@@ -101,6 +104,14 @@ class Marker:
         mark.number, mark.period = self._numbers.get((start, end)), self._periods.get((start, end))
         if said == ("last",) and end == len(self._words):  # "How long did it last?"
             return Mark(said, is_context=True)
+        if any(stop == start for _, stop in self._numbers) and len("".join(said)) == 1:  # "10 m"
+            in_unit = (
+                e
+                for e in self._reached
+                if said[0] in (e.column.unit, *name_stems(e.column.name)[-1:])
+            )
+            if columns := dict.fromkeys(in_unit, _BY_UNIT):
+                return Mark(said, columns=columns)
         is_grammar = STOPWORDS.issuperset(said)
         if not is_grammar:
             mark.columns = {e: s for e in self._reached if (s := _share(stemmed, e))}

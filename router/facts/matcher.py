@@ -16,12 +16,12 @@ from router.facts.marks import Mark, Marker
 from router.facts.operations import operation
 from router.facts.plan import Declined, Plan
 from router.facts.reading import Reading, is_flag, is_measure
-from router.facts.schema import Dataset, Schema
+from router.facts.schema import MAX_JOINS, Dataset, Schema
 
 _MOST_DATASETS = 12
 _LONGEST_QUESTION = 400
 _ALIKE, _CLEARLY_MORE_ALIKE = 0.62, 0.08
-_HARMLESS_CUES = ("which", "who", "during", "distinct")
+_HARMLESS_CUES = ("which", "who", "during", "distinct", "whatever")
 _PREPOSITIONS = {"by", "in", "at", "to", "from", "on", "for", "with"}
 
 
@@ -72,12 +72,7 @@ def _plan(reading: Reading) -> tuple[float, Plan]:
     is_named = any(reading.rows in mark.tables for mark in reading.marks)
     if not is_named and reading.touched and all(each.via for each in reading.touched):
         raise Declined("it isn't clear which table's rows it is about")
-    joins = {
-        each.via[:n] and each.field.joins[:n]
-        for each in reading.touched
-        for n in (1, 2)
-        if each.via[n - 1 : n]
-    }
+    joins = {each.field.joins[:depth] for each in reading.touched for depth in (1, 2)} - {()}
     weak = [m for m in idle if not (m.cue or reading.rows in m.tables)]
     loose = [mark for mark in reading.marks if mark.is_loose]
     return len(joins) + 2 * len(links) + 1.5 * len(loose) + 0.4 * len(weak) + 0.1 * (
@@ -111,31 +106,21 @@ def _is_harmless(reading: Reading, mark: Mark) -> bool:
         )
         return mark.cue in _HARMLESS_CUES or is_preposition or is_per_row
     ways = [column for each in reading.touched for column, _ in each.via]
+    ways_taken = {
+        each.field.joins[:depth] for each in reading.touched for depth in range(MAX_JOINS + 1)
+    }
+    says_little = not any(is_flag(each) or is_measure(each) for each in mark.columns)
+    is_in_compound = following.is_used and following.columns and not following.before
+    is_weak = max(mark.columns.values(), default=1) < 0.5 and not mark.is_loose
     return bool(
         mark.is_context
+        or reading.beside(mark, -1).cue == "whatever"
         or (LEXICON.is_filler(mark.words) and 1 not in mark.columns.values())
-        or (
-            max(mark.columns.values(), default=1) < 0.5
-            and not any(is_flag(e) or is_measure(e) for e in mark.columns)
-            and not mark.is_loose
-        )
         or reading.rows in mark.columns
         or reading.calls_rows(mark)
-        or (
-            following.is_used
-            and following.columns
-            and not following.before
-            and not any(map(is_flag, mark.columns))
-        )
-        or any(
-            each.names_rows
-            and (not each.via or any(t.via[: len(each.via)] == each.via for t in reading.touched))
-            for each in mark.tables
-        )
-        or any(
-            each in reading.touched or any(each.column is way for way in ways)
-            for each in mark.columns
-        )
+        or (says_little and (is_in_compound or is_weak))
+        or any(not each.via or each.field.joins in ways_taken for each in mark.tables)
+        or any(e in reading.touched or any(e.column is way for way in ways) for e in mark.columns)
     )
 
 

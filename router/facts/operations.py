@@ -118,7 +118,10 @@ def _unnamed_measure(reading: Reading, sums: list[Mark]) -> Reached | None:
     if named := [each for mark in sums for each in mark.columns if is_number(each)]:
         return reading.only(nearest(named), "total")
     asks_money = any(
-        m.cue == "how_much" or {"value", "amount", "worth"} & {*m.before} for m in reading.marks
+        mark.cue == "how_much"
+        or {"value", "amount", "worth"} & {*mark.before}
+        or _adds_up_rows(reading, mark)
+        for mark in reading.marks
     )
     money = [
         each
@@ -128,12 +131,26 @@ def _unnamed_measure(reading: Reading, sums: list[Mark]) -> Reached | None:
     return money[0] if asks_money and len(money) == 1 else None
 
 
+def _adds_up_rows(reading: Reading, mark: Mark) -> bool:
+    """As in "the average donation" or "sum the invoices". "Total invoices" may be a count."""
+    following = [each for each in reading.after(mark) if not each.values][:1]
+    named = [each for each in following if reading.rows in each.tables]
+    if mark.cue == "average":
+        return bool(named) and not any(each.cue == "count" for each in reading.marks)
+    if mark.cue != "sum" or any(each.cue == "count" for each in reading.marks):
+        return False
+    is_verb = any(reading.rows in m.tables and m.words[-1].endswith("ed") for m in reading.marks)
+    is_plain_total = mark.words == ("total",) and not reading.beside(mark, 1).before
+    return is_verb or (bool(named) and not is_plain_total)
+
+
 def _extreme(reading: Reading, scaled: list[Mark]) -> Fields:
     mark = scaled[-1]
     if any(
         not each.words[0].endswith("st") and each.words[0].endswith("er") for each in scaled
     ) or mark.words[0] in ("more", "less"):
         raise Declined("it compares with something that isn't named")
+    wants_figure = reading.take("how_much")
     rank = next((m for m in reading.marks if m.number and not m.is_used), None)
     for each in (*scaled, *filter(None, [rank])):
         each.is_used = each in (mark, rank) or each.words == ("top",)
@@ -173,7 +190,7 @@ def _extreme(reading: Reading, scaled: list[Mark]) -> Fields:
     ):
         subject = _subject(reading, None) or reading.rows
     fields: Fields = {"operation": aggregate, "column": measure and measure.name}
-    if not subject:
+    if not subject or (wants_figure and subject is reading.rows):
         if aggregate not in ("min", "max"):
             raise Declined("it doesn't say what to group by")
         return fields
@@ -212,11 +229,10 @@ def _comparison(reading: Reading, scaled: list[Mark], pair: Condition) -> Fields
             t.via == compared.via and compared.via for t in each.tables
         )
     aggregate, measure, is_up = _scale(reading, mark, compared)
-    if aggregate in ("min", "max") and measure and not is_time(measure):
-        if not (compared.column.is_unique and not compared.via) and not mark.words[0].endswith(
-            "st"
-        ):
-            aggregate = "sum"
+    has_one_row_each = compared.column.is_unique and not compared.via
+    is_additive = not has_one_row_each and not mark.words[0].endswith("st")
+    if aggregate in ("min", "max") and measure and not is_time(measure) and is_additive:
+        aggregate = "sum"
     if aggregate == "count" and compared.column.is_unique and not compared.via:
         raise Declined("it names no column to compare by")
     has_winner = (

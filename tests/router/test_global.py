@@ -74,10 +74,13 @@ def test_a_written_summary_is_shown_only_while_all_its_sources_are(open_app, ser
 def test_many_themes_are_mapped_at_once_within_the_budget(open_app, ask, llm, remote):
     def reply(body):
         if "whole collection" in body["messages"][0]["content"]:
-            together.wait()
+            together.wait(20)
         return Reply("Letters were written about the week [1][2].")
 
-    many = [Document(id=str(n), text=f"In week {n} letters were written. " * 6) for n in range(90)]
+    many = [
+        Document(id=str(n), text=f"In week {n} {'many letters were written, ' * 6}")
+        for n in range(90)
+    ]
     app, together = open_app(many, llm=llm), threading.Event()
     remote.script(reply)
     threading.Thread(
