@@ -38,6 +38,8 @@ class Mark:
     """A word of the table's title or lead-in, which may mean nothing more."""
     is_loose: bool = False
     """Matched by part of a value, or by likeness."""
+    passes_over: int = 0
+    """How many of `before` are what another table's rows are called."""
     is_used: bool = False
 
     @property
@@ -96,13 +98,16 @@ class Marker:
                 before = (*before, *mark.words)
             else:
                 mark.before, before, is_counting = before, (), mark.cue == "count"
+                mark.passes_over = sum(stem(word) in self._elsewhere for word in mark.before)
                 yield mark
 
     def _mark(self, start: int, end: int) -> Mark | None:
         said, stemmed = self._words[start:end], self._stems[start:end]
         mark = Mark(said, cue=LEXICON.cues.get(said), scale=LEXICON.scales.get(said))
         mark.number, mark.period = self._numbers.get((start, end)), self._periods.get((start, end))
-        if said == ("last",) and end == len(self._words):  # "How long did it last?"
+        if said == ("last",) and {"do", "does", "did"} & {
+            *self._words[:start]
+        }:  # "How long did it last?"
             return Mark(said, is_context=True)
         if any(stop == start for _, stop in self._numbers) and len("".join(said)) == 1:  # "10 m"
             in_unit = (
@@ -171,7 +176,8 @@ class Marker:
             if values:
                 return Mark(said, values=values, is_loose=True)
         word = self._words[start]
-        if word.startswith("un") and (columns := self._sharing(stem(word[2:]))):
+        denied = LEXICON.entries["opposites"].get(word) or re.sub("^(un|in|non)", "", word)
+        if denied != word and (columns := self._sharing(stem(denied))):
             return Mark((word,), columns=columns, cue="not")
         if HAN_RUN.match(word):
             named = (each for each in self._reached if word in _BRACKETS.sub("", each.column.name))
@@ -218,6 +224,9 @@ def _is_noun(said: Phrase, dataset: Dataset) -> bool:
 
 
 def _akin(one: str, other: str) -> bool:
-    """`assign` and `assigne`, `weigh` and `weight`."""
+    """`assign` and `assigne`, `weigh` and `weight`, `brew` and `brewer`, `wood` and `wooden`."""
+    short, long = sorted((one, other), key=len)
+    if len(short) > 3 and long.startswith(short) and long[len(short) :] in ("er", "r", "or", "en"):
+        return True
     stem_length = max(min(len(one), len(other)) - 1, _SHARED_PREFIX)
     return min(len(one), len(other)) >= _SHARED_PREFIX and one[:stem_length] == other[:stem_length]

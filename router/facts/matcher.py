@@ -74,8 +74,15 @@ def _plan(reading: Reading) -> tuple[float, Plan]:
         raise Declined("it isn't clear which table's rows it is about")
     joins = {each.field.joins[:depth] for each in reading.touched for depth in (1, 2)} - {()}
     weak = [m for m in idle if not (m.cue or reading.rows in m.tables)]
+    # Words that another table would explain better.
+    weak += [
+        mark
+        for mark in reading.marks
+        if 0 < max(mark.columns.values(), default=0) <= 0.5 and mark.is_used and not mark.tables
+    ]
+    passed_over = sum(mark.passes_over for mark in reading.marks)
     loose = [mark for mark in reading.marks if mark.is_loose]
-    return len(joins) + 2 * len(links) + 1.5 * len(loose) + 0.4 * len(weak) + 0.1 * (
+    return len(joins) + passed_over + 2 * len(links) + 1.5 * len(loose) + 0.4 * len(weak) + 0.1 * (
         not is_named
     ), plan
 

@@ -318,7 +318,8 @@ def _grouping(reading: Reading) -> Fields:
     for mark in reading.marks:
         is_each = reading.beside(mark, -1).cue == "each"
         if (is_each or mark.before[-1:] == ("by",)) and not mark.is_used:
-            group = _noun(reading, mark)
+            is_compound = (following := reading.beside(mark, 1)).tables and not following.before
+            group = _noun_from(reading, mark) if is_each and is_compound else _noun(reading, mark)
             is_filter = (
                 any(m.values or m.columns for m in reading.after(mark)[:2] if m.is_used)
                 and not is_each
