@@ -65,7 +65,7 @@ def _about_figure(reading: Reading, mark: Mark) -> Iterator[Condition]:
     )
     if is_period and mark.period:
         column = reading.first_column(
-            sorted([*reading.before(mark), *following], key=lambda m: LEXICON.is_filler(m.words)),
+            sorted([*reading.before(mark), *following], key=lambda m: m.words == ("date",)),
             is_time,
         ) or _sole_time(reading, mark)
         if not column:

@@ -49,12 +49,15 @@ class Lexicon:
         return frozenset(_written(self.entries["fillers"]))
 
     @cached_property
-    def filler_stems(self) -> frozenset[Phrase]:
-        return frozenset(_stemmed(self.entries["fillers"]))
+    def _verbs(self) -> frozenset[Phrase]:
+        return frozenset(_stemmed(self.entries["verbs"]))
+
+    def is_verb(self, said: Phrase) -> bool:
+        is_listed = tuple(map(stem, said)) in self._verbs
+        return is_listed and said not in self.changes and said not in self.fillers
 
     def is_filler(self, said: Phrase) -> bool:
-        is_inflected = tuple(map(stem, said)) in self.filler_stems and said not in self.changes
-        return said in self.fillers or is_inflected
+        return said in self.fillers or self.is_verb(said)
 
     @cached_property
     def rows(self) -> frozenset[Phrase]:
@@ -94,7 +97,7 @@ class Lexicon:
 
     @cached_property
     def common_words(self) -> frozenset[str]:
-        phrases = (*self.fillers, *self.cues, *self.scales)
+        phrases = (*self.fillers, *self.cues, *self.scales, *self._verbs)
         return frozenset(stem(phrase[0]) for phrase in phrases if len(phrase) == 1)
 
     @cached_property

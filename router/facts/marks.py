@@ -94,12 +94,22 @@ class Marker:
             )
             is_plural = mark.words[0].endswith("s") and mark.words[0] not in STOPWORDS
             is_filler = LEXICON.is_filler(mark.words) and not (is_thing and is_plural)
+            is_filler = is_filler and not self._is_used_as_noun(mark.words, before, start)
             if mark.is_unknown and (is_filler or mark.words in LEXICON.rows):
                 before = (*before, *mark.words)
             else:
                 mark.before, before, is_counting = before, (), mark.cue == "count"
                 mark.passes_over = sum(stem(word) in self._elsewhere for word in mark.before)
                 yield mark
+
+    def _is_used_as_noun(self, said: Phrase, before: Phrase, end: int) -> bool:
+        """As in "spent on travel", and in "selling price" where no column is called Price."""
+        if not LEXICON.is_verb(said) or stem(said[0]) in self._context:
+            return False
+        if said[0].endswith("ing"):
+            following = self._mark(end, end + 1) if end < len(self._words) else None
+            return bool(following and 0 < max(following.columns.values(), default=0) < 1)
+        return before[-1:] in (("on",), ("for",), ("of",)) and not said[0].endswith("ed")
 
     def _mark(self, start: int, end: int) -> Mark | None:
         said, stemmed = self._words[start:end], self._stems[start:end]
@@ -117,6 +127,8 @@ class Marker:
             )
             if columns := dict.fromkeys(in_unit, _BY_UNIT):
                 return Mark(said, columns=columns)
+        if said in (("units",), ("quantity",)) and self._names_a_figure_without(start):
+            return Mark(said, is_context=True)
         is_grammar = STOPWORDS.issuperset(said)
         if not is_grammar:
             mark.columns = {e: s for e in self._reached if (s := _share(stemmed, e))}
@@ -138,6 +150,11 @@ class Marker:
             mark.columns = dict.fromkeys(named, _BY_SYNONYM)
         mark.is_context = not mark.is_unknown and self._context.issuperset(stemmed)
         return mark if not mark.is_unknown or LEXICON.is_filler(said) else None
+
+    def _names_a_figure_without(self, place: int) -> bool:
+        names = (name_stems(e.column.name) for e in self._reached if e.column.kind == "number")
+        named = [name for name in names if holds(self._stems, name)]
+        return bool(named) and not any(self._stems[place] in name for name in named)
 
     def _values_named(
         self, start: int, end: int, is_grammar: bool, is_name: bool

@@ -72,19 +72,17 @@ def _plan(reading: Reading) -> tuple[float, Plan]:
     is_named = any(reading.rows in mark.tables for mark in reading.marks)
     if not is_named and reading.touched and all(each.via for each in reading.touched):
         raise Declined("it isn't clear which table's rows it is about")
+    return _strain(reading, idle) + 2 * len(links) + 0.1 * (not is_named), plan
+
+
+def _strain(reading: Reading, idle: list[Mark]) -> float:
+    """Joins, and words that another table might explain better. Weighed on `training/tables`."""
     joins = {each.field.joins[:depth] for each in reading.touched for depth in (1, 2)} - {()}
-    weak = [m for m in idle if not (m.cue or reading.rows in m.tables)]
-    # Words that another table would explain better.
-    weak += [
-        mark
-        for mark in reading.marks
-        if 0 < max(mark.columns.values(), default=0) <= 0.5 and mark.is_used and not mark.tables
-    ]
-    passed_over = sum(mark.passes_over for mark in reading.marks)
-    loose = [mark for mark in reading.marks if mark.is_loose]
-    return len(joins) + passed_over + 2 * len(links) + 1.5 * len(loose) + 0.4 * len(weak) + 0.1 * (
-        not is_named
-    ), plan
+    strain = len(joins) + 0.4 * sum(not (m.cue or reading.rows in m.tables) for m in idle)
+    for mark in reading.marks:
+        share = max(mark.columns.values(), default=1) if mark.is_used and not mark.tables else 1
+        strain += mark.passes_over + 1.5 * mark.is_loose + 1.4 * (share <= 0.5) + 2 * (share < 0.5)
+    return strain
 
 
 def _is_link(reading: Reading, mark: Mark) -> bool:

@@ -55,6 +55,8 @@ def operation(reading: Reading, where: Sequence[Condition]) -> Fields:
         asks and reading.marks[0].before[:1] and reading.marks[0].before[0] in _ASKS_WHETHER
     ):
         raise Declined("it asks for no count, list or figure")
+    if not where and any("out" in mark.before for mark in reading.marks):
+        raise Declined("no column says what has run out")
     if not asks and _asks_whether(reading):
         raise Declined("it asks yes or no of something other than two figures")
     is_one_row = any(c.test == "is" and c.column == subject.name for c in where)
@@ -88,6 +90,8 @@ def _figure(reading: Reading, where: Sequence[Condition]) -> Fields:
             and reading.after(counted)
         ):
             counted = reading.beside(counted, 1)
+        if counted and _only_qualifies(reading, counted):
+            counted.is_used, counted = True, reading.beside(counted, 1)
         measure = reading.first_column([counted] if counted else reading.before(counts), is_number)
         if not measure:
             reading.take("sum", "distinct")
@@ -111,6 +115,13 @@ def _figure(reading: Reading, where: Sequence[Condition]) -> Fields:
             return {"operation": "count"} | group
         raise Declined("it names no column to add up or average")
     return {"operation": "average" if average else "sum", "column": measure.name} | group
+
+
+def _only_qualifies(reading: Reading, mark: Mark) -> bool:
+    """As "hygiene" does in "hygiene inspections", though there is a column `Hygiene score`."""
+    noun, word = reading.beside(mark, 1), mark.words[-1]
+    is_part = bool(mark.columns) and 1 not in mark.columns.values()
+    return is_part and bool(noun.tables) and not noun.before and word.isascii() and word[-1] != "s"
 
 
 def _unnamed_measure(reading: Reading, sums: list[Mark]) -> Reached | None:
@@ -150,7 +161,8 @@ def _extreme(reading: Reading, scaled: list[Mark]) -> Fields:
         not each.words[0].endswith("st") and each.words[0].endswith("er") for each in scaled
     ) or mark.words[0] in ("more", "less"):
         raise Declined("it compares with something that isn't named")
-    wants_figure = reading.take("how_much")
+    opening = reading.marks[0]
+    wants_figure = reading.take("how_much") or (*opening.before, *opening.words)[0] == "how"
     rank = next((m for m in reading.marks if m.number and not m.is_used), None)
     for each in (*scaled, *filter(None, [rank])):
         each.is_used = each in (mark, rank) or each.words == ("top",)
@@ -170,6 +182,8 @@ def _extreme(reading: Reading, scaled: list[Mark]) -> Fields:
     )
     if asks and asks.cue == "who" and reading.beside(mark, 1).values:  # "the oldest dog"
         subject = reading.rows
+    if asks and asks.words == ("which",) and not subject and _is_stray(reading.beside(asks, 1)):
+        raise Declined("no column holds the things that it asks for")
     aggregate, measure, is_up = _scale(reading, mark, subject)
     follower = next(
         (
@@ -181,7 +195,7 @@ def _extreme(reading: Reading, scaled: list[Mark]) -> Fields:
     )
     if follower and not follower.before and not subject:
         subject = _noun_from(reading, follower) or (reading.rows if follower.values else None)
-    is_named = any(measure in m.columns for m in reading.marks if m is not mark)
+    is_named = any(measure in m.columns and "by" not in m.before for m in reading.marks)
     if not subject and (
         not is_named
         or rank
@@ -202,6 +216,10 @@ def _extreme(reading: Reading, scaled: list[Mark]) -> Fields:
         "order": "highest" if is_up else "lowest",
         "limit": limit,
     }
+
+
+def _is_stray(mark: Mark) -> bool:
+    return bool(mark.columns) and not (mark.before or mark.is_used or mark.tables)
 
 
 def _comparison(reading: Reading, scaled: list[Mark], pair: Condition) -> Fields:
@@ -352,8 +370,9 @@ def _subject(
             if reading.rows in people
             else nearest([e for e in people if e not in reading.touched])
         )
-        is_next = any(e in (m := reading.beside(asks, 1)).columns or e in m.tables for e in named)
-        named = named if is_next or reading.rows not in people else []
+        following = reading.beside(asks, 1)
+        is_next = [e for e in named if e in following.columns or e in following.tables]
+        named = is_next or ([] if reading.rows in people else named)
         return reading.only(nearest(named) or own or [reading.rows], "who")
     ordered = [*(reading.after(asks)[:4] if asks and asks.cue == "which" else ()), *marks]
     for mark in ordered:

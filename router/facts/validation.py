@@ -41,6 +41,10 @@ def check(plan: Plan, schema: Schema, moment: float, limit: int) -> Checked:
     if (plan.limit or plan.claim) and not plan.order:
         raise Declined("a ranking needs an order")
     criteria = tuple(_criterion(each, find(each.column)) for each in plan.where)
+    # "Whose owner isn't insured" is said only of those that have an owner.
+    denied = (each.field for each in criteria if each.kind in ("not_among", "empty"))
+    ways = (field._replace(column=field.joins[-1].key) for field in denied if field.joins)
+    criteria += tuple(Criterion(way, "filled") for way in ways)
     named = [head, *filter(None, (column, group)), *(find(each.column) for each in plan.where)]
     named += [e for e in columns.values() if column and e.names_rows and e.via == column.via]
     aliases = [alias for each in named if (alias := alias_of(each, columns))]
