@@ -1,7 +1,6 @@
 """`trivium enrich`: a model extracts facts, and then describes the communities."""
 
 import asyncio
-import math
 import re
 import time
 from asyncio import to_thread
@@ -12,72 +11,35 @@ from functools import cached_property
 from importlib.resources import files
 from typing import TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from core.communities import LEVELS
 from core.errors import InvalidInput, ModelError, ModelUnavailable, SpendingCapReached
 from core.facts import Extraction
 from core.filters import Filter
-from core.models.llm import Completion, Llm, Prompt
+from core.models.llm import Llm, Prompt
 from core.models.prompting import block
 from core.progress import Progress, unwatched
 from core.stores.communities import SeenCommunity
 from core.stores.database import in_batches
 from core.stores.stores import Stores
-from core.validation import Strict
 from indexers.facts.extraction import Extractor, FactSchema
 from indexers.facts.windows import Window, windows
 from indexers.indexer import Indexer
 from indexers.outline import outline
+from indexers.tab import Caps, EnrichEstimate, EnrichResult, Tab, size_of
 
 Item = TypeVar("Item")
 
 _SUMMARIZE = files("indexers").joinpath("prompts/summarize.txt").read_text("utf-8").strip()
 _SOURCES_A_SUMMARY, _FEWEST_TO_SUMMARISE, _SUMMARY_TOKENS = 5, 3, 200
 _REPLY_SHARE = 1.0  # of a window's length: each fact repeats a quote, and adds its fields
-_CHAT_OVERHEAD = 16
 _FAILURES_IN_A_ROW = 3
 _TAKE_IN_EVERY_S = 30
 
 
 class EnrichSettings(FactSchema):
     concurrency: int = Field(8, ge=1, le=64)
-
-
-class Caps(Strict):
-    max_cost_usd: float | None = Field(None, ge=0)
-    max_tokens: int | None = Field(None, ge=0)
-    max_windows: int | None = Field(None, ge=0)
-    summaries: bool = True
-    """False leaves the communities' extractive summaries as they are."""
-
-
-class EnrichEstimate(BaseModel):
-    windows: int
-    summaries: int
-    tokens: int
-    cost_usd: float | None
-
-
-class EnrichResult(BaseModel):
-    windows: int = 0
-    """Sent to the model."""
-    cached: int = 0
-    """Whose text had been through it before."""
-    facts: int = 0
-    dropped: int = 0
-    """Whose quote or names weren't in the text, or that were outside the schema."""
-    summaries: int = 0
-    failed: int = 0
-    """Calls. The next run tries those again."""
-    remaining: int = 0
-    """Windows."""
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    cost_usd: float | None = 0.0
-    seconds: float = 0
-    stopped_by: str | None = None
-    """The cap that ended it."""
 
 
 class Enrichment:
@@ -104,7 +66,6 @@ class Enrichment:
         schema = FactSchema(**settings.model_dump(exclude={"concurrency"}))
         self._extractor = Extractor(models[0], schema)
         self._untaken: set[str] = set()
-        self._held: list[tuple[int, float]] = []
         self.result = EnrichResult()
 
     def estimate(self) -> EnrichEstimate:
@@ -120,7 +81,7 @@ class Enrichment:
             for w in unseen
         ]
         calls += [(summarizer, self._summary_prompt(c), _SUMMARY_TOKENS) for c in self._unwritten()]
-        sizes = [(llm.price, _size(llm, prompt), reply) for llm, prompt, reply in calls]
+        sizes = [(llm.price, size_of(llm, prompt), reply) for llm, prompt, reply in calls]
         costs = [price.of(read, written) if price else None for price, read, written in sizes]
         return EnrichEstimate(
             windows=len(unseen),
@@ -132,6 +93,7 @@ class Enrichment:
     async def run(self, progress: Progress = unwatched) -> EnrichResult:
         """Adds to `result`, so what an interrupted job spent still counts against the caps."""
         self.result.remaining = sum(map(len, self._pending.values()))
+        self._tab = Tab(self._caps, self.result)
         started = self._taken_in_at = time.monotonic()
         try:
             with suppress(SpendingCapReached):
@@ -185,7 +147,7 @@ class Enrichment:
         copies = len(same)
         if statements is None:
             llm, prompt = self._extractor.llm, self._extractor.prompt(same[0])
-            reply = await self._call(llm, prompt, llm.max_output_tokens, is_window=True)
+            reply = await self._tab.call(llm, prompt, llm.max_output_tokens, is_window=True)
             statements, dropped = self._extractor.harvest(reply.text, same[0])
             self.result.dropped += dropped
             copies -= 1
@@ -235,49 +197,12 @@ class Enrichment:
 
     async def _summarise(self, community: SeenCommunity) -> None:
         prompt = await to_thread(self._summary_prompt, community)
-        reply = await self._call(self._summarizer, prompt, _SUMMARY_TOKENS)
+        reply = await self._tab.call(self._summarizer, prompt, _SUMMARY_TOKENS)
         if reply.refused or not (text := " ".join(reply.text.replace("\0", "").split())):
             raise ModelError(f"The model {self._summarizer.name!r} wrote no summary.")
         store = self._stores.communities
         await to_thread(store.set_summary, self._collection, community.id, text, community.passages)
         self.result.summaries += 1
-
-    async def _call(
-        self, llm: Llm, prompt: Prompt, max_tokens: int, is_window: bool = False
-    ) -> Completion:
-        """Its worst case is set aside while it runs, so parallel calls can't pass a cap."""
-        size = _size(llm, prompt)
-        worst = size + max_tokens, llm.price.of(size, max_tokens) if llm.price else 0.0
-        while (cap := self._cap_passed_by(worst, is_window)) and self._held:
-            await asyncio.sleep(0.05)  # those that are running will cost less than was set aside
-        if cap:
-            self.result.stopped_by = cap
-            raise SpendingCapReached(cap)
-        self.result.windows += is_window
-        self._held.append(worst)
-        try:
-            return await llm.complete(prompt, max_tokens, bill=self._bill)
-        finally:
-            self._held.remove(worst)
-
-    def _cap_passed_by(self, call: tuple[int, float], is_window: bool) -> str | None:
-        result = self.result
-        spent = result.prompt_tokens + result.completion_tokens, result.cost_usd or 0
-        tokens, cost = map(math.fsum, zip(spent, call, *self._held, strict=True))
-        needs = {
-            "max_tokens": tokens,
-            "max_cost_usd": cost,
-            "max_windows": result.windows + is_window,
-        }
-        limits = self._caps.model_dump(exclude_none=True)
-        return next((cap for cap, need in needs.items() if need > limits.get(cap, math.inf)), None)
-
-    def _bill(self, call: Completion) -> None:
-        result = self.result
-        result.prompt_tokens += call.prompt_tokens
-        result.completion_tokens += call.completion_tokens
-        before, cost = result.cost_usd, call.cost_usd
-        result.cost_usd = None if before is None or cost is None else before + cost
 
     async def _each(
         self,
@@ -312,7 +237,3 @@ class Enrichment:
         await asyncio.gather(*(worker() for _ in range(self._concurrency)))
         if stops:
             raise stops[0]
-
-
-def _size(llm: Llm, prompt: Prompt) -> int:
-    return llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD

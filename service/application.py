@@ -16,10 +16,11 @@ from core.stores.folder import DataFolder
 from core.stores.settings import StoreSettings
 from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import Stores
-from indexers.enrichment import Caps, Enrichment
+from indexers.enrichment import Enrichment
 from indexers.indexer import Indexer
 from indexers.jobs import Jobs
 from indexers.reindexing import reindex
+from indexers.tab import Caps
 from router.engine import Engine
 from router.facts.planner import FactPlanner
 from router.learned import Learned

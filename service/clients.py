@@ -17,9 +17,9 @@ from core.errors import InvalidInput, NotFound, NotYetSearchable, StoreError, Tr
 from core.filters import Filter
 from core.progress import Progress
 from core.stores.folder import DataFolder
-from indexers.enrichment import Caps, EnrichEstimate, EnrichResult
 from indexers.indexer import IngestResult, commit_batches, distinct_documents
 from indexers.jobs import Job
+from indexers.tab import Caps, EnrichEstimate, EnrichResult
 from router.graphml import graphml
 from router.request import QueryRequest
 from router.response import QueryResponse

@@ -21,7 +21,7 @@ from eval.records import Record
 from eval.reporting.report import Report, write_report
 from eval.runner import Plan, Runner
 from eval.suites import Suite
-from indexers.enrichment import Caps, EnrichEstimate, EnrichResult
+from indexers.tab import Caps, EnrichEstimate, EnrichResult
 from router.engine import Engine
 from router.policy import Policy
 from router.request import AUTO

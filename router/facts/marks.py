@@ -43,6 +43,26 @@ class Mark:
     is_used: bool = False
 
     @property
+    def text(self) -> str:
+        return (" " if "".join(self.words).isascii() else "").join(self.words)
+
+    @property
+    def share(self) -> float:
+        """The most that it is of any column's name."""
+        return max(self.columns.values(), default=0)
+
+    @property
+    def is_plural(self) -> bool:
+        return self.text.endswith("s") and not self.text.endswith("ss")
+
+    @property
+    def is_superlative(self) -> bool:
+        return bool(self.scale) and self.words[0].endswith("st")
+
+    def names(self, reached: Reached) -> bool:
+        return reached in self.columns or reached in self.tables
+
+    @property
     def is_unknown(self) -> bool:
         meanings = self.values, self.columns, self.tables, self.cue, self.scale
         return not (any(meanings) or self.number or self.period or self.is_context)
@@ -115,20 +135,8 @@ class Marker:
         said, stemmed = self._words[start:end], self._stems[start:end]
         mark = Mark(said, cue=LEXICON.cues.get(said), scale=LEXICON.scales.get(said))
         mark.number, mark.period = self._numbers.get((start, end)), self._periods.get((start, end))
-        if said == ("last",) and {"do", "does", "did"} & {
-            *self._words[:start]
-        }:  # "How long did it last?"
-            return Mark(said, is_context=True)
-        if any(stop == start for _, stop in self._numbers) and len("".join(said)) == 1:  # "10 m"
-            in_unit = (
-                e
-                for e in self._reached
-                if said[0] in (e.column.unit, *name_stems(e.column.name)[-1:])
-            )
-            if columns := dict.fromkeys(in_unit, _BY_UNIT):
-                return Mark(said, columns=columns)
-        if said in (("units",), ("quantity",)) and self._names_a_figure_without(start):
-            return Mark(said, is_context=True)
+        if special := self._by_its_place(said, start):
+            return special
         is_grammar = STOPWORDS.issuperset(said)
         if not is_grammar:
             mark.columns = {e: s for e in self._reached if (s := _share(stemmed, e))}
@@ -150,6 +158,17 @@ class Marker:
             mark.columns = dict.fromkeys(named, _BY_SYNONYM)
         mark.is_context = not mark.is_unknown and self._context.issuperset(stemmed)
         return mark if not mark.is_unknown or LEXICON.is_filler(said) else None
+
+    def _by_its_place(self, said: Phrase, start: int) -> Mark | None:
+        """The "last" of "how long did it last", the "m" of "10 m", the "units" of "units on hand"."""
+        is_verb = said == ("last",) and {"do", "does", "did"}.intersection(self._words[:start])
+        if is_verb or (said in (("units",), ("quantity",)) and self._names_a_figure_without(start)):
+            return Mark(said, is_context=True)
+        if len("".join(said)) > 1 or not any(end == start for _, end in self._numbers):
+            return None
+        units = {e: (e.column.unit, *name_stems(e.column.name)[-1:]) for e in self._reached}
+        columns = {each: _BY_UNIT for each, names in units.items() if said[0] in names}
+        return Mark(said, columns=columns) if columns else None
 
     def _names_a_figure_without(self, place: int) -> bool:
         names = (name_stems(e.column.name) for e in self._reached if e.column.kind == "number")

@@ -5,12 +5,8 @@ from functools import lru_cache, partial
 
 from core.models.encoder import Encoder
 from core.passages import Vector
-from router.facts.conditions import (
-    dated_conditions,
-    figure_conditions,
-    flag_conditions,
-    value_conditions,
-)
+from router.facts.bounds import figure_conditions
+from router.facts.conditions import dated_conditions, flag_conditions, value_conditions
 from router.facts.lexicon import LEXICON
 from router.facts.marks import Mark, Marker
 from router.facts.operations import operation
@@ -59,7 +55,7 @@ def _plan(reading: Reading) -> tuple[float, Plan]:
         raise Declined("it names no table, column or value")
     links = [mark for mark in reading.marks if mark.is_unknown and _is_link(reading, mark)]
     if unknown := [mark for mark in reading.marks if mark.is_unknown and mark not in links]:
-        raise Declined(f"no column or value matches {' '.join(unknown[0].words)!r}")
+        raise Declined(f"no column or value matches {unknown[0].text!r}")
     where = [*figure_conditions(reading), *value_conditions(reading), *flag_conditions(reading)]
     fields = operation(reading, where)
     where += dated_conditions(reading)
@@ -68,7 +64,7 @@ def _plan(reading: Reading) -> tuple[float, Plan]:
     reading.touched |= {each for each in reading.reached if each.name in names}
     idle = [mark for mark in reading.marks if not mark.is_used and mark not in links]
     if left := [mark for mark in idle if not _is_harmless(reading, mark)]:
-        raise Declined(f"it isn't clear what to do with {' '.join(left[0].words)!r}")
+        raise Declined(f"it isn't clear what to do with {left[0].text!r}")
     is_named = any(reading.rows in mark.tables for mark in reading.marks)
     if not is_named and reading.touched and all(each.via for each in reading.touched):
         raise Declined("it isn't clear which table's rows it is about")
@@ -86,7 +82,7 @@ def _strain(reading: Reading, idle: list[Mark]) -> float:
 
 
 def _is_link(reading: Reading, mark: Mark) -> bool:
-    """A verb that only ties rows to a value: "shipped to Leeds", "did Mara approve" aside."""
+    """A verb that only ties rows to a value: "flown to Leeds", or "did Mara conserve"."""
     word, before, after = mark.words[0], reading.beside(mark, -1), reading.beside(mark, 1)
     if not word.isascii() or any(change[0].startswith(word[:-1]) for change in LEXICON.changes):
         return False

@@ -62,7 +62,7 @@ class FactPlanner:
                 or (mark.period and not mark.is_context and not any(v[:4].isdigit() for v in given))
             )
             if is_dropped:
-                raise Declined(f"the plan by {self.name} leaves out {' '.join(mark.words)!r}")
+                raise Declined(f"the plan by {self.name} leaves out {mark.text!r}")
         has_basis = any(m.is_unknown or m.is_loose or m.period or m.number for m in marks)
         for condition in plan.where:
             column = columns.get(condition.column)
@@ -74,7 +74,7 @@ class FactPlanner:
         for mark in marks:
             is_other = plan.operation not in wanted.get(mark.cue or "", {plan.operation})
             if is_other or (mark.cue == "beyond"):
-                raise Declined(f"the plan by {self.name} doesn't give {' '.join(mark.words)!r}")
+                raise Declined(f"the plan by {self.name} doesn't give {mark.text!r}")
 
 
 def _prompt(question: str, schema: Schema) -> Prompt:

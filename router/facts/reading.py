@@ -9,6 +9,8 @@ from router.facts.schema import Dataset, Reached
 
 Suits = Callable[[Reached], bool]
 
+_AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "has", "have"}
+
 
 def is_number(reached: Reached) -> bool:
     is_key = reached.column.key.endswith((" id", " no", "号")) or reached.column.key == "id"
@@ -48,6 +50,15 @@ class Reading:
         self.touched: set[Reached] = set()
         """The columns that the plan has taken up."""
 
+    @property
+    def first_word(self) -> str:
+        return (*self.marks[0].before, *self.marks[0].words)[0]
+
+    @property
+    def asks_whether(self) -> bool:
+        opens_so = self.first_word in _AUXILIARIES and "you" not in self.marks[0].before
+        return opens_so or bool(self.cued("whether"))
+
     def beside(self, mark: Mark, step: int) -> Mark:
         """An empty mark past either end."""
         place = self.marks.index(mark) + step if mark.words else -1
@@ -83,7 +94,7 @@ class Reading:
         if not suited or (best and best[0] and not any(mark.columns[e] == 1 for e in suited)):
             return None
         top = max(map(standing, suited))
-        return self.only([each for each in suited if standing(each) == top], " ".join(mark.words))
+        return self.only([each for each in suited if standing(each) == top], mark.text)
 
     def first_column(
         self, marks: Iterable[Mark], suits: Suits, or_table: bool = False
@@ -103,12 +114,8 @@ class Reading:
     def calls_rows(self, mark: Mark) -> bool:
         """As "leases" does, in a table with the column `Lease ends`."""
         named = [each for each, share in mark.columns.items() if share < 1 and not each.via]
-        is_plural = mark.words[-1].endswith("s") and not mark.words[-1].endswith("ss")
-        return (
-            is_plural
-            and bool(named)
-            and not any(is_flag(each) or is_number(each) for each in named)
-        )
+        says_more = any(is_flag(each) or is_number(each) for each in named)
+        return mark.is_plural and bool(named) and not says_more
 
     def on_scale(self, scale: Scale) -> list[Reached]:
         """The nearest columns that a word such as "heaviest" may be about."""

@@ -71,6 +71,15 @@ class Reached:
         return Field(self.column.key, tuple(join for _, join in self.via))
 
     @property
+    def way_in(self) -> Column | None:
+        """The column that leads to its table."""
+        return self.via[-1][0] if self.via else None
+
+    @property
+    def has_one_row_each(self) -> bool:
+        return self.column.is_unique and not self.via
+
+    @property
     def names_rows(self) -> bool:
         return self.column is self.dataset.head
 

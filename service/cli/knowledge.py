@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from core.documents import DEFAULT_COLLECTION
 from core.text.files import replace_file
-from indexers.enrichment import Caps, EnrichEstimate, EnrichResult
+from indexers.tab import Caps, EnrichEstimate, EnrichResult
 from service.cli import terminal
 from service.cli.options import AsJson, Collection, ConfigFile, MaxCost, Url, load
 from service.clients import connect

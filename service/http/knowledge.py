@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 from core.communities import LEVELS
 from core.errors import Forbidden
 from core.validation import Text
-from indexers.enrichment import Caps, EnrichEstimate
 from indexers.jobs import Job
+from indexers.tab import Caps, EnrichEstimate
 from router.entities import Entity, EntitySummary, entity, list_entities
 from router.entity_paths import Step, shortest_path
 from router.graphml import graphml
