@@ -23,6 +23,7 @@ from core.progress import Progress, unwatched
 from core.stores.communities import SeenCommunity
 from core.stores.database import in_batches
 from core.stores.stores import Stores
+from core.text.terms import words
 from indexers.facts.extraction import Extractor, FactSchema
 from indexers.facts.windows import Window, windows
 from indexers.indexer import Indexer
@@ -34,6 +35,7 @@ Item = TypeVar("Item")
 _SUMMARIZE = files("indexers").joinpath("prompts/summarize.txt").read_text("utf-8").strip()
 _SOURCES_A_SUMMARY, _FEWEST_TO_SUMMARISE, _SUMMARY_TOKENS = 5, 3, 200
 _REPLY_SHARE = 1.0  # of a window's length: each fact repeats a quote, and adds its fields
+_FEWEST_WORDS = 4
 _FAILURES_IN_A_ROW = 3
 _TAKE_IN_EVERY_S = 30
 
@@ -198,7 +200,8 @@ class Enrichment:
     async def _summarise(self, community: SeenCommunity) -> None:
         prompt = await to_thread(self._summary_prompt, community)
         reply = await self._tab.call(self._summarizer, prompt, _SUMMARY_TOKENS)
-        if reply.refused or not (text := " ".join(reply.text.replace("\0", "").split())):
+        text = " ".join(reply.text.replace("\0", "").split())
+        if reply.refused or len(words(text)) < _FEWEST_WORDS:
             raise ModelError(f"The model {self._summarizer.name!r} wrote no summary.")
         store = self._stores.communities
         await to_thread(store.set_summary, self._collection, community.id, text, community.passages)

@@ -15,6 +15,7 @@ from core.errors import (
     NotYetSearchable,
     StoreError,
 )
+from core.filters import date_of
 from core.models.encoder import Encoder
 from core.progress import Progress, unwatched
 from core.reach import EVERYTHING, Reach
@@ -113,6 +114,7 @@ class Indexer:
             added=len(changed) - replaced,
             replaced=replaced,
             unchanged=len(distinct) - len(changed),
+            warnings=_unread_dates(changed),
         )
         total, done = sum(len(document.text) for document in changed), 0
         for batch in commit_batches(
@@ -200,6 +202,13 @@ class Indexer:
             self._stores.writer.write(
                 self._writable(collection.name), put, remove, self.reach.filter
             )
+
+
+def _unread_dates(documents: Sequence[Document]) -> list[str]:
+    ids = [d.id for d in documents if d.metadata.get("date") and date_of(d.metadata) is None]
+    others = f" and {len(ids) - 1:,} more" * (len(ids) > 1)
+    remedy = "so `as_of` takes it as undated. Write it like 2026-01-31."
+    return [f"The date of {id_!r}{others} isn't an ISO date, {remedy}" for id_ in ids[:1]]
 
 
 def _failure_of(call: Callable[..., object], *arguments: object) -> StoreError | None:

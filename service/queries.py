@@ -47,8 +47,6 @@ class Queries:
     async def _run(
         self, request: QueryRequest, trace: Trace, spend: DailySpend | None
     ) -> QueryResponse:
-        if spend and request.synthesize:
-            spend.check()
         with spend.paying_for(trace.ledger) if spend else nullcontext():
             response = await self._engine.run(request, trace)
         ran_out = any(warning.code == NO_BUDGET.code for warning in response.warnings)

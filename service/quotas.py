@@ -43,17 +43,12 @@ class DailySpend(Allowance):
     def __init__(self, store: SpendingStore, caller: Caller, day: date) -> None:
         super().__init__(caller.quota.daily_tokens, caller.quota.daily_cost_usd)
         self.day, self._store, self._name = day, store, str(caller.name)
-        self._is_used_up = False
 
     async def refresh(self) -> None:
         """Takes in what other replicas, and this one before a restart, have spent."""
         stored = await to_thread(self._store.on, self.day, self._name)
         own = self.spent  # which is ahead if a query has ended meanwhile
         self.spent = Spend(max(own.tokens, stored.tokens), max(own.cost_usd, stored.cost_usd))
-
-    def check(self) -> None:
-        if self._is_used_up:
-            raise self.refusal()
 
     @contextmanager
     def paying_for(self, ledger: Ledger) -> Iterator[None]:
@@ -68,15 +63,14 @@ class DailySpend(Allowance):
         if any(spend):
             self._store.add(self.day, self._name, spend)
 
-    def refusal(self, of: Ledger | None = None) -> OverQuota:
+    def refusal(self, of: Ledger) -> OverQuota:
         """`of` is the ledger of a query that was turned down."""
-        if of and of.met_rivals:
+        if of.met_rivals:
             return OverQuota(
                 "What is left of your key's daily limit was set aside for its other queries. "
                 "Try again when they have ended.",
                 _WAIT_FOR_OTHERS_S,
             )
-        self._is_used_up |= bool(of and not of.usage.llm_calls)
         used = [
             f"{self.spent.tokens:,} of {self.max_tokens or 0:,} daily_tokens"
             * (self.max_tokens is not None),

@@ -3,6 +3,7 @@
 Importing this takes seconds, so only modules that talk to a remote model do.
 """
 
+import logging
 import os
 import re
 import time
@@ -29,6 +30,8 @@ import litellm
 __all__ = ["litellm", "provider_of", "retry_policy", "translated_errors"]
 
 warnings.filterwarnings("ignore", r"Item .* is using the `ReadOnly` qualifier")  # in its types
+# Its worker for callbacks, of which we have none, is dropped whenever a job uses another loop.
+logging.getLogger("asyncio").addFilter(lambda record: "LoggingWorker" not in record.getMessage())
 litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
 litellm.drop_params = True  # some reasoning models refuse a temperature

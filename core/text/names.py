@@ -44,6 +44,10 @@ def opening_name(text: str) -> str:
         return ""
     opens_clause = written[:1] not in (["The"], ["A"]) and "".join(written[:1]).lower() in STOPWORDS
     is_plain = any(word[0].islower() for word in (*written[:1], *written[-1:]))
+    # "Ann works for Acme Corp. Acme is…" is two sentences.
+    is_plain |= ". " in found[1] and any(
+        w.islower() and w not in STOPWORDS | _PARTICLES for w in written
+    )
     return "" if opens_clause or is_plain else found[1].strip("\"'“”《》 ")
 
 

@@ -51,10 +51,14 @@ def spelled_signs(text: str) -> str:
     return _GRADE_SIGN.sub(lambda m: f"{m[1]} {'plus' if m[2] == '+' else 'minus'}", text)
 
 
-def amounts(texts: Sequence[str]) -> list[Amount | None]:
+def amounts(texts: Sequence[str], usual_mark: str = ".") -> list[Amount | None]:
     """Of one column, since `1.250` is read by how the other cells are written."""
-    readings = [[amount(text, mark) for text in texts] for mark in _NOTATIONS]
-    return min(readings, key=lambda reading: reading.count(None))
+    mark = decimal_mark_of(texts, usual_mark)
+    return [amount(text, mark) for text in texts]
+
+
+def decimal_mark_of(texts: Sequence[str], usual: str = ".") -> str:
+    return max(_NOTATIONS, key=lambda m: (sum(bool(amount(t, m)) for t in texts), m == usual))
 
 
 def amount(text: str, decimal_mark: str = ".") -> Amount | None:

@@ -17,14 +17,16 @@ def is_blank(cell: str) -> bool:
     return bool(_BLANK.fullmatch(cell))
 
 
-def describe(name: str, texts: Sequence[str]) -> tuple[Column, list[float | None]]:
+def describe(
+    name: str, texts: Sequence[str], decimal_mark: str = "."
+) -> tuple[Column, list[float | None]]:
     """With each cell's magnitude. A word among figures, such as `TBC`, just has none."""
     kind: Kind = "text"
     figures = sum(bool(_DIGIT.search(text)) for text in texts)
     magnitudes: list[float | None] = [None] * len(texts)
     units: set[str] = set()
     if figures >= len(texts) / 2:
-        read, dates = amounts(texts), days(texts)
+        read, dates = amounts(texts, decimal_mark), days(texts)
         if len(texts) - dates.count(None) >= _MOSTLY * figures:
             kind, magnitudes = "date", dates
         elif len(texts) - read.count(None) >= _MOSTLY * figures:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from core.text.sentences import cells
 from indexers.outline import Block, Section
 
-_LABEL = re.compile(r"(?:^|; )([^:;\n]{1,80}): ")
+_LABEL = re.compile(r"(?:^|; )((?:[^:;\n]|[:;](?! )){1,120}): ")
 _EMPHASIS = re.compile(r"^(\*\*|__|`)(.+)\1$")
 _FEWEST_LONE_CELLS = 5  # fewer lines of "Note: …" are prose
 _LEAD_IN_LENGTH = 300
@@ -68,6 +68,7 @@ def _labelled(text: str, block: Block) -> Row:
 def _by_name(named: list[tuple[str, str]]) -> dict[str, str]:
     found: dict[str, str] = {}
     for place, (name, value) in enumerate(named, 1):
+        name, value = name.replace("\xa0", " "), value.replace("\xa0", " ")
         found[f"{name} {place}" if name in found else name] = value
     return found
 

@@ -9,34 +9,36 @@ from core.facts import Column, Fact, FactTable
 from core.filters import date_of
 from core.passages import caption
 from core.text.names import names as names_in
-from core.text.values import value_key
+from core.text.values import decimal_mark_of, value_key
 from indexers.facts.columns import describe, is_blank
 from indexers.facts.grids import Grid, Row
+from indexers.facts.totals import without_totals
 
-_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?( ?[:(/].*| \w+)?|[合总小][计]:?", re.IGNORECASE)
 _NAMING = re.compile(r"(\b|_)(name|title)$|^name\b|名称|姓名|品名", re.IGNORECASE)
-_ROW_NUMBER = "Row"
+_ROW = "(row)"
+"""The column that numbers the rows of a table in which nothing else tells them apart."""
+_ROWS_SAMPLED = 200
 _LONGEST_NAME = 60
 
 
 def table_facts(document: Document, grid: Grid) -> tuple[FactTable, list[Fact]] | None:
     """Each fact's offsets are into the document, and it has no passage yet."""
-    rows = list(_data_rows(grid))
-    names = list(dict.fromkeys(name for row in rows for name in row.cells))
-    if not any(all(name in row.cells for row in rows) for name in names):
-        rows = [r._replace(cells=r.cells | {_ROW_NUMBER: str(n)}) for n, r in enumerate(rows, 1)]
-        names.append(_ROW_NUMBER)
-    if not rows:
+    rows = list(_filled_rows(grid))
+    mark = decimal_mark_of([cell for row in rows[:_ROWS_SAMPLED] for cell in row.cells.values()])
+    if not (rows := list(without_totals(rows, mark))):
         return None
-    described = {n: describe(n, [row.cells[n] for row in rows if n in row.cells]) for n in names}
-    columns = list({column.key: column for column, _ in reversed(described.values())}.values())[
-        ::-1
-    ]
-    head, alias, is_alias = _naming(
-        [c for c in columns if all(c.name in row.cells for row in rows)]
-    )
+    names = list(dict.fromkeys(name for row in rows for name in row.cells))
+    described = {n: describe(n, [r.cells[n] for r in rows if n in r.cells], mark) for n in names}
+    by_key = {column.key: column for column, _ in reversed(described.values())}
+    columns = [column for column, _ in described.values() if by_key[column.key] is column]
+    head, alias, is_alias = _naming([c for c in columns if all(c.name in r.cells for r in rows)])
+    id_ = digest(document.id, rows[0].start)[:16]
+    if not head:
+        head = Column(name=_ROW, key=_ROW, kind="text", is_unique=True)
+        rows = [r._replace(cells=r.cells | {_ROW: f"Row {n}"}) for n, r in enumerate(rows, 1)]
+        described[_ROW] = head, [None] * len(rows)
     table = FactTable(
-        id=digest(document.id, rows[0].start)[:16],
+        id=id_,
         document_id=document.id,
         title=caption(document.title, grid.headings) or PurePosixPath(document.id).stem,
         context=" ".join([document.id, *names_in(grid.lead_in)]),
@@ -44,7 +46,9 @@ def table_facts(document: Document, grid: Grid) -> tuple[FactTable, list[Fact]] 
         columns=[head, *(column for column in columns if column is not head)],
         alias=alias and alias.key,
     )
-    head_keys = [value_key(row.cells[head.name]) for row in rows]
+    head_keys = [
+        value_key(row.cells[head.name]) + f" of {id_}" * (head.name == _ROW) for row in rows
+    ]
     facts = []
     for column in table.columns:
         filled = [(n, row) for n, row in enumerate(rows) if column.name in row.cells]
@@ -59,13 +63,13 @@ def table_facts(document: Document, grid: Grid) -> tuple[FactTable, list[Fact]] 
                 relation=column.name,
                 relation_key=column.key,
                 tail=row.cells[column.name],
-                tail_key=value_key(row.cells[column.name]),
+                tail_key=head_keys[number] if column is head else value_key(row.cells[column.name]),
                 magnitude=magnitude,
                 start_offset=row.start,
                 end_offset=row.end,
                 valid_from=table.date,
                 # Row 1 of one file isn't row 1 of the next.
-                is_single=head.is_unique and head.kind == "text",
+                is_single=head.kind == "text" and head.name != _ROW,
                 is_alias=is_alias and column is alias and column.kind == "text",
             )
             for (number, row), magnitude in zip(filled, described[column.name][1], strict=True)
@@ -73,18 +77,13 @@ def table_facts(document: Document, grid: Grid) -> tuple[FactTable, list[Fact]] 
     return table, facts
 
 
-def _data_rows(grid: Grid) -> Iterator[Row]:
-    """Without totals, which would be added in twice."""
+def _filled_rows(grid: Grid) -> Iterator[Row]:
     for row in grid.rows:
-        cells = {name: cell for name, cell in row.cells.items() if not is_blank(cell)}
-        first, *others = [*cells.values()] or [""]
-        has_words = any(cell[0].isalpha() and len(cell) > 3 for cell in others)
-        is_total = _TOTAL.fullmatch(first) and not (has_words and " " in first)
-        if cells and not is_total:
+        if cells := {name: cell for name, cell in row.cells.items() if not is_blank(cell)}:
             yield row._replace(cells=cells)
 
 
-def _naming(full: list[Column]) -> tuple[Column, Column | None, bool]:
+def _naming(full: list[Column]) -> tuple[Column | None, Column | None, bool]:
     """The column that names the rows, one that helps to, and whether that is another name."""
     unique = [
         c for c in full[:3] if c.is_unique and max(map(len, c.values.values())) <= _LONGEST_NAME
@@ -95,7 +94,10 @@ def _naming(full: list[Column]) -> tuple[Column, Column | None, bool]:
     code = next((c for c in codes if c.kind != "date"), None)
     if named:
         return named[0], code, True
-    head = next(iter([c for c in codes if c.kind == "text"] or words or full))
+    keys = [c for c in codes if c.kind == "text"] or words or [c for c in unique if c is full[0]]
+    if not keys:
+        return None, next((c for c in full if c.kind == "text"), None), False
+    head = keys[0]
     return head, words[0] if head is code and words and words[0] is full[1] else None, False
 
 

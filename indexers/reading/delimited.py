@@ -94,14 +94,18 @@ def _tidy(rows: list[list[str]], delimiter: str) -> None:
 def _read_decimal_commas(rows: list[list[str]], delimiter: str) -> list[str]:
     """Rewrites them as points, in columns of numbers, if any of the file's can be nothing else."""
     columns = {}
+    grouped: dict[int, list[str]] = {}
     for place, column in enumerate(zip_longest(*rows, fillvalue="")):
         figures = [cell.strip() for cell in column if re.fullmatch(r"[-+\d\s.,%€]+", cell)]
         commas = [cell for cell in figures if "," in cell]
         is_plain = delimiter != "," or not all(map(_may_be_list_or_thousands, commas))
         if commas and is_plain and all(map(_COMMA_NUMBER.fullmatch, set(figures) - {"-", ""})):
             columns[place] = commas
+        elif any("." in cell for cell in figures) and all(map(_COMMA_NUMBER.fullmatch, figures)):
+            grouped[place] = []  # in a file with decimal commas, 1.200 is twelve hundred
     if all(_MAYBE_THOUSANDS.fullmatch(cell) for commas in columns.values() for cell in commas):
         return []
+    columns = dict(sorted((columns | grouped).items()))
     for row in rows:
         for place in (place for place in columns if place < len(row)):
             if _COMMA_NUMBER.fullmatch(cell := row[place].strip()):

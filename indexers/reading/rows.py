@@ -10,6 +10,7 @@ from indexers.reading import markup
 Row = Sequence[str]
 
 _ROWS_SAMPLED = 50
+_SEPARATOR, _UNBROKEN = re.compile("([:;]) "), "\\1\xa0"
 _KINDS = {
     "year": re.compile(r"(19|20)\d\d"),
     "date": re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?"),
@@ -26,8 +27,15 @@ def paragraphs(sheet: Sequence[Row]) -> Iterator[str]:
         for row in rows:
             cells = ((name, cell) for name, cell in zip_longest(header, row) if cell)
             if row != header:
-                named = (f"{name.rstrip(':')}: {cell}" if name else cell for name, cell in cells)
-                yield markup.paragraph("; ".join(named))
+                yield markup.paragraph("; ".join(_labelled(name, cell) for name, cell in cells))
+
+
+def _labelled(name: str | None, cell: str) -> str:
+    """A no-break space keeps a cell's own "; Note: " from reading as the next column."""
+    cell = cell.replace("; ", ";\xa0") if ": " in cell else cell
+    if not name:
+        return cell.replace(": ", ":\xa0")
+    return f"{_SEPARATOR.sub(_UNBROKEN, name.rstrip(':'))}: {cell}"
 
 
 def _tables(sheet: list[list[str]]) -> Iterator[list[Row]]:

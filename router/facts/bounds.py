@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from core.text.values import iso_day
+from core.text.terms import words
+from core.text.values import CURRENCIES, iso_day
 from router.facts.conditions import take_negation
 from router.facts.figures import Period
 from router.facts.lexicon import name_stems
@@ -116,6 +117,10 @@ def _of_number(reading: Reading, bound: _Bound) -> tuple[Reached, str, str]:
         or reading.first_column(earlier[:2], is_number, or_table=True)
         or _implied(reading, bound.mark, bound.scaled)
     )
+    own = column.column.unit
+    for unit in {first.unit, last.unit} - {"", "%", own, *words(column.column.name)}:
+        if own or unit not in CURRENCIES:
+            raise Declined(f"{column.name!r} isn't in {unit!r}")
     return column, f"{first.value:.15g}", f"{last.value:.15g}"
 
 

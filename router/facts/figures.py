@@ -13,7 +13,7 @@ _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven tw
 _MULTIPLES = {"k": 1e3, "thousand": 1e3, "million": 1e6, "万": 1e4, "千": 1e3, "亿": 1e8}
 _NUMBER = re.compile(
     rf"(?<![a-z\d.])([{CURRENCIES}])?((?<![\w-])-)?(\d+(?:\.\d+)?)"
-    r"(?: ?(k\b|thousand|million|[万亿]|千(?![克米])))?( ?%)?"
+    r"(?: ?(k\b|thousand|million|[万亿]|千(?![克米])))?( ?%|[a-z][a-z\d]*)?"
     rf"|\b({'|'.join(_NUMBER_WORDS)})\b"
 )
 _WHOLE_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}")
@@ -53,9 +53,9 @@ class Period(NamedTuple):
 
 def numbers(folded: str) -> Iterator[tuple[int, int, Number]]:
     for found in _NUMBER.finditer(folded):
-        currency, minus, digits, multiple, percent, word = found.groups()
+        currency, minus, digits, multiple, unit, word = found.groups()
         value = _NUMBER_WORDS.index(word) if word else float(digits) * _MULTIPLES.get(multiple, 1)
-        yield *found.span(), Number(-value if minus else value, currency or "%" * bool(percent))
+        yield *found.span(), Number(-value if minus else value, (unit or currency or "").strip())
 
 
 def periods(folded: str) -> Iterator[tuple[int, int, Period]]:

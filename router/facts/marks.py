@@ -80,7 +80,7 @@ class Marker:
         elsewhere: set[str],
     ) -> None:
         """`elsewhere` holds what the other tables' rows are called."""
-        folded = fold(spelled_signs(question.replace("# of", "number of")))
+        folded = fold(spelled_signs(question.replace("# of", "number of").replace("−", "-")))
         spans = word_spans(folded)
         self._words = tuple(folded[start:end] for start, end in spans)
         self._stems = tuple(map(stem, self._words))
@@ -160,7 +160,7 @@ class Marker:
         return mark if not mark.is_unknown or LEXICON.is_filler(said) else None
 
     def _by_its_place(self, said: Phrase, start: int) -> Mark | None:
-        """The "last" of "how long did it last", the "m" of "10 m", the "units" of "units on hand"."""
+        """Such as "last" in "how long did it last", "m" in "10 m", or "units on hand"."""
         is_verb = said == ("last",) and {"do", "does", "did"}.intersection(self._words[:start])
         if is_verb or (said in (("units",), ("quantity",)) and self._names_a_figure_without(start)):
             return Mark(said, is_context=True)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 
+from pydantic import ValidationError
+
 from core.models.encoder import Encoder
 from core.passages import Vector
 from router.facts.bounds import figure_conditions
@@ -17,6 +19,7 @@ from router.facts.schema import MAX_JOINS, Dataset, Schema
 _MOST_DATASETS = 12
 _LONGEST_QUESTION = 400
 _ALIKE, _CLEARLY_MORE_ALIKE = 0.62, 0.08
+_STRAINED, _TOO_CLOSE = 2, 1.2
 _HARMLESS_CUES = ("which", "who", "during", "distinct", "whatever")
 _PREPOSITIONS = {"by", "in", "at", "to", "from", "on", "for", "with"}
 
@@ -31,12 +34,14 @@ def match(question: str, schema: Schema, encoder: Encoder) -> Plan:
         reading = read(question, schema, dataset, encoder)
         try:
             plans.append(_plan(reading))
+        except ValidationError:
+            refusals.append((0, Declined("it asks for more, or fewer, than a plan can hold")))
         except Declined as refusal:
             refusals.append((sum(mark.is_unknown for mark in reading.marks), refusal))
     if not plans:
         raise min(refusals, key=lambda pair: pair[0])[1]
     (strain, best), *others = sorted(plans, key=lambda pair: pair[0])
-    if others and others[0][0] == strain:
+    if others and others[0][0] - strain <= (_TOO_CLOSE if strain >= _STRAINED else 0):
         raise Declined(f"it could be about {best.table!r} or {others[0][1].table!r}")
     return best
 

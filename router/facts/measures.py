@@ -15,6 +15,9 @@ def named_measure(reading: Reading, cue: Mark, suits: Suits) -> Reached | None:
     plainly = [mark for mark in around if mark.share >= 0.5]
     if found := reading.first_column([*plainly, *around], suits):
         return found
+    # In costs.csv, "cost" names both the table and its column.
+    if found := reading.first_column([m for m in around if m.share == 1], suits, or_table=True):
+        return found
     # "The average of those priced over 5" names it only in its condition.
     used = (each for mark in around if mark.is_used for each in mark.columns)
     again = next((each for each in used if each in reading.touched and suits(each)), None)

@@ -40,13 +40,22 @@ class Dataset:
     def is_extracted(self) -> bool:
         return self.tables[0].id.startswith(EXTRACTED)
 
+    @property
+    def may_be_a_series(self) -> bool:
+        """As January's and February's costs are. Versions of one table share their title."""
+        listed = sum(len(table.columns[0].values) for table in self.tables)
+        return len({table.title for table in self.tables}) > 1 and listed > len(self.head.values)
+
     @cached_property
     def nouns(self) -> list[tuple[str, ...]]:
         """What its rows may be called."""
         title = LEXICON.without_generic(stems(self.tables[0].title.rpartition(" > ")[2]))
         last = title[-4:] if title and len(title[-1]) == 1 else title[-1:]
-        naming = (self.columns.get(key or "") for key in (self.head.key, self.tables[0].alias))
-        keys = (LEXICON.without_generic(stems(c.name)) for c in naming if c and c.is_unique)
+        alias = self.columns.get(self.tables[0].alias or "")
+        names = [stems(c.name) for c in (self.head, alias) if c and c.is_unique]
+        keys = [LEXICON.without_generic(name) for name in names]
+        if len(names) > 1 and keys[1] == names[1]:  # a description, and not an identifier
+            keys.pop()
         return [each for each in (last, *keys) if each]
 
     @cached_property

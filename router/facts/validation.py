@@ -35,6 +35,11 @@ def check(plan: Plan, schema: Schema, moment: float, limit: int) -> Checked:
         if not column:
             raise Declined(f"{plan.operation} needs a column")
         _check_figures(column, may_be_dates=plan.operation in ("min", "max"))
+    if plan.operation in ("count", "sum", "average") and dataset.may_be_a_series:
+        raise Declined(
+            f"{' and '.join(repr(each.title) for each in dataset.tables[:2])} repeat some rows, "
+            "and could be versions or periods. Name one, or filter by document"
+        )
     is_ranked = plan.order or plan.limit or plan.difference or plan.claim
     if (is_ranked and not group) or (group and plan.operation == "list"):
         raise Declined("only the figures of groups can be ranked or compared")

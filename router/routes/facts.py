@@ -57,7 +57,7 @@ def _computed(plan: Plan, request: Retrieval) -> Evidence:
         values=result.values,
     )
     notices = tuple(_notices(checked, result, len(ids) - len(kept), probe.scope))
-    caveats = (n.message for n in notices if n.code in ("partly_enriched", "rows_left_out"))
+    caveats = (n.message for n in notices if n.code != "sources_cut")
     text = f"{disarm(result.text)} {marks(numbers.values())}".strip()
     return Evidence(
         tuple(Found(matches[id_], 1.0) for id_ in numbers),

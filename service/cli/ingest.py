@@ -85,6 +85,8 @@ def ingest_into(client: Client, ingestion: Ingestion, listing: Listing) -> Haul:
     except NotYetSearchable as outage:
         show(IngestResult.model_validate(outage.stored))
         raise
+    for warning in result.warnings:
+        terminal.note(f"Note: {warning}", "yellow")
     show(result)
     return haul
 

@@ -6,8 +6,10 @@ import tomlkit
 import typer
 from typer import Argument, Option
 
+from core.errors import InvalidInput
 from core.text.files import parse_record
 from service.cli import terminal
+from service.cli.options import ConfigFile, load
 from service.keys import Key, Role, new_secret, sha256_of
 
 commands = typer.Typer(no_args_is_help=True, help="Make API keys.")
@@ -15,13 +17,17 @@ commands = typer.Typer(no_args_is_help=True, help="Make API keys.")
 
 @commands.command()
 def new(
+    context: typer.Context,
     name: Annotated[str, Argument(help="Whose it is, as the log will have it.")],
     role: Annotated[Role, Option()] = "read",
     collection: Annotated[
         list[str] | None, Option(help="One that it reaches. May be repeated. Unset, all.")
     ] = None,
+    config: ConfigFile = None,
 ) -> None:
     """Print a config entry that holds only a new key's hash, and on standard error the key."""
+    if any(key.name == name for key in load(context, config).server.keys):
+        raise InvalidInput(f"The config already has a key named {name!r}. Choose another name.")
     secret = new_secret()
     entry: dict[str, object] = {"name": name, "key_sha256": sha256_of(secret), "role": role}
     if collection:

@@ -113,7 +113,7 @@ def upload_files(
     result = app.indexer.within(caller.reach).add(
         form.collection, [d for each in readings for d in each.documents]
     )
-    result.warnings = [warning for each in readings for warning in each.warnings]
+    result.warnings += [warning for each in readings for warning in each.warnings]
     return result
 
 

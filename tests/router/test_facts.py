@@ -142,3 +142,63 @@ def test_figures_are_read_by_how_their_column_writes_them():
     ]
     assert days(["03/04/2026", "05/05/2026"])[0] is None
     assert iso_day(days(["03/04/2026", "25/04/2026"])[0]) == "2026-04-03"
+
+
+SHEETS = [
+    ('Ticket,Note,Hours\nT1,"Meet Monday; Hours: 99",3\nT2,Fine,4', "Total hours?", [7]),
+    (
+        'Ticket,Note\nT1,"Call; Urgent: yes"\nT2,Fine',
+        "List the notes",
+        ["Call; Urgent: yes", "Fine"],
+    ),
+    (
+        "Plan,Fee\nTotal Care,30\nBasic,10\nPlus,20",
+        "Which plan has the highest fee?",
+        ["Total Care"],
+    ),
+    *(
+        (
+            f"Item,Region,Cost\nRent,North,100\nGas,North,50\nTea,South,25\n{last},,175",
+            "Total cost?",
+            [175],
+        )
+        for last in ("Sum", "All regions", "", "Insgesamt")
+    ),
+    ("Item,Cost\nRent,1\nGas,2\nNorth Total,3\nTea,4\nSouth Total,4", "Total cost?", [7]),
+    ("Part;Price;Units\nBolt;1.234,50;1.200\nNut;99,90;15", "Total units?", [1215]),
+    *(
+        ("Person,Cost\nAnn,3\nAnn,3\nBob,20\nBob,-5\nCy,10\nCy,100", question, values)
+        for question, values in {
+            "How many persons are there?": [3],
+            "Top 3 costs by cost": ["Row 6 (Cy)", "Row 3 (Bob)", "Row 5 (Cy)"],
+            "How many rows have a cost under −1?": [1],
+            "How many rows have a cost over 20m?": None,
+            "How many rows have a cost over 1e2?": None,
+            "Top 0 costs by cost": None,
+        }.items()
+    ),
+]
+
+
+def test_sheets_as_people_keep_them_give_the_right_figure_or_none(open_app, serve):
+    http = serve(open_app([]))
+    for sheet, question, values in SHEETS:
+        http.post("/documents/upload", files={"files": ("costs.csv", sheet)}).raise_for_status()
+        response = http.post("/query", json={"query": question, "route": "facts"}).json()
+        assert (response["computation"] or {}).get("values") == values, (
+            sheet,
+            question,
+            response["warnings"],
+        )
+
+
+def test_one_months_table_is_not_taken_for_a_newer_version_of_anothers(open_app, ask):
+    months = [
+        Document(
+            title=title, text="Item: Rent; Cost: 100\n\nItem: Gas; Cost: 5", metadata={"date": date}
+        )
+        for title, date in {"North": "2026-01-31", "South": "2026-02-28"}.items()
+    ]
+    app = open_app(months)
+    assert "versions or periods" in ask(app, "Total cost?", route="facts").warnings[0].message
+    assert ask(app, "Total cost in North?", route="facts").computation.values == [105]

@@ -54,6 +54,10 @@ def test_nothing_else_is_ranked_by_its_date(open_app, ask, question, newer):
     assert "older_source_differs" not in {warning.code for warning in response.warnings}
 
 
-def test_a_bad_date_is_refused(http):
+def test_a_date_that_is_not_iso_is_refused_in_a_query_and_reported_in_a_document(http):
     response = http.post("/query", json={"query": "a", "as_of": "last May"})
     assert response.status_code == 422 and "ISO date" in response.text
+    document = {"text": "Hello.", "metadata": {"date": "01/06/2030"}}
+    assert (
+        "undated" in http.post("/documents", json={"documents": [document]}).json()["warnings"][0]
+    )

@@ -86,7 +86,6 @@ def test_a_days_spend_is_capped_across_restarts(open_app, serve, llm, remote, qu
     *_, refused = responses = [http.post("/query", json={"query": FACT}) for _ in range(7)]
     assert 3 <= len(remote.requests) == sum(each.is_success for each in responses) <= 1500 // 307
     assert next(iter(quota)) in problem(refused, 429) and "retry-after" in refused.headers
-    problem(http.post("/query", json={"query": FACT, "stream": True}), 429)
     assert http.post("/query", json=SEARCH).status_code == 200
     assert http.post("/query", json={"query": FACT}, headers=bearer("free")).status_code == 200
     cleanup.close()

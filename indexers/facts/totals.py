@@ -1,0 +1,46 @@
+"""Rows that add up other rows. Left in, they would be counted twice."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from core.text.values import amounts
+from indexers.facts.grids import Row
+
+_WORDS = r"(?:(?:grand|sub)[ -]?)?totals?|sum|summe|gesamt|overall|average|[合总小]计|平均"
+_PLAINLY = re.compile(rf"(?:{_WORDS}) ?(?:[:(].*)?", re.IGNORECASE)
+_PERHAPS = re.compile(rf"\b(?:{_WORDS}|all)\b|[合总小]计", re.IGNORECASE)
+
+
+def without_totals(rows: Sequence[Row], decimal_mark: str) -> Iterator[Row]:
+    """A name alone doesn't tell, since "Total Care" may be a product. Its figures and gaps do."""
+    names = list(dict.fromkeys(name for row in rows for name in row.cells))
+    columns = {n: amounts([row.cells.get(n, "") for row in rows], decimal_mark) for n in names}
+    filled = Counter(name for row in rows for name in row.cells)
+    worded = [n for n in names if 2 * sum(map(bool, columns[n])) < filled[n] >= len(rows) / 2]
+    whole: list[dict[str, float]] = []
+    since = 0  # where the rows since the last total start
+    for number, row in enumerate(rows):
+        figures = {n: each.number for n in names if (each := columns[n][number])}
+        labels = [cell for name, cell in row.cells.items() if name not in figures]
+        label, has_gaps = "".join(labels[:1]), any(name not in row.cells for name in worded)
+        is_named = bool(_PERHAPS.search(label)) or (has_gaps and not labels)
+        is_closing = number == len(rows) - 1 and len(whole) > 2 and has_gaps
+        if (
+            _PLAINLY.fullmatch(label)
+            or (is_named and has_gaps and len(labels) == 1)
+            or ((is_named or is_closing) and _adds_up(figures, whole, since))
+        ):
+            since = len(whole)
+        else:
+            whole.append(figures)
+            yield row
+
+
+def _adds_up(figures: dict[str, float], rows: list[dict[str, float]], since: int) -> bool:
+    return any(
+        figure and math.isclose(figure, math.fsum(row.get(name, 0) for row in part), rel_tol=1e-4)
+        for part in (rows, rows[since:])
+        for name, figure in figures.items()
+    )
