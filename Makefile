@@ -14,7 +14,7 @@ run: $(VENV)/installed
 		--ask "Summarise the steering linkage incident."
 
 test: $(VENV)/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-servers: $(VENV)/installed
 	.ci/install-servers

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 import subprocess
 import tempfile
 import uuid
@@ -23,6 +24,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+# A background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 QDRANT = {
     "qdrant_url": os.environ.get("TRIVIUM_TEST_QDRANT_URL", ":memory:"),
