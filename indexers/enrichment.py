@@ -144,7 +144,8 @@ class Enrichment:
 
     async def _extract(self, same: list[Window]) -> None:
         facts, recipe, key = self._stores.facts, self._extractor.recipe, same[0].key
-        earlier = await to_thread(facts.extractions_with, self._collection, [key])
+        # Not in a thread, or a later window could overtake this one to the last of a cap.
+        earlier = facts.extractions_with(self._collection, [key])
         statements = next((each.statements for each in earlier if each.recipe == recipe), None)
         copies = len(same)
         if statements is None:

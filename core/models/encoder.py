@@ -35,6 +35,7 @@ class Encoder(Protocol):
     """Vectors have unit length, and a text's vector doesn't depend on the texts beside it."""
 
     identity: str
+    is_local: bool
     window: int
     """How many of a passage's tokens are read."""
 

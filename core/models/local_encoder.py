@@ -37,6 +37,7 @@ class LocalEncoder:
         limit = min(settings.max_tokens, description["window"] or settings.max_tokens)
         self._max_tokens: int = limit - self._tokenizer.num_special_tokens_to_add(False)
         self.window = self._max_tokens - self.count_tokens(self._passage_prefix)
+        self.is_local = True
         self.identity = settings.identity(model_identity(settings.model))
 
     def count_tokens(self, text: str) -> int:

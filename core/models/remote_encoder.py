@@ -17,6 +17,7 @@ class RemoteEncoder:
     def __init__(self, settings: EmbeddingSettings) -> None:
         provider_of(settings, "embedding")
         self._settings = settings
+        self.is_local = False
         self.identity = settings.identity(settings.model)
         self.window = settings.max_tokens
 

@@ -131,6 +131,8 @@ def _is_harmless(reading: Reading, mark: Mark) -> bool:
 
 
 def _most_alike(encoder: Encoder, word: str, names: Sequence[str]) -> str | None:
+    if not encoder.is_local:  # each name would be a paid call, and its cosines have another scale
+        return None
     encode = encoder.encode_query
     scores = sorted(
         (float(_vector(encode, word).dot(_vector(encode, name))), name) for name in names[:60]
