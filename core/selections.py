@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+from core.facts import EXTRACTED
+
 
 class Join(NamedTuple):
     """From a row, by its value in `column`, to the row of `tables` with that value in `key`."""
@@ -72,6 +74,11 @@ class Selected(NamedTuple):
     query: str
     parameters: dict[str, Any]
     rows: list[SelectedRow]
+
+
+def may_rival(tables: Sequence[str]) -> bool:
+    """Whether one of their facts can close another. Those of one document's table can't."""
+    return len(tables) > 1 or tables[0].startswith(EXTRACTED)
 
 
 def selected_rows(selection: Selection, found: Sequence[Sequence[Any]]) -> list[SelectedRow]:

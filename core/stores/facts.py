@@ -31,7 +31,8 @@ class FactStore:
     def exist(self, collection: Collection, where: Filter, only_extracted: bool = False) -> bool:
         query = select(fact_tables.c.id).where(*_within(fact_tables, collection, where))
         if only_extracted:
-            query = query.where(fact_tables.c.shape.between(EXTRACTED, f"{EXTRACTED}\U0010ffff"))
+            shape = fact_tables.c.shape
+            query = query.where(shape >= EXTRACTED, shape < f"{EXTRACTED}\U0010ffff")
         return bool(self._database.rows(query.limit(1)))
 
     def tables(
@@ -82,7 +83,9 @@ class FactStore:
                 mentions.c.collection_id == collection.id, *[is_seen] * (not where.is_empty)
             ),
             select(*facts.c["head_key", "passage_id"]).where(
-                *_within(facts, collection, where), facts.c.is_single
+                *_within(facts, collection, where),
+                facts.c.is_single,
+                facts.c.head_key == facts.c.tail_key,
             ),
         ).subquery()
         found = (

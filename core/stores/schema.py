@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    text,
 )
 
 metadata = MetaData()
@@ -124,12 +125,14 @@ origins = Table(
     Column("digest", TEXT, nullable=False),
 )
 
+# Each index starts with what only its own lookup has. To PostgreSQL a new collection looks empty,
+# so it would take any index that started with the collection, and scan it for each row of a join.
 facts = Table(
     "facts",
     metadata,
-    _collection_id(),
     Column("passage_id", BigInteger, primary_key=True, autoincrement=False),
     Column("number", Integer, primary_key=True, autoincrement=False),
+    _collection_id(),
     *(Column(name, TEXT, nullable=False) for name in ("document_id", "table_id", "record")),
     *(
         Column(part + suffix, TEXT, nullable=False)
@@ -140,9 +143,15 @@ facts = Table(
     *(Column(name, Integer, nullable=False) for name in ("start_offset", "end_offset")),
     *(Column(name, Boolean, nullable=False) for name in ("is_single", "is_alias")),
     *(Column(name, Double) for name in ("magnitude", "valid_from", "valid_to")),
-    Index("facts_by_head", "collection_id", "head_key", "relation_key"),
-    Index("facts_by_tail", "collection_id", "tail_key", "relation_key"),
-    Index("facts_by_cell", "collection_id", "table_id", "relation_key", "record"),
+    Index("facts_by_head", "head_key", "collection_id"),
+    Index("facts_by_tail", "tail_key", "collection_id"),
+    Index("facts_by_row", "record", "table_id", "relation_key"),
+    Index(
+        "facts_that_name_rows",
+        *("collection_id", "table_id"),
+        sqlite_where=text("head_key = tail_key"),
+        postgresql_where=text("head_key = tail_key"),
+    ),
 )
 
 fact_tables = Table(

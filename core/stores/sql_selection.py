@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, and_, exists, func, or_, select
+from sqlalchemy import ColumnElement, FromClause, and_, exists, false, func, or_, select
 
 from core.filters import Filter
-from core.selections import Criterion, Field, Selection
+from core.selections import Criterion, Field, Selection, may_rival
 from core.stores.rows import Query, filter_conditions
 from core.stores.schema import facts
 
@@ -36,13 +36,13 @@ def compile_selection(collection_id: int, where: Filter, selection: Selection) -
             fact.c.table_id.in_(tables),
             fact.c.relation_key == column,
             or_(fact.c.valid_to.is_(None), fact.c.valid_to > selection.moment),
-            or_(~fact.c.is_single, fact.c.valid_from.is_(None), ~is_closed),
+            *[or_(~fact.c.is_single, fact.c.valid_from.is_(None), ~is_closed)] * may_rival(tables),
         )
 
     head = facts.alias("head")
     rows = (
         select(head.c.table_id, head.c.record, func.min(head.c.passage_id).label("passage_id"))
-        .where(holds(head, selection.tables, selection.head))
+        .where(head.c.head_key == head.c.tail_key, holds(head, selection.tables, selection.head))
         .group_by(head.c.table_id, head.c.record)
         .subquery("base")
     )
@@ -61,7 +61,8 @@ def compile_selection(collection_id: int, where: Filter, selection: Selection) -
             joined = joined.outerjoin(fact, link & holds(fact, join.tables, join.key))
     parts = "tail", "tail_key", "magnitude", "passage_id"
     cells = (reached[field].c[part] for field in selection.fields for part in parts)
-    tests = (_test(reached[each.field], each) for each in selection.criteria)
+    # Bare, a test lets the planner turn the joins round, and scan all rows for each match.
+    tests = (func.coalesce(_test(reached[c.field], c), false()) for c in selection.criteria)
     return select(rows, *cells).select_from(joined).where(*tests).distinct().limit(selection.limit)
 
 

@@ -230,18 +230,15 @@ def _remove(
     connection: Connection, collection_id: int, ids: list[str]
 ) -> tuple[int, list[_Counted]]:
     passages, documents = schema.passages, schema.documents
-    theirs = select(passages.c.id).where(
-        passages.c.collection_id == collection_id, passages.c.document_id.in_(ids)
-    )
-    facts = schema.facts
-    connection.execute(
-        delete(facts).where(facts.c.collection_id == collection_id, facts.c.passage_id.in_(theirs))
-    )
     gone = connection.execute(
         delete(passages)
         .where(passages.c.collection_id == collection_id, passages.c.document_id.in_(ids))
         .returning(passages.c.id, passages.c.position, passages.c.analysis)
     ).all()
+    facts = schema.facts
+    for batch in in_batches(row.id for row in gone):
+        stated = facts.c.collection_id == collection_id, facts.c.passage_id.in_(batch)
+        connection.execute(delete(facts).where(*stated))
     for table in (schema.facets, schema.origins, schema.fact_tables, schema.extractions):
         connection.execute(
             delete(table).where(

@@ -83,6 +83,8 @@ def test_a_query_scans_no_collection_that_is_newer_than_the_statistics(
 ):
     text = "Crate BX-{} was checked by Ingrid Solheim."
     crates = [Document(id=str(n), text=text.format(n % 50)) for n in range(1500)]
+    rows = (f"Box: X{n}; Shelf: S{n % 9}; Weight: {n}" for n in range(600))
+    crates.append(Document(title="Boxes", text="\n\n".join(rows)))
     app, plans = open_app(crates, stores=stores_on("postgres")), []
     postgres.run("ANALYZE")
     app.indexer.add("new", crates)
@@ -93,6 +95,7 @@ def test_a_query_scans_no_collection_that_is_newer_than_the_statistics(
         plans.extend(line for (line,) in cursor.fetchall())
 
     ask(app, "Who checked crate BX-7?", collection="new", route="graph", synthesize=False)
+    assert ask(app, "Total weight of boxes?", collection="new", route="facts").computation
     discarded = re.findall(r"Rows Removed by .*: (\d+)", "\n".join(plans))
     assert plans and max(map(int, discarded), default=0) < 500
 

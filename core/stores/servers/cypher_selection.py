@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from core.selections import Criterion, Field, Selection
+from core.selections import Criterion, Field, Selection, may_rival
 from core.stores.servers.cypher import ADMITTED
 
 
@@ -38,12 +38,14 @@ class CypherSelection:
 
     def _fact(self, name: str, tables: Sequence[str], column: str) -> str:
         within, relation = self._parameter(list(tables)), self._parameter(column)
-        return (
+        found = (
             f"({name}:TriviumFact {{collection: $collection, relation_key: {relation}}})\n"
             f"WHERE {name}.table IN {within} AND {name}.record IS NOT NULL\n"
             f"  AND {self._is_seen(name)}\n"
-            f"  AND coalesce({name}.valid_to > $moment, true)\n"
-            f"  AND (NOT {name}.is_single OR {name}.valid_from IS NULL OR NOT EXISTS {{\n"
+            f"  AND coalesce({name}.valid_to > $moment, true)"
+        )
+        return found + may_rival(tables) * (
+            f"\n  AND (NOT {name}.is_single OR {name}.valid_from IS NULL OR NOT EXISTS {{\n"
             f"    MATCH (newer:TriviumFact {{collection: $collection, relation_key: {relation}, "
             f"head_key: {name}.head_key}})\n"
             f"    WHERE newer.table IN {within} AND newer.is_single "

@@ -9,6 +9,7 @@ revision = "0005"
 down_revision = "0004"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_OWNER = {"collection_id": sa.BigInteger}
 
 
 def _create(name: str, key: dict[str, Any], filled: dict[str, Any], **optional: Any) -> None:
@@ -16,7 +17,7 @@ def _create(name: str, key: dict[str, Any], filled: dict[str, Any], **optional: 
         name,
         *(
             sa.Column(column, kind, primary_key=True, autoincrement=False)
-            for column, kind in ({"collection_id": sa.BigInteger} | key).items()
+            for column, kind in (key if "collection_id" in key else _OWNER | key).items()
         ),
         *(sa.Column(column, kind, nullable=False) for column, kind in filled.items()),
         *(sa.Column(column, kind) for column, kind in optional.items()),
@@ -29,7 +30,7 @@ def upgrade() -> None:
     )
     _create(
         "facts",
-        {"passage_id": sa.BigInteger, "number": sa.Integer},
+        {"passage_id": sa.BigInteger, "number": sa.Integer} | _OWNER,
         dict.fromkeys(texts.split(), TEXT)
         | dict.fromkeys(("start_offset", "end_offset"), sa.Integer)
         | dict.fromkeys(("is_single", "is_alias"), sa.Boolean),
@@ -57,11 +58,19 @@ def upgrade() -> None:
     )
     _create("community_cursors", {}, {"last_change": sa.BigInteger})
     for name, table, *columns in (
-        ("facts_by_head", "facts", "head_key", "relation_key"),
-        ("facts_by_tail", "facts", "tail_key", "relation_key"),
-        ("facts_by_cell", "facts", "table_id", "relation_key", "record"),
-        ("fact_tables_by_shape", "fact_tables", "shape"),
-        ("memberships_by_passage", "memberships", "passage_id"),
-        ("extractions_by_key", "extractions", "key"),
+        ("facts_by_head", "facts", "head_key", "collection_id"),
+        ("facts_by_tail", "facts", "tail_key", "collection_id"),
+        ("facts_by_row", "facts", "record", "table_id", "relation_key"),
+        ("fact_tables_by_shape", "fact_tables", "collection_id", "shape"),
+        ("memberships_by_passage", "memberships", "collection_id", "passage_id"),
+        ("extractions_by_key", "extractions", "collection_id", "key"),
     ):
-        op.create_index(name, table, ["collection_id", *columns])
+        op.create_index(name, table, columns)
+    names_row = sa.text("head_key = tail_key")
+    op.create_index(
+        "facts_that_name_rows",
+        "facts",
+        ["collection_id", "table_id"],
+        sqlite_where=names_row,
+        postgresql_where=names_row,
+    )
