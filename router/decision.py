@@ -47,15 +47,16 @@ def decide(question: str, asked: str, signals: Signals, settings: RoutingSetting
         if rule.route in usable and rule.matches(question):
             return Decision((rule.route,), rule.reason, is_forced=True)
     ladder = tuple(name for name in LADDER if name in usable)
-    general = general_chances(signals.probabilities)
     if signals.asks_connection and signals.has_graph and settings.graph_threshold <= 1:
-        choice, reason = "graph", "the question asks what connects two names"
-    else:
-        choice, reason = _by_thresholds(signals, signals.probabilities, settings, usable)
-    if choice in ladder:
-        return Decision(ladder[ladder.index(choice) :], reason)
-    then, _ = _by_thresholds(signals, general, settings, ladder)
-    return Decision((choice, *ladder[ladder.index(then) :]), reason)
+        return Decision(
+            ladder[ladder.index("graph") :], "the question asks what connects two names"
+        )
+    choice, reason = _by_thresholds(
+        signals, general_chances(signals.probabilities), settings, ladder
+    )
+    onward = ladder[ladder.index(choice) :]
+    first, why = _by_thresholds(signals, signals.probabilities, settings, usable)
+    return Decision(onward, reason) if first in LADDER else Decision((first, *onward), why)
 
 
 def general_chances(probabilities: Mapping[str, float]) -> dict[str, float]:
@@ -73,7 +74,7 @@ def _by_thresholds(
     reason = ", ".join(
         f"{route} {chances[route]:.2f} {'≥' if route in reached else '<'} {bar:g}"
         for route, bar in bars.items()
-        if route in reached or (not reached and (route in LADDER or chances[route] >= 0.05))
+        if route in reached or not reached
     )
     if not signals.has_graph:
         reason = f"the graph store is unavailable, {reason}"

@@ -1,11 +1,13 @@
 """The chances of `global` and `facts`, which take their share before the other three routes."""
 
+import math
 from collections.abc import Mapping
 
 from core.models.network import softmax
 from router.decision import wants_summary
 from router.facts.plan import Plan
 from router.facts.tabling import Tabling
+from router.probe import Probe
 from router.topic import theme_terms
 from router.wording import WordingModel
 
@@ -16,6 +18,8 @@ _WORTH_MATCHING = 0.02
 # Odds. The matcher accounts for every word, which few questions about prose allow.
 _IF_MATCHED, _IF_DECLINED = 30, 0.02
 _IF_NO_SUBJECT = 4
+# Tuned on softworks, squad2, and other questions about the `themes` corpus than those reported.
+_IF_NOTHING_HOLDS_IT, _PER_RARE_WORD = 60, 2.7
 
 
 class Specialists:
@@ -36,12 +40,23 @@ class Specialists:
         if scope.document_count >= _FEWEST_DOCUMENTS and not scope.names_documents:
             # A request for a summary that names no subject can only be about everything.
             is_of_all = wants_summary(general) and not theme_terms(probe.question)
-            offered["global"] = max(odds["global"], _IF_NO_SUBJECT * is_of_all)
+            offered["global"] = max(odds["global"] * _vagueness(probe), _IF_NO_SUBJECT * is_of_all)
         if scope.has_facts:
             is_matched = chances["facts"] >= _WORTH_MATCHING and isinstance(tabling.plan, Plan)
             weight = _IF_MATCHED if is_matched else 1 if has_planner else _IF_DECLINED
             offered["facts"] = odds["facts"] * weight
         return offered
+
+
+def _vagueness(probe: Probe) -> float:
+    """A factor on the odds. If one passage holds the question's rare words, it is about that one."""
+    question = probe.question
+    topic = question.mask(theme_terms(question))
+    held = (
+        sum(question.rarity[t] for t, bit in question.bits.items() if bit & topic & match.mask)
+        for match in probe.ranked[:10]
+    )
+    return _IF_NOTHING_HOLDS_IT * math.exp(-_PER_RARE_WORD * max(held, default=0))
 
 
 def with_specialists(general: Mapping[str, float], odds: Mapping[str, float]) -> dict[str, float]:
