@@ -8,7 +8,7 @@ from typing import Self
 from core.models.network import Network
 from router import classifier, relatedness, support
 from router.paths.search import SCORERS
-from router.specialists import Specialists
+from router.specialists import Meaning, Specialists
 from router.verifier import Verifier
 from router.wording import WordingModel
 
@@ -31,7 +31,10 @@ class Learned:
             load_classifier(folder),
             _network(folder, "relatedness", relatedness.FEATURES),
             load_verifier(folder),
-            Specialists(WordingModel.from_json((folder / "specialists.json").read_text("utf-8"))),
+            Specialists(
+                WordingModel.from_json((folder / "specialists.json").read_text("utf-8")),
+                Meaning.model_validate_json((folder / "meaning.json").read_bytes()),
+            ),
         )
 
 

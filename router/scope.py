@@ -44,6 +44,7 @@ class Scope:
         self.moment = (where.until if isinstance(where, FencedFilter) else None) or time.time()
         """When a fact must hold."""
         self.is_as_of = isinstance(where, FencedFilter) and where.until is not None
+        self.encoder = collection.encoder
         self.document_count = collection.documents
         self.lacks_earlier_tables = collection.analysis_version < FIRST_WITH_FACTS
         self.names_documents = where.document_ids is not None or collection.documents == 1

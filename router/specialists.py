@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 
+from pydantic import BaseModel
+
 from core.models.network import softmax
 from router.decision import wants_summary
 from router.facts.plan import Plan
@@ -18,13 +20,31 @@ _WORTH_MATCHING = 0.02
 # Odds. The matcher accounts for every word, which few questions about prose allow.
 _IF_MATCHED, _IF_DECLINED = 30, 0.02
 _IF_NO_SUBJECT = 4
+_BLEND = 0.62  # for both logits and the bias, fitted on cross-validated training questions
+_READABLE = 0.8
 # Tuned on softworks, squad2, and other questions about the `themes` corpus than those reported.
 _IF_NOTHING_HOLDS_IT, _PER_RARE_WORD = 60, 2.7
 
 
+class Meaning(BaseModel):
+    """A logistic regression on a question's vector: is it about the whole collection?"""
+
+    encoder: str
+    weights: list[float]
+    bias: float
+
+
 class Specialists:
-    def __init__(self, wording: WordingModel) -> None:
-        self._wording = wording
+    def __init__(self, wording: WordingModel, meaning: Meaning) -> None:
+        self._wording, self._meaning = wording, meaning
+
+    def _with_meaning(self, odds: float, probe: Probe) -> float:
+        """Wording stands alone with another encoder, or in a script that this one can't read."""
+        question, meaning = probe.question, self._meaning
+        if probe.scope.encoder != meaning.encoder or question.dense_trust < _READABLE:
+            return odds
+        logit = float(question.vector @ meaning.weights) + meaning.bias
+        return math.exp(_BLEND * (math.log(odds) + logit + 1))
 
     def by_wording(self, question: str) -> dict[str, float]:
         return dict(zip(CLASSES, softmax(self._wording.logits(question)).tolist(), strict=True))
@@ -40,7 +60,10 @@ class Specialists:
         if scope.document_count >= _FEWEST_DOCUMENTS and not scope.names_documents:
             # A request for a summary that names no subject can only be about everything.
             is_of_all = wants_summary(general) and not theme_terms(probe.question)
-            offered["global"] = max(odds["global"] * _vagueness(probe), _IF_NO_SUBJECT * is_of_all)
+            offered["global"] = max(
+                self._with_meaning(odds["global"], probe) * _vagueness(probe),
+                _IF_NO_SUBJECT * is_of_all,
+            )
         if scope.has_facts:
             is_matched = chances["facts"] >= _WORTH_MATCHING and isinstance(tabling.plan, Plan)
             weight = _IF_MATCHED if is_matched else 1 if has_planner else _IF_DECLINED
@@ -49,7 +72,7 @@ class Specialists:
 
 
 def _vagueness(probe: Probe) -> float:
-    """A factor on the odds. If one passage holds the question's rare words, it is about that one."""
+    """A factor on the odds. A question whose rare words one passage holds is about that one."""
     question = probe.question
     topic = question.mask(theme_terms(question))
     held = (

@@ -20,9 +20,9 @@ def train(public_suites: Annotated[list[Path] | None, typer.Argument()] = None) 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("eval").setLevel(logging.INFO)
     training = Training(Path("training"), Path("router/weights"))
+    training.fit_meaning(encoder := Models(Config()).encoder)
     if public_suites:
         suites = [*training.own_suites(), *map(load_suite, public_suites)]
-        encoder = Models(Config()).encoder
         grounds = [Ground(suite, data_folder() / "training", encoder) for suite in suites]
         training.retrain(grounds, BuiltinSynthesizer(Reader(model_folder())))
     else:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.models.encoder import Encoder
 from core.models.network import Network
 from eval.suites import Suite, load_suite
 from eval.training import paths, relatedness, routing, support
@@ -76,6 +77,14 @@ class Training:
             for kind, rows in support.collect(ground, scorers, classifier, builtin).items():
                 self._keep(f"support-{kind}", ground.suite, rows)
 
+    def fit_meaning(self, encoder: Encoder) -> None:
+        meaning = routing.fit_meaning(self._specialist_questions(), encoder)
+        (self.weights / "meaning.json").write_text(meaning.model_dump_json() + "\n", "utf-8")
+
+    def _specialist_questions(self) -> list[routing.Labelled]:
+        cases = [case for suite in self.own_suites() for case in suite.cases]
+        return routing.specialist_questions(self.data / "questions", cases)
+
     def router_accuracy(self) -> dict[str, float]:
         """On each suite, of a router fitted to the others."""
         rows = self._rows("routing")
@@ -92,8 +101,7 @@ class Training:
 
     def _fit_router(self) -> None:
         self._save("wording", self._wording())
-        cases = [case for suite in self.own_suites() for case in suite.cases]
-        self._save("specialists", routing.fit_specialists(self.data / "questions", cases))
+        self._save("specialists", routing.fit_wording(self._specialist_questions()))
         rows = list(self._rows("routing").values())
         self._save("routing-quick", routing.fit_quick(rows))
         self._save("routing", routing.fit(rows))

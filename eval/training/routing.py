@@ -7,6 +7,7 @@ from pathlib import Path
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
+from core.models.encoder import Encoder
 from core.models.network import Network
 from core.text.files import read_text
 from eval.suites import RIGHT_ROUTE, Case, sample
@@ -59,7 +60,7 @@ def fit_wording(questions: Sequence[Labelled]) -> WordingModel:
     return WordingModel(vocabulary, dict(weights))
 
 
-def fit_specialists(folder: Path, cases: Iterable[Case]) -> WordingModel:
+def specialist_questions(folder: Path, cases: Iterable[Case]) -> list[Labelled]:
     """`cases` are all of the other kinds."""
     files = dict.fromkeys((*CLASSES, "lookalikes"), 0)
     files |= {name: label for label, name in enumerate(specialists.CLASSES) if label}
@@ -69,7 +70,15 @@ def fit_specialists(folder: Path, cases: Iterable[Case]) -> WordingModel:
         for line in read_text(folder / f"{name}.txt").splitlines()
         if line
     ]
-    return fit_wording(written + [(case.question, 0) for case in cases])
+    return written + [(case.question, 0) for case in cases]
+
+
+def fit_meaning(questions: Sequence[Labelled], encoder: Encoder) -> specialists.Meaning:
+    vectors = [encoder.encode_query(text) for text, _ in questions]
+    is_global = [specialists.CLASSES[label] == "global" for _, label in questions]
+    model = LogisticRegression(C=20, max_iter=1000).fit(vectors, is_global)
+    weights, bias = model.coef_[0].round(3).tolist(), round(float(model.intercept_[0]), 3)
+    return specialists.Meaning(encoder=encoder.identity, weights=weights, bias=bias)
 
 
 def collect(ground: Ground, scorers: Mapping[str, Network], wording: WordingModel) -> Rows:

@@ -11,11 +11,11 @@ from core.models.encoder import Encoder
 from core.models.llm import Llm, Prompt
 from core.models.prompting import block, object_schema
 from core.text.terms import phrase
-from core.text.values import amount, value_key
 from router.budget import Ledger
+from router.facts.faithfulness import flaws
 from router.facts.matcher import read
 from router.facts.plan import Declined, Operation, Plan, Test
-from router.facts.schema import Dataset, Reached, Schema
+from router.facts.schema import Reached, Schema
 from router.synthesis.prompts import instructions
 
 _TABLES_SHOWN, _COLUMNS_SHOWN, _VALUES_SHOWN = 3, 40, 6
@@ -45,36 +45,10 @@ class FactPlanner:
         except ValueError as error:
             raise Declined(f"{self.name} didn't reply with a plan") from error
         if dataset := schema.datasets.get(plan.table):
-            await to_thread(self._check_faithful, question, plan, schema, dataset)
+            reading = await to_thread(read, question, schema, dataset, self._encoder)
+            if flaw := next(flaws(plan, reading, question), None):
+                raise Declined(f"the plan by {self.name} {flaw}")
         return plan
-
-    def _check_faithful(self, question: str, plan: Plan, schema: Schema, dataset: Dataset) -> None:
-        """A valid plan can still answer another question. These are the ways that code can see."""
-        marks = read(question, schema, dataset, self._encoder).marks
-        columns, given = schema.columns_of(dataset), [v for c in plan.where for v in c.values]
-        keys = {value_key(value) for value in given}
-        figures = {found.number for found in map(amount, given) if found} | {plan.limit}
-        for mark in marks:
-            named = {value_key(text) for texts in mark.values.values() for text in texts}
-            is_dropped = (
-                (named and not mark.is_loose and not named & keys)
-                or (mark.number and not mark.period and mark.number.value not in figures)
-                or (mark.period and not mark.is_context and not any(v[:4].isdigit() for v in given))
-            )
-            if is_dropped:
-                raise Declined(f"the plan by {self.name} leaves out {mark.text!r}")
-        has_basis = any(m.is_unknown or m.is_loose or m.period or m.number for m in marks)
-        for condition in plan.where:
-            column = columns.get(condition.column)
-            is_named = any(column in mark.columns or column in mark.values for mark in marks)
-            is_said = any(phrase(value) in phrase(question) for value in condition.values)
-            if column and not (is_named or is_said or has_basis):
-                raise Declined(f"the plan by {self.name} adds a condition on {column.name!r}")
-        wanted = {"average": {"average"}, "count": {"count", "sum", "average", "max", "min"}}
-        for mark in marks:
-            is_other = plan.operation not in wanted.get(mark.cue or "", {plan.operation})
-            if is_other or (mark.cue == "beyond"):
-                raise Declined(f"the plan by {self.name} doesn't give {mark.text!r}")
 
 
 def _prompt(question: str, schema: Schema) -> Prompt:

@@ -8,6 +8,7 @@ from eval.suites import load_suite
 from eval.training.fitting import Rows
 from eval.training.grounds import Ground
 from eval.training.pipeline import Training
+from eval.training.routing import fit_meaning, specialist_questions
 from router import classifier
 from router.learned import Learned
 from router.wording import patterns
@@ -43,9 +44,20 @@ def test_every_weight_can_be_trained_from_the_start(tmp_path, models):
         ] + suite.cases[::13]
         grounds.append(Ground(suite, tmp_path / "indexes", models.encoder))
     training = Training(tmp_path, tmp_path / "weights")
+    shutil.copy(WEIGHTS / "meaning.json", tmp_path / "weights")  # fitted in the next test
     training.retrain(grounds, models.synthesizers["answer"])
     assert {p.name for p in (tmp_path / "weights").iterdir()} == {p.name for p in WEIGHTS.iterdir()}
     Learned.load(tmp_path / "weights")
+
+
+def test_meaning_tells_a_question_about_everything_from_a_lookup(encoder):
+    questions = specialist_questions(ROOT / "training/questions", [])[::10]
+    meaning = fit_meaning(questions, encoder)
+    broad, narrow = (
+        encoder.encode_query(text) @ meaning.weights + meaning.bias
+        for text in ("What patterns recur across the whole archive?", "Who signed the lease?")
+    )
+    assert broad > 0 > narrow
 
 
 def test_the_wording_model_cannot_tell_one_topic_from_another():

@@ -125,6 +125,8 @@ def test_a_model_plans_what_the_matcher_declined_and_is_checked(open_app, ask, l
         ({"table": "facts; DROP TABLE facts"}, "no table"),
         ({"column": "Wages"}, "no column"),
         ({"where": []}, "leaves out 'mara holm'"),
+        ({"table": "Fleet > Boats", "where": []}, "says nothing of"),
+        ({"operation": "list"}, "leaves out 'how many'"),
         ({"operation": "sum", "column": "Skipper"}, "doesn't hold numbers"),
         ({"query": "MATCH (n) DELETE n"}, "didn't reply with a plan"),
         ({"answerable": False}, "don't hold the answer"),
