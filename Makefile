@@ -18,7 +18,7 @@ test: $(VENV)/installed
 
 test-servers: $(VENV)/installed
 	.ci/install-servers
-	$(BIN)/pytest -m servers
+	$(BIN)/pytest -m servers --numprocesses 2 --dist worksteal
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -59,7 +59,7 @@ def test_a_restore_overwrites_only_when_told_to(open_app, any_stores, ask, file)
 
 def test_interrupted_work_leaves_no_half(app, open_app, any_stores, file, tmp_path):
     def interrupt(task, done, total):
-        if done == 3 or task == "Restoring embeddings":
+        if (task == "Backing up" and done >= 3) or task == "Restoring embeddings":
             raise KeyboardInterrupt
 
     target = open_app(DOCUMENTS[:1], stores=any_stores)
