@@ -33,7 +33,7 @@ QDRANT = {
 }
 ON_SERVERS = [
     pytest.param(names, marks=pytest.mark.servers)
-    for names in ("postgres", "neo4j", "postgres+qdrant+neo4j")
+    for names in ("postgres", "postgres+qdrant+neo4j")
 ]
 
 
@@ -72,7 +72,7 @@ def stores_on(request):
 
 @pytest.fixture(params=["embedded", "qdrant", *ON_SERVERS])
 def any_stores(request, stores_on):
-    """Runs a test on every implementation: each server alone, and all of them together."""
+    """Runs a test on every implementation. Neo4j alone is in tests/servers."""
     return stores_on(request.param)
 
 

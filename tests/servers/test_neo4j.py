@@ -59,7 +59,8 @@ def test_the_graph_holds_the_catalog_s_entities_and_no_others(app, neo4j, within
 
 
 def test_no_statement_scans(app, neo4j):
-    statements = [s for name, s in vars(cypher).items() if name.isupper() and "$collection" in s]
+    public = (s for name, s in vars(cypher).items() if name[0].isupper())
+    statements = [s for s in public if "$collection" in s]
     for statement in [*statements, *cypher.REMOVE_SOME]:
         plan = neo4j.plan(statement)
         assert "IndexSeek" in plan and "Scan" not in plan, statement
@@ -76,7 +77,7 @@ def test_a_hop_is_one_round_trip_however_many_entities_it_follows(app, ask, monk
 
 def test_a_drop_that_was_interrupted_is_finished_and_the_graph_rebuilt(app, neo4j, within):
     neo4j.run(cypher.SET_CURSOR, cursor=DAMAGED, **within)
-    neo4j.run(cypher.REMOVE_SOME[1], **within)
+    neo4j.run(cypher.REMOVE_SOME[2], **within)
     app.stores.catch_up("default")
     entities = "MATCH (e:TriviumEntity {collection: $collection}) RETURN count(e)"
     assert neo4j.run(entities, **within) == [[app.stores.catalog.collections()[0].entities]]

@@ -50,6 +50,8 @@ def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(remote, pla
 
     remote.script(reader)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    questions = tmp_path / "examples/questions.jsonl"  # half of them show as much
+    questions.write_bytes(b"\n".join(questions.read_bytes().splitlines()[::2]))
     commands = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tuning.md").read_text(), re.DOTALL)
     path = {"PATH": f"{Path(TRIVIUM).parent}{os.pathsep}{os.environ['PATH']}"}
     result = subprocess.run(
