@@ -17,7 +17,7 @@ from core.communities import LEVELS
 from core.errors import InvalidInput, ModelError, ModelUnavailable, SpendingCapReached
 from core.facts import Extraction
 from core.filters import Filter
-from core.models.llm import Llm, Prompt
+from core.models.llm import Llm, Prompt, size_of
 from core.models.prompting import block
 from core.progress import Progress, unwatched
 from core.stores.communities import SeenCommunity
@@ -28,7 +28,7 @@ from indexers.facts.extraction import Extractor, FactSchema
 from indexers.facts.windows import Window, windows
 from indexers.indexer import Indexer
 from indexers.outline import outline
-from indexers.tab import Caps, EnrichEstimate, EnrichResult, Tab, size_of
+from indexers.tab import Caps, EnrichEstimate, EnrichResult, Tab
 
 Item = TypeVar("Item")
 

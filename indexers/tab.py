@@ -6,10 +6,8 @@ import math
 from pydantic import BaseModel, Field
 
 from core.errors import SpendingCapReached
-from core.models.llm import Completion, Llm, Prompt
+from core.models.llm import Completion, Llm, Prompt, size_of
 from core.validation import Strict
-
-_CHAT_OVERHEAD = 16
 
 
 class Caps(Strict):
@@ -89,7 +87,3 @@ class Tab:
         result.completion_tokens += call.completion_tokens
         before, cost = result.cost_usd, call.cost_usd
         result.cost_usd = None if before is None or cost is None else before + cost
-
-
-def size_of(llm: Llm, prompt: Prompt) -> int:
-    return llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD

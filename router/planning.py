@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from core.errors import ModelError
 from core.models.encoder import Encoder
-from core.models.llm import Llm
+from core.models.llm import Llm, size_of
 from router.budget import Ledger
 from router.evidence import Evidence, Found
 from router.probe import Probe
@@ -14,7 +14,6 @@ from router.synthesis.prompts import build_prompt, note_blocks, source_blocks
 _DONE = "DONE"
 _SETTLED = 0.7  # a chain this likely needs no help
 _REPLY_TOKENS = 64
-_CHAT_OVERHEAD = 16
 _SOURCES_SHOWN = 4
 _LONGEST_LOOKUP = 300
 _RESERVE = 2  # a call is made only if the budget would pay for it twice: an answer is to follow
@@ -35,7 +34,7 @@ class Planner:
         while len(lookups) < self._most_hops:
             shown = source_blocks(evidence.best(_SOURCES_SHOWN + len(lookups)))
             prompt = build_prompt("plan", shown + note_blocks(lookups), probe.question.text)
-            size = self._llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
+            size = size_of(self._llm, prompt)
             fits_window = size + _REPLY_TOKENS <= self._llm.context_tokens
             if not (
                 fits_window

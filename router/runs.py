@@ -10,11 +10,10 @@ from core.errors import NotFound
 from core.reach import Reach
 from core.stores.runs import StoredRun
 from core.stores.stores import Stores
+from core.text.values import DAY_S
 from core.validation import Strict
 from router.request import QueryRequest
 from router.response import Latency, QueryResponse, Usage
-
-_DAY_S = 24 * 3600
 
 
 class RunSummary(BaseModel):
@@ -65,7 +64,7 @@ class RunHistory:
         """False once there are no more."""
         if self._keep_days is None:
             return False
-        return self._stores.runs.forget_some_before(time.time() - self._keep_days * _DAY_S)
+        return self._stores.runs.forget_some_before(time.time() - self._keep_days * DAY_S)
 
     def newest(self, reach: Reach, limit: int, offset: int) -> tuple[list[RunSummary], int]:
         runs, total = self._stores.runs.newest(reach, limit, offset)

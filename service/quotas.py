@@ -12,10 +12,10 @@ from limits.strategies import MovingWindowRateLimiter
 
 from core.errors import OverQuota
 from core.stores.spending import Spend, SpendingStore
+from core.text.values import DAY_S
 from router.budget import Allowance, Ledger
 from service.keys import Caller
 
-_DAY_S = 24 * 3600
 _WAIT_FOR_OTHERS_S = 5
 
 
@@ -80,7 +80,7 @@ class DailySpend(Allowance):
         return OverQuota(
             f"Your key has spent {' and '.join(filter(None, used))}, and the rest won't pay for "
             "this answer. The day ends at midnight UTC. `synthesize: false` still finds sources.",
-            _DAY_S - time.time() % _DAY_S,
+            DAY_S - time.time() % DAY_S,
         )
 
 

@@ -13,6 +13,8 @@ BUILTIN = "builtin"
 Role = Literal["answer", "long_context", "plan", "extract", "summarize", "judge"]
 TextSink = Callable[[str], Awaitable[None]]
 
+_CHAT_OVERHEAD = 16
+
 
 class ModelSettings(EndpointSettings):
     model: str = Field(BUILTIN, min_length=1)
@@ -93,3 +95,8 @@ class Llm(Protocol):
 
         `bill` gets what the call has cost, also if it breaks off or is cancelled.
         """
+
+
+def size_of(llm: Llm, prompt: Prompt) -> int:
+    """The prompt's tokens, with those that a chat template adds."""
+    return llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD

@@ -1,9 +1,7 @@
 """A ceiling on what a whole job, such as an eval, may spend on models."""
 
 from core.errors import InvalidInput, SpendingCapReached
-from core.models.llm import Bill, Completion, Llm, Prompt, TextSink
-
-_CHAT_OVERHEAD = 16  # tokens that a chat template adds
+from core.models.llm import Bill, Completion, Llm, Prompt, TextSink, size_of
 
 
 class Purse:
@@ -51,7 +49,7 @@ class _PaidLlm:
             if bill:
                 bill(completion)
 
-        size = self.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
+        size = size_of(self, prompt)
         worst = self.price.of(size, max_tokens) if self.price else 0.0
         self._purse.hold(worst)
         try:

@@ -8,7 +8,7 @@ from pydantic_core import from_json
 
 from core.errors import ModelError
 from core.models.encoder import Encoder
-from core.models.llm import Llm, Prompt
+from core.models.llm import Llm, Prompt, size_of
 from core.models.prompting import block, object_schema
 from core.text.terms import phrase
 from router.budget import Ledger
@@ -19,7 +19,7 @@ from router.facts.schema import Reached, Schema
 from router.synthesis.prompts import instructions
 
 _TABLES_SHOWN, _COLUMNS_SHOWN, _VALUES_SHOWN = 3, 40, 6
-_REPLY_TOKENS, _CHAT_OVERHEAD = 300, 16
+_REPLY_TOKENS = 300
 
 
 class FactPlanner:
@@ -29,7 +29,7 @@ class FactPlanner:
 
     async def plan(self, question: str, schema: Schema, ledger: Ledger) -> Plan:
         prompt = _prompt(question, schema)
-        size = self._llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
+        size = size_of(self._llm, prompt)
         fits = size + _REPLY_TOKENS <= self._llm.context_tokens
         if not (fits and ledger.affords(size, _REPLY_TOKENS, self.price)):
             raise Declined("planning it wouldn't fit the budget or the model's window")

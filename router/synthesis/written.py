@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from core.errors import ModelError
-from core.models.llm import Completion, Llm, Prompt, TextSink
+from core.models.llm import Completion, Llm, Prompt, TextSink, size_of
 from router.budget import BudgetExhausted, Ledger
 from router.evidence import Evidence
 from router.response import Notice
@@ -17,7 +17,6 @@ from router.synthesis.envelopes import may_be_wrapped, unwrapped
 from router.synthesis.grounding import sources_of
 from router.synthesis.prompts import build_prompt, note_blocks, source_blocks
 
-_CHAT_OVERHEAD = 16  # tokens that a chat template adds
 _NOTE_OVERHEAD = 8
 _SHORTEST_REPLY = 32
 _LONGEST_NOTE = 400
@@ -119,7 +118,7 @@ class LlmSynthesizer:
     async def _call(
         self, prompt: Prompt, max_tokens: int, ledger: Ledger, on_text: TextSink | None = None
     ) -> Completion:
-        with ledger.hold(self._size(prompt), max_tokens, self.price):
+        with ledger.hold(size_of(self._llm, prompt), max_tokens, self.price):
             completion = await self._llm.complete(prompt, max_tokens, on_text, ledger.record)
         subject = f"The model {self.name!r}"
         if completion.refused:
@@ -146,19 +145,19 @@ class LlmSynthesizer:
             reply //= 2
         blocks = source_blocks(evidence)
         tasks = _tasks(evidence)
-        whole = self._size(build_prompt(tasks.whole, blocks, question))
+        whole = size_of(self._llm, build_prompt(tasks.whole, blocks, question))
         if whole + reply <= window and whole <= 1.5 * tasks.longest_part:
             return _Plan([blocks], 0, reply) if ledger.affords(whole, reply, self.price) else None
 
         mapping, reducing = (
-            self._size(build_prompt(t, [], question)) for t in (tasks.part, "reduce")
+            size_of(self._llm, build_prompt(t, [], question)) for t in (tasks.part, "reduce")
         )
         longest_note = min(_LONGEST_NOTE, reply)
         parts = list(self._parts(blocks, min(window - mapping - longest_note, tasks.longest_part)))
         # Notes are kept short enough for one reduce call. They count double there, because the
         # model counts them in its own tokens and our estimate errs high.
         note = min(longest_note, (window - reducing - reply) // len(parts) // 2 - _NOTE_OVERHEAD)
-        sizes = [self._size(build_prompt(tasks.part, part, question)) for part in parts]
+        sizes = [size_of(self._llm, build_prompt(tasks.part, part, question)) for part in parts]
         read = sum(sizes) + reducing + 2 * (note + _NOTE_OVERHEAD) * len(parts)
         fits = note >= _SHORTEST_REPLY and max(sizes) + note <= window
         feasible = fits and 1 < len(parts) <= assignment.max_map_calls
@@ -177,9 +176,6 @@ class LlmSynthesizer:
             part.append(block)
             filled += size
         yield part
-
-    def _size(self, prompt: Prompt) -> int:
-        return self._llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
 
 
 def _passing_on(on_text: TextSink, sources: int) -> TextSink:
