@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Some base images set this, and every process would then compile its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-servers lint check-install weights lock
+.PHONY: run test test-servers test-console test-programs models lint check-install docs weights lock
 
 run: $(VENV)/installed
 	@$(BIN)/trivium serve examples/corpus --port $(PORT) \
@@ -18,7 +18,19 @@ test: $(VENV)/installed
 
 test-servers: $(VENV)/installed
 	.ci/install-servers
-	$(BIN)/pytest -m servers --numprocesses 2 --dist worksteal
+	$(BIN)/pytest -m servers
+
+test-console: $(VENV)/installed
+	.ci/install-browser
+	$(BIN)/pytest -m browser
+
+# One after the other, since both may need apt's lock.
+test-programs:
+	.ci/install-servers
+	.ci/install-browser
+
+models: $(VENV)/installed
+	$(BIN)/trivium models pull
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -29,6 +41,10 @@ lint: $(VENV)/installed
 
 check-install: $(VENV)/installed
 	UV=$(abspath $(BIN)/uv) .ci/check-install
+
+docs: $(VENV)/installed
+	$(BIN)/python -m service.config.reference docs/configuration.md
+	$(BIN)/trivium flow schema > docs/flow.schema.json
 
 weights: $(VENV)/installed
 	$(BIN)/python -m service.train $(SUITES)

@@ -14,6 +14,7 @@ import typer
 
 from benchmarks.held_out import COMPANIES, SUITES, WIKIPEDIA, HeldOut
 from benchmarks.tables import heading, percent, row
+from eval.contenders import Contender
 from eval.examiner import Examiner
 from eval.records import Record
 from eval.reporting.diagnosis import diagnose
@@ -50,8 +51,10 @@ async def measure(held_out: HeldOut) -> list[Record]:
         with held_out.engine(name) as engine:
             examiner = Examiner(engine, name)
             for route in (AUTO, *LADDER):
-                records += [await examiner.ask(case, route) for case in sample(cases, QUESTIONS)]
-            records += [await examiner.ask(case, AUTO) for case in strangers]
+                records += [
+                    await examiner.ask(case, Contender(route)) for case in sample(cases, QUESTIONS)
+                ]
+            records += [await examiner.ask(case, Contender(AUTO)) for case in strangers]
     return records
 
 

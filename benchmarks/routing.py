@@ -15,6 +15,7 @@ import typer
 
 from benchmarks.held_out import SUITES, HeldOut
 from benchmarks.tables import heading, percent, row
+from eval.contenders import Contender
 from eval.examiner import Examiner
 from eval.records import Record
 from eval.reporting.diagnosis import diagnose
@@ -62,7 +63,7 @@ def main(folder: Path) -> None:
             patch.object(PathSearch, "paths", watch.timing("hop", PathSearch.paths)),
         ):
             examiner = Examiner(left_out, name, answers=False)
-            by_suite.append([asyncio.run(examiner.ask(case, AUTO)) for case in cases])
+            by_suite.append([asyncio.run(examiner.ask(case, Contender(AUTO))) for case in cases])
         row(
             f"`{name}`", len(cases), percent(_accuracy(by_suite[-1])), f"{_error(by_suite[-1]):.3f}"
         )

@@ -23,6 +23,7 @@ import typer
 from core.documents import DEFAULT_COLLECTION
 from core.models.encoder import EmbeddingSettings, open_encoder
 from eval.suites import Suite, load_suite
+from indexers.outline import outline
 from indexers.splitting import split
 from router.request import QueryRequest
 from service.application import Application, Models, open_application
@@ -36,7 +37,9 @@ REST_S = 0.05  # torch's threads spin for a while after a call, and would slow t
 
 def main(folder: Path) -> None:
     suite, models = load_suite(folder), Models(Config())
-    texts = [p.encoder_input for d in suite.documents for p in split(d, models.encoder)]
+    texts = [
+        p.encoder_input for d in suite.documents for p in split(d, outline(d.text), models.encoder)
+    ]
     print(f"{suite.name}: {len(texts):,} passages, {len(suite.cases)} questions\n")
     print("| Indexing | Passages a second |\n|---|---|")
 

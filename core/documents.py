@@ -54,7 +54,8 @@ class Origin(Strict):
 
 
 class Document(Strict):
-    id: DocumentId = ""
+    # A factory keeps "" out of the schema: a client would send it, and it is no valid id.
+    id: DocumentId = Field(default_factory=str)
     """Sending the same id again replaces the document. Left out, it comes from the content."""
     title: Annotated[Text, BeforeValidator(number_as_text)] = Field(
         "", max_length=MAX_TITLE_CHARACTERS

@@ -13,7 +13,8 @@ TriviumError
 │   ├── OverQuota
 │   └── Overloaded
 ├── DeadlinePassed
-├── IndexMismatch
+├── Conflict
+│   └── IndexMismatch
 ├── SpendingCapReached
 ├── StoreError
 │   ├── FolderInUse
@@ -81,7 +82,11 @@ class DeadlinePassed(TriviumError):
     pass
 
 
-class IndexMismatch(TriviumError):
+class Conflict(TriviumError):
+    """The request was sound, but what it acts on is no longer in the state that it needs."""
+
+
+class IndexMismatch(Conflict):
     """A collection was built with another encoder or text analysis than the one in use."""
 
 

@@ -118,7 +118,7 @@ class Extraction(NamedTuple):
     key: str
     """A digest of the window."""
     recipe: str
-    """A digest of the model, the prompt and the schema."""
+    """A digest of the model and the schema."""
     statements: list[Statement]
     passages: int | None = None
     """How many start in the window. None until the document has been indexed with these."""

@@ -6,7 +6,7 @@ Every store matches the same facets, so a filter means the same in each of them.
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     Discriminator,
@@ -51,6 +51,13 @@ class Span(NamedTuple):
         return is_above and (self.high is None or facet.magnitude <= self.high)
 
 
+class _Place(NamedTuple):
+    """Where a value that can be ordered stands."""
+
+    kind: Literal["number", "date"]
+    magnitude: float
+
+
 class OneOf(Strict):
     values: list[Scalar] = Field(alias="in", max_length=MAX_FILTER_VALUES)
 
@@ -65,19 +72,17 @@ class Between(Strict):
     def _check_bounds(self) -> Self:
         bounds = [bound for bound in (self.gte, self.lte) if bound is not None]
         places = [_place(bound) for bound in bounds]
-        if None in places or len({place[0] for place in places if place}) != 1:
+        if None in places or len({place.kind for place in places if place}) != 1:
             raise ValueError("give gte, lte or both, as numbers or as ISO dates like 2026-01-31")
         return self
 
     def span(self, field: str) -> Span:
         low, high = _place(self.gte), _place(self.lte)
-        kind = next(place[0] for place in (low, high) if place)
-        whole_day = isinstance(self.lte, str) and len(self.lte) == len("2026-01-31")
-        return Span(
-            _label(field, kind),
-            low[1] if low else None,
-            high[1] + _LAST_MOMENT_OF_DAY * whole_day if high else None,
-        )
+        kind = next(place.kind for place in (low, high) if place)
+        last = high.magnitude if high else None
+        if isinstance(self.lte, str):
+            last = last_moment_of(self.lte)
+        return Span(_label(field, kind), low.magnitude if low else None, last)
 
 
 def _condition_kind(value: Any) -> str | None:
@@ -106,6 +111,10 @@ class Filter(Strict):
     """An empty list matches nothing."""
     metadata: dict[Text, Condition] = Field({}, max_length=MAX_FILTER_FIELDS)
     """A value, `{"in": [...]}` or `{"gte": ..., "lte": ...}` for each field."""
+
+    def __hash__(self) -> int:
+        """So that a store can keep the queries that it builds for a filter."""
+        return hash(self.model_dump_json())  # in which `true` and `1` differ, as they do in a match
 
     def tag_choices(self) -> list[list[str]]:
         """A document must carry one tag from each list."""
@@ -174,14 +183,15 @@ class FencedFilter(Filter):
 def date_of(metadata: Metadata) -> float | None:
     """A document's `date`, as a timestamp."""
     place = _place(metadata.get(_DATE_FIELD))
-    return place[1] if place and place[0] == "date" else None
+    return place.magnitude if place and place.kind == "date" else None
 
 
 def last_moment_of(text: str) -> float:
     """Of an ISO date. A time stands for itself."""
-    if not ((place := _place(text)) and place[0] == "date"):
+    if not ((place := _place(text)) and place.kind == "date"):
         raise ValueError("must be an ISO date or time, such as 2026-01-31")
-    return place[1] + _LAST_MOMENT_OF_DAY * (len(text) == len("2026-01-31"))
+    is_whole_day = len(text) == len("2026-01-31")
+    return place.magnitude + _LAST_MOMENT_OF_DAY if is_whole_day else place.magnitude
 
 
 def facets_of(metadata: Metadata) -> list[Facet]:
@@ -195,18 +205,18 @@ def _walk(metadata: Metadata, prefix: str) -> Iterator[Facet]:
             if isinstance(item, dict):
                 yield from _walk(item, prefix=f"{field}.")
             elif place := _place(item):
-                yield Facet(_tag(field, item), _label(field, place[0]), place[1])
+                yield Facet(_tag(field, item), _label(field, place.kind), place.magnitude)
             else:
                 yield Facet(_tag(field, item), None, None)
 
 
-def _place(value: object) -> tuple[str, float] | None:
+def _place(value: object) -> _Place | None:
     with suppress(ValueError, OverflowError):
         if isinstance(value, int | float) and not isinstance(value, bool):
-            return "number", float(value)
+            return _Place("number", float(value))
         if isinstance(value, str) and value[4:5] == "-":
             moment = datetime.fromisoformat(value)
-            return "date", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            return _Place("date", moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     return None
 
 

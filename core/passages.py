@@ -75,6 +75,10 @@ class Passage:
         return self.document_id, self.analysis.article_start
 
     @property
+    def public_id(self) -> str:
+        return f"{self.id:016x}"
+
+    @property
     def opens_article(self) -> bool:
         return self.position == self.analysis.article_start
 

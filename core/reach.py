@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from core.documents import CollectionName, Document, digest
 from core.errors import Forbidden
-from core.filters import FencedFilter, Filter
+from core.filters import FencedFilter, Filter, last_moment_of
 from core.validation import Strict
 
 
@@ -13,6 +13,8 @@ class Reach(Strict):
     """Unset, every collection."""
     filter: Filter | None = None
     """Only the documents that match it exist for this caller."""
+    key: str | None = None
+    """Stands for the caller's key, to which its conversations are private. Unset, none is."""
 
     @property
     def is_whole(self) -> bool:
@@ -27,10 +29,11 @@ class Reach(Strict):
         return self.collections is None or collection in self.collections
 
     def only(self, collection: str) -> "Reach":
-        return Reach(collections=[collection] * self.includes(collection), filter=self.filter)
+        kept = [collection] if self.includes(collection) else []
+        return self.model_copy(update={"collections": kept})
 
-    def narrowed(self, asked: Filter | None = None, until: float | None = None) -> Filter:
-        asked = asked or Filter()
+    def narrowed(self, asked: Filter | None = None, as_of: str | None = None) -> Filter:
+        asked, until = asked or Filter(), last_moment_of(as_of) if as_of else None
         if self.filter is None and until is None:
             return asked
         return FencedFilter(**dict(asked), fence=self.filter, until=until)

@@ -26,7 +26,9 @@ class Strict(BaseModel):
         for key in data if isinstance(data, Mapping) else ():
             if key not in known:
                 message = unknown_name("key", str(key), known)
-                raise PydanticCustomError("unknown_key", "{message}", {"message": message})
+                raise PydanticCustomError(
+                    "unknown_key", "{message}", {"message": message, "key": key}
+                )
         return data
 
 

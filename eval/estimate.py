@@ -1,5 +1,6 @@
 """What an eval will cost, judged from what a few of its questions retrieve. No LLM is called."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import Self
 
 from core.models.llm import Price, Role
 from core.text.terms import estimate_tokens
+from eval.contenders import FLOW
 from eval.runner import Task
 from eval.suites import Case
 from router.engine import Engine
@@ -21,7 +23,7 @@ _ANSWER_TOKENS, _SUMMARY_TOKENS, _VERDICT_TOKENS = 40, 300, 5
 
 
 @dataclass(frozen=True)
-class Bill:
+class Cost:
     tokens: float = 0
     cost_usd: float | None = 0.0
 
@@ -44,10 +46,10 @@ class Bill:
 
 @dataclass(frozen=True)
 class Estimate:
-    answers: Bill = Bill()
-    escalations: Bill = Bill()
+    answers: Cost = Cost()
+    escalations: Cost = Cost()
     """If every question on `auto` escalates as far as it can."""
-    judging: Bill = Bill()
+    judging: Cost = Cost()
 
     def __add__(self, other: Self) -> Self:
         return type(self)(
@@ -61,23 +63,32 @@ async def estimate(
     engine: Engine, tasks: Sequence[Task], prices: Mapping[Role, Price | None]
 ) -> Estimate:
     """`prices` has the judge's only if there is one."""
+    known: dict[tuple[str, str], tuple[str, Cost]] = {}
+
+    async def call(case: Case, route: str) -> tuple[str, Cost]:
+        """Where `auto` could escalate to is usually evaluated by name too."""
+        if (key := (case.model_dump_json(), route)) not in known:
+            known[key] = await _one_call(engine, case, route, prices)
+        return known[key]
+
     total = Estimate()
-    for route, count in Counter(task.route for task in tasks).items():
-        cases = [task.case for task in tasks if task.route == route]
-        sampled = cases[:: -(-count // _SAMPLED)]
+    for name, count in Counter(task.contender.name for task in tasks).items():
+        cases = [task.case for task in tasks if task.contender.name == name]
+        sampled = cases[:: math.ceil(count / _SAMPLED)]
+        route = AUTO if name.startswith(FLOW) else name  # what a flow adds isn't known beforehand
         for case in sampled:
-            chosen, first = await _one_call(engine, case, route, prices)
+            chosen, first = await call(case, route)
             onward = LADDER[LADDER.index(chosen) + 1 :] if chosen in LADDER else LADDER
             later = onward if route == AUTO else ()
-            rest = [(await _one_call(engine, case, name, prices))[1] for name in later]
-            bills = first, sum(rest, Bill()), _judging(case, prices)
-            total += Estimate(*(bill * (count / len(sampled)) for bill in bills))
+            rest = [(await call(case, each))[1] for each in later]
+            costs = first, sum(rest, Cost()), _judging(case, prices)
+            total += Estimate(*(cost * (count / len(sampled)) for cost in costs))
     return total
 
 
 async def _one_call(
     engine: Engine, case: Case, route: str, prices: Mapping[Role, Price | None]
-) -> tuple[str, Bill]:
+) -> tuple[str, Cost]:
     request = QueryRequest(
         query=case.question,
         route=route,
@@ -87,19 +98,19 @@ async def _one_call(
     )
     response = await engine.query(request)
     if response.computation:
-        return response.route, Bill()
+        return response.route, Cost()
     read = estimate_tokens(instructions("answer") + case.question) + sum(
         estimate_tokens(source.text) + _SOURCE_OVERHEAD for source in response.sources
     )
     price = prices["long_context" if response.route == "long_context" else "answer"]
-    return response.route, Bill.of(read, _written(case), price)
+    return response.route, Cost.of(read, _written(case), price)
 
 
-def _judging(case: Case, prices: Mapping[Role, Price | None]) -> Bill:
+def _judging(case: Case, prices: Mapping[Role, Price | None]) -> Cost:
     if "judge" not in prices or not case.accepted:
-        return Bill()
+        return Cost()
     read = estimate_tokens(" ".join([instructions("judge", "eval"), case.question, *case.accepted]))
-    return Bill.of(read + _written(case), _VERDICT_TOKENS, prices["judge"])
+    return Cost.of(read + _written(case), _VERDICT_TOKENS, prices["judge"])
 
 
 def _written(case: Case) -> int:

@@ -1,21 +1,23 @@
 """Asks the engine that serves `POST /query` one question, and scores what comes back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from core.errors import DeadlinePassed, ModelError, StoreError
 from core.models.llm import Llm
 from core.passages import caption
+from core.text.citations import without_marks
 from eval import metrics
+from eval.contenders import Contender
 from eval.judge import judge
 from eval.records import Excerpt, Outcome, Record
 from eval.suites import Case
 from router.budget import usage_of
 from router.engine import Engine
+from router.flows.library import Flow
 from router.request import AUTO, QueryRequest
 from router.response import QueryResponse, Source
-from router.synthesis.citations import without_marks
 from router.trace import Trace
 
 _RECALL_DEPTH = 5
@@ -30,14 +32,16 @@ class Examiner:
     answers: bool = True
     judge: Llm | None = None
 
-    async def ask(self, case: Case, route: str) -> Record:
-        request = QueryRequest(query=case.question, route=route, filter=case.filter)
+    async def ask(self, case: Case, contender: Contender) -> Record:
+        (route, flow), request = contender, contender.request(case)
         search = request.model_copy(update={"top_k": _RECALL_DEPTH, "synthesize": False})
         fields: Fields = {"first_route": route, "final_route": route}
         # The answer goes first, so that its latency gains nothing from the other call's caches.
-        answered, answer_sources = await self._answer(case, request) if self.answers else ({}, [])
+        answered, answer_sources = (
+            await self._answer(case, request, flow) if self.answers else ({}, [])
+        )
         try:
-            retrieval = await self.engine.run(search, trace := self.engine.admit(search))
+            retrieval = await self.engine.run(search, trace := self.engine.admit(search), flow)
             fields |= _observed(retrieval, trace) | _retrieved(case, retrieval)
             sources = answer_sources or retrieval.sources
         except (ModelError, StoreError, DeadlinePassed) as error:
@@ -61,37 +65,42 @@ class Examiner:
             record.missing = [k for k, met in metrics.needs_met(case, sources).items() if not met]
         return record
 
-    async def _answer(self, case: Case, request: QueryRequest) -> tuple[Fields, list[Source]]:
+    async def _answer(
+        self, case: Case, request: QueryRequest, flow: Flow | None
+    ) -> tuple[Fields, list[Source]]:
         fields: Fields = {}
         trace = self.engine.admit(request)
         try:
-            response = await self.engine.run(request, trace)
+            response = await self.engine.run(request, trace, flow)
             fields = _observed(response, trace) | response.usage.model_dump(exclude={"llm_calls"})
-            drafts = [tried.draft.text for tried in trace.tried if tried.draft]
+            tries = [] if flow else trace.tried  # tuning replays these, and only the plain path
+            drafts = [tried.draft.text for tried in tries if tried.draft]
+            # A report may name the other options too, so a decision is scored by its choice.
+            scored = response.decision.choice if response.decision else response.answer
+            drafts += [scored] if scored else []
             verdicts, judging = await self._judge(case, drafts)
         except (ModelError, StoreError, DeadlinePassed) as error:
             # It counts as a wrong answer: leaving it out would flatter a flaky model.
-            wrong = dict.fromkeys(self._scores(case, None, {}), 0.0)
+            wrong = dict.fromkeys(
+                metrics.answer_scores(case, None, {} if self.judge else None), 0.0
+            )
             spent = trace.ledger.usage.model_dump(exclude={"llm_calls"})
-            return fields | spent | wrong | {
-                "status": "failed",
-                "error": str(error),
-                "latency_ms": None,
-            }, []
+            failure = {"status": "failed", "error": str(error), "latency_ms": None}
+            return fields | spent | wrong | failure, []
         outcomes = []
-        for route, draft, support, usage, latency_ms in trace.tried:
+        for route, draft, support, usage, latency_ms in tries:
             text = draft.text if draft else None
             outcomes.append(
                 Outcome(
                     route=route,
                     answer=text,
                     support=support,
-                    accuracy=self._scores(case, text, verdicts).get("accuracy"),
+                    accuracy=metrics.answer_scores(case, text, verdicts).get("accuracy"),
                     usage=usage,
                     latency_ms=latency_ms,
                 )
             )
-        fields |= self._scores(case, response.answer, verdicts) | judging
+        fields |= metrics.answer_scores(case, scored, verdicts) | judging
         return fields | {
             "answer": response.answer,
             "abstained": float(response.answer is None),
@@ -100,54 +109,28 @@ class Examiner:
             "outcomes": outcomes,
         }, response.sources
 
-    async def _judge(self, case: Case, drafts: list[str]) -> tuple[dict[str, bool], Fields]:
+    async def _judge(self, case: Case, drafts: list[str]) -> tuple[dict[str, bool] | None, Fields]:
         """The verdicts by answer, and their bill."""
         if not self.judge:
-            return {}, {}
+            return None, {}
         answers = dict.fromkeys(map(without_marks, drafts) if case.accepted else ())
         calls = {answer: await judge(self.judge, case, answer) for answer in answers}
         usage = usage_of([call for _, call in calls.values()])
         bill = {"judge_tokens": usage.tokens, "judge_cost_usd": usage.cost_usd}
         return {answer: verdict for answer, (verdict, _) in calls.items()}, bill
 
-    def _scores(
-        self, case: Case, answer: str | None, verdicts: Mapping[str, bool]
-    ) -> dict[str, float]:
-        """Only those that apply."""
-        accepted, text = case.accepted, without_marks(answer or "")
-        if accepted is None:
-            return {}
-        measures: dict[str, Callable[[str, str], float]] = {
-            "accuracy": metrics.contains,
-            "exact_match": metrics.exact_match,
-            "f1": metrics.f1,
-        }
-        if accepted and case.is_summary:
-            measures = dict.fromkeys(("accuracy", "rouge_l"), metrics.rouge_l)
-        if answer is None or not accepted:
-            is_right = answer is None and not accepted
-            names = [*measures, *(["judge_accuracy"] if self.judge else [])]
-            return dict.fromkeys(names, float(is_right))
-        scores = {
-            k: max(measure(text, each) for each in accepted) for k, measure in measures.items()
-        }
-        if self.judge:
-            scores["judge_accuracy"] = float(verdicts[text])
-            scores["accuracy"] = scores["judge_accuracy" if case.is_summary else "accuracy"]
-        return scores
-
 
 def _observed(response: QueryResponse, trace: Trace) -> Fields:
     return {
         "status": response.status,
-        "first_route": response.routing.attempts[0].route,
+        "first_route": next((a.route for a in response.routing.attempts), response.route),
         "final_route": response.route,
         "probabilities": response.routing.probabilities,
         "attempts": response.routing.attempts,
         "warnings": [warning.code for warning in response.warnings],
         "latency_ms": response.latency_ms.total,
         "stages_ms": response.latency_ms.model_dump(exclude={"total"}),
-        "signals": trace.signals,
+        "signals": None if response.flow else trace.signals,
         "shipped_probabilities": trace.shipped_probabilities,
     }
 

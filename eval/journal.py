@@ -20,7 +20,14 @@ class RunState(BaseModel):
     selection: str
     """A digest of which questions and routes were asked for."""
     collection: str | None = None
+    flows: dict[str, str] = {}
+    """The version of each that has records."""
     finished: bool = False
+
+    def can_add_to(self, earlier: "RunState | None") -> bool:
+        if not earlier or earlier.conditions != self.conditions:
+            return False
+        return all(earlier.flows.get(name, own) == own for name, own in self.flows.items())
 
 
 def read_state(folder: Path) -> RunState | None:
@@ -33,16 +40,14 @@ class Journal:
         """With `resume` unset, a run goes on only from an unfinished one just like it."""
         self._folder, self._state, self._file = folder, state, folder / RECORDS_FILE
         earlier = read_state(folder) if self._file.exists() else None
-        if (
-            resume
-            and self._file.exists()
-            and not (earlier and earlier.conditions == state.conditions)
-        ):
+        if resume and self._file.exists() and not state.can_add_to(earlier):
             raise InvalidInput(
-                f"{folder} holds a run on other suites or settings, so this one can't add to it. "
-                "Leave out --resume to start again, or change --out."
+                f"{folder} holds a run on other suites, settings or flows, so this one can't add "
+                "to it. Leave out --resume to start again, or change --out."
             )
         goes_on = earlier == state if resume is None else resume and bool(earlier)
+        if earlier and goes_on:
+            self._state = state.model_copy(update={"flows": earlier.flows | state.flows})
         self.records = [record for record in self._read() if not record.error] if goes_on else []
         """Failed questions are asked again."""
         self.set_aside = (

@@ -4,8 +4,9 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+from core.text.citations import without_marks
 from core.text.terms import HAN, HAN_RUN, words
 from eval.suites import Case
 from router.response import Source
@@ -16,6 +17,33 @@ _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:an?|the)\b")
 _UNIT = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
 _VERDICTS = (["yes"], ["no"], ["noanswer"])
+
+
+def answer_scores(
+    case: Case, answer: str | None, verdicts: Mapping[str, bool] | None
+) -> dict[str, float]:
+    """Those that apply. `verdicts` are the judge's, by answer, if there is a judge."""
+    accepted = case.accepted
+    if accepted is None:
+        return {}
+    measures: dict[str, Callable[[str, str], float]] = {
+        "accuracy": contains,
+        "exact_match": exact_match,
+        "f1": f1,
+    }
+    if accepted and case.is_summary:
+        measures = {"accuracy": rouge_l, "rouge_l": rouge_l}
+    if answer is None or not accepted:
+        is_right = answer is None and not accepted
+        names = [*measures] if verdicts is None else [*measures, "judge_accuracy"]
+        return dict.fromkeys(names, float(is_right))
+    text = without_marks(answer)
+    scores = {k: max(measure(text, each) for each in accepted) for k, measure in measures.items()}
+    if verdicts is not None:
+        scores["judge_accuracy"] = float(verdicts[text])
+        if case.is_summary:
+            scores["accuracy"] = scores["judge_accuracy"]
+    return scores
 
 
 def tokens(text: str) -> list[str]:

@@ -45,7 +45,7 @@ class Record(BaseModel):
     type: str
     subtype: str | None
     route: str
-    """As asked for: `auto` or a route's name."""
+    """As asked for: `auto`, a route's name or `flow:NAME`."""
     first_route: str
     final_route: str
     probabilities: dict[str, float] = {}

@@ -2,18 +2,21 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from core.errors import InvalidInput, ModelError, SpendingCapReached, TriviumError
 from core.models.llm import Llm
 from core.progress import Progress
+from eval.contenders import Contender
 from eval.examiner import Examiner
 from eval.records import QuestionKey, Record
 from eval.suites import RIGHT_ROUTE, Case, Suite, sample
 from router.engine import Engine
+from router.flows.inputs import read_inputs
+from router.flows.library import Flow
 from router.request import AUTO
 from router.routes import LADDER, ROUTES
 
@@ -25,7 +28,7 @@ OpenEngine = Callable[[Suite], AbstractContextManager[Engine]]
 
 class Task(NamedTuple):
     case: Case
-    route: str
+    contender: Contender
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Plan:
     limit: int | None = None
     answers: bool = True
     judged: bool = False
+    flows: Mapping[str, Flow] = field(default_factory=dict)
+    """Those among the routes, by the same names."""
 
     def __post_init__(self) -> None:
         if self.judged and not self.answers:
@@ -48,6 +53,9 @@ class Plan:
             raise InvalidInput(
                 f"No question has the type {min(missing)!r}. There are: {', '.join(sorted(known))}."
             )
+        for suite in self.suites if self.flows else ():
+            for task in self.tasks(suite):
+                _check_inputs(task, suite)
 
     def cases(self, suite: Suite) -> list[Case]:
         return sample(
@@ -60,11 +68,22 @@ class Plan:
             (record.question_key, record.route) for record in done
         )
         remaining = []
-        for task in (Task(case, route) for case in self.cases(suite) for route in self.routes):
-            key = (suite.name, task.case.id, task.case.question), task.route
+        contenders = [Contender(route, self.flows.get(route)) for route in self.routes]
+        for task in (Task(case, each) for case in self.cases(suite) for each in contenders):
+            key = (suite.name, task.case.id, task.case.question), task.contender.name
             finished[key] -= 1  # counted, since a suite may hold a question twice
-            remaining += [task] * (finished[key] < 0)
+            if finished[key] < 0:
+                remaining.append(task)
         return remaining
+
+
+def _check_inputs(task: Task, suite: Suite) -> None:
+    """Before anything is indexed or paid for."""
+    try:
+        if flow := task.contender.flow:
+            read_inputs(flow, task.contender.request(task.case))
+    except InvalidInput as error:
+        raise InvalidInput(f"{suite.name}, question {task.case.id}: {error}") from error
 
 
 def usual_routes(suites: Iterable[Suite]) -> list[str]:

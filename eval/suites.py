@@ -1,12 +1,8 @@
 """Suites: a corpus, and questions about it with their accepted answers."""
 
-import csv
-import io
-import json
 import random
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,9 +14,11 @@ from core.errors import InvalidInput
 from core.filters import Filter
 from core.text.files import parse_jsonl, parse_record, read_text
 from core.validation import Text
+from eval.sheets import read_sheet
 from indexers.folders import Finder
 from indexers.haul import gather
 from indexers.reading.files import FileLimits
+from router.request import InputValue
 from router.settings import MAX_QUERY_CHARACTERS
 
 RIGHT_ROUTE = {
@@ -33,7 +31,6 @@ RIGHT_ROUTE = {
 }
 SUMMARY_TYPES = ("summary", "focused_summary", "global")
 _QUESTION_FILES = ("questions.jsonl", "questions.csv")
-_HEADER_ROW = re.compile(r'(?im)^(.*[,;\t])? *"? *question *"? *([,;\t].*)?$')
 _SAMPLE_SEED = 13
 
 
@@ -59,6 +56,8 @@ class Case(BaseModel):
     supporting: _Items = None
     quotes: _Items = None
     scope: _Items = None
+    inputs: dict[str, InputValue] = Field({}, exclude_if=lambda inputs: not inputs)
+    """For a flow that declares them."""
 
     @property
     def kind(self) -> str:
@@ -142,48 +141,10 @@ def _resolve(document_id: str, known: set[str], folder: Path, number: int) -> st
 
 def _cases(path: Path) -> list[Case]:
     text = read_text(path)
-    cases = list(
-        _csv_cases(text, path) if path.suffix == ".csv" else parse_jsonl(text, str(path), Case)
-    )
+    if path.suffix == ".csv":
+        cases = [parse_record(fields, place, Case) for place, fields in read_sheet(text, path)]
+    else:
+        cases = list(parse_jsonl(text, str(path), Case))
     if not cases:
         raise InvalidInput(f"{path} holds no questions.")
     return cases
-
-
-def _csv_cases(text: str, path: Path) -> Iterator[Case]:
-    start = _HEADER_ROW.search(text)
-    if not start:
-        raise InvalidInput(f"{path} has no header row with a column named `question`.")
-    # Spreadsheets in many locales write semicolons. Column names hold none, so the header tells.
-    delimiter = max(",;\t", key=start[0].count)
-    # Blanked rather than cut, so that line numbers stay right.
-    table = "\n" * text.count("\n", 0, start.start()) + text[start.start() :]
-    rows = csv.reader(io.StringIO(table), delimiter=delimiter, strict=True, skipinitialspace=True)
-    try:
-        header = [name.strip().lower() for name in next(filter(any, rows))]
-        if twice := [name for name in header if name and header.count(name) > 1]:
-            raise InvalidInput(f"{path}: two columns are named `{twice[0]}`. Rename one.")
-        for row in rows:
-            place = f"{path}, line {rows.line_num}"
-            if any(row[len(header) :]):
-                raise InvalidInput(f"{place}: more cells than columns. Quote cells with commas.")
-            if cells := {
-                k: _cell(k, v.strip()) for k, v in zip(header, row, strict=False) if v.strip()
-            }:
-                yield parse_record(cells, place, Case)
-    except csv.Error as error:
-        raise InvalidInput(f"{path}, line {rows.line_num}: not valid CSV ({error}).") from error
-
-
-def _cell(column: str, value: str) -> Any:
-    """A list is written as a JSON array, or with `|` between its items."""
-    if column not in ("answer", "answers", "supporting", "quotes", "scope"):
-        return value
-    try:
-        return json.loads(value) if value.startswith("[") else _split(value)
-    except ValueError:
-        return _split(value)
-
-
-def _split(value: str) -> list[str]:
-    return [item.strip() for item in value.split("|") if item.strip()]

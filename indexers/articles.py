@@ -46,6 +46,5 @@ def articles(title: str, pieces: Sequence[Piece]) -> list[Article]:
 def _echoes(heading: str, text: str) -> bool:
     """The text writes half of the heading's words as the heading does."""
     words = [word for word in _WORD.findall(heading) if word.lower() not in STOPWORDS]
-    return bool(words) and 2 * sum(word in text and not word.islower() for word in words) >= len(
-        words
-    )
+    echoed = sum(word in text and not word.islower() for word in words)
+    return bool(words) and 2 * echoed >= len(words)

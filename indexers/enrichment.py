@@ -1,7 +1,6 @@
 """`trivium enrich`: a model extracts facts, and then describes the communities."""
 
 import asyncio
-import re
 import time
 from asyncio import to_thread
 from collections import defaultdict
@@ -23,17 +22,19 @@ from core.progress import Progress, unwatched
 from core.stores.communities import SeenCommunity
 from core.stores.database import in_batches
 from core.stores.stores import Stores
+from core.text.citations import disarm
 from core.text.terms import words
+from indexers.enrichment_records import Caps, EnrichEstimate, EnrichResult
 from indexers.facts.extraction import Extractor, FactSchema
 from indexers.facts.windows import Window, windows
 from indexers.indexer import Indexer
 from indexers.outline import outline
-from indexers.tab import Caps, EnrichEstimate, EnrichResult, Tab
+from indexers.spending import EnrichmentPurse
 
 Item = TypeVar("Item")
 
 _SUMMARIZE = files("indexers").joinpath("prompts/summarize.txt").read_text("utf-8").strip()
-_SOURCES_A_SUMMARY, _FEWEST_TO_SUMMARISE, _SUMMARY_TOKENS = 5, 3, 200
+_SOURCES_A_SUMMARY, _FEWEST_TO_SUMMARIZE, _SUMMARY_TOKENS = 5, 3, 200
 _REPLY_SHARE = 1.0  # of a window's length: each fact repeats a quote, and adds its fields
 _FEWEST_WORDS = 4
 _FAILURES_IN_A_ROW = 3
@@ -41,7 +42,10 @@ _TAKE_IN_EVERY_S = 30
 
 
 class EnrichSettings(FactSchema):
+    """What `trivium enrich` extracts. With a list empty, the model chooses. See docs/graph.md."""
+
     concurrency: int = Field(8, ge=1, le=64)
+    """Calls at once."""
 
 
 class Enrichment:
@@ -95,7 +99,7 @@ class Enrichment:
     async def run(self, progress: Progress = unwatched) -> EnrichResult:
         """Adds to `result`, so what an interrupted job spent still counts against the caps."""
         self.result.remaining = sum(map(len, self._pending.values()))
-        self._tab = Tab(self._caps, self.result)
+        self._purse = EnrichmentPurse(self._caps, self.result)
         started = self._taken_in_at = time.monotonic()
         try:
             with suppress(SpendingCapReached):
@@ -105,7 +109,7 @@ class Enrichment:
             await to_thread(self._take_in)
             with suppress(SpendingCapReached):
                 unwritten = await to_thread(self._unwritten)
-                await self._each(unwritten, self._summarise, "Summarising", progress)
+                await self._each(unwritten, self._summarize, "Summarising", progress)
         finally:
             self._take_in()
             self.result.seconds += round(time.monotonic() - started, 1)
@@ -122,7 +126,7 @@ class Enrichment:
         found = []
         for batch in in_batches(ids, 100):
             stored = facts.extractions_of(collection, batch)
-            done = {each[:2] for each in stored if each.recipe == self._extractor.recipe}
+            done = {(e.document_id, e.key) for e in stored if e.recipe == self._extractor.recipe}
             self._untaken |= {each.document_id for each in stored if each.passages is None}
             for document in catalog.whole_documents(collection, batch):
                 found += [
@@ -150,7 +154,7 @@ class Enrichment:
         copies = len(same)
         if statements is None:
             llm, prompt = self._extractor.llm, self._extractor.prompt(same[0])
-            reply = await self._tab.call(llm, prompt, llm.max_output_tokens, is_window=True)
+            reply = await self._purse.call(llm, prompt, llm.max_output_tokens, is_window=True)
             statements, dropped = self._extractor.harvest(reply.text, same[0])
             self.result.dropped += dropped
             copies -= 1
@@ -174,16 +178,14 @@ class Enrichment:
         """The top level first."""
         if not self._caps.summaries:
             return []
-        store, collection = (
-            self._stores.communities,
-            self._stores.catalog.collection(self._collection.name),
-        )
+        store = self._stores.communities
+        collection = self._stores.catalog.collection(self._collection.name)
         store.refresh(collection)
         return [
             each
             for level in range(LEVELS)
             for each in store.at_level(collection, Filter(), level, _SOURCES_A_SUMMARY)
-            if each.level == level and each.size >= _FEWEST_TO_SUMMARISE and not each.summary
+            if each.level == level and each.size >= _FEWEST_TO_SUMMARIZE and not each.summary
         ]
 
     def _summary_prompt(self, community: SeenCommunity) -> Prompt:
@@ -193,14 +195,14 @@ class Enrichment:
             for i in community.passages
         )
         blocks = (
-            block("source", re.sub(r"\[(\d+)\]", r"(\1)", text), f'number="{number}"')
+            block("source", disarm(text), f'number="{number}"')
             for number, text in enumerate(texts, 1)
         )
         return Prompt(_SUMMARIZE, "\n\n".join(blocks))
 
-    async def _summarise(self, community: SeenCommunity) -> None:
+    async def _summarize(self, community: SeenCommunity) -> None:
         prompt = await to_thread(self._summary_prompt, community)
-        reply = await self._tab.call(self._summarizer, prompt, _SUMMARY_TOKENS)
+        reply = await self._purse.call(self._summarizer, prompt, _SUMMARY_TOKENS)
         text = " ".join(reply.text.replace("\0", "").split())
         if reply.refused or len(words(text)) < _FEWEST_WORDS:
             raise ModelError(f"The model {self._summarizer.name!r} wrote no summary.")
@@ -231,9 +233,8 @@ class Enrichment:
                 except ModelError as error:
                     self.result.failed += 1
                     failures += 1
-                    if failures >= min(_FAILURES_IN_A_ROW, len(items)) or isinstance(
-                        error, ModelUnavailable
-                    ):
+                    keeps_failing = failures >= min(_FAILURES_IN_A_ROW, len(items))
+                    if keeps_failing or isinstance(error, ModelUnavailable):
                         stops.append(error)
                 except Exception as error:
                     stops.append(error)

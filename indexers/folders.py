@@ -55,7 +55,8 @@ class Finder:
                 continue
             before = len(listing.files)
             self._walk(root, name, listing)
-            listing.empty_folders += [root] * (len(listing.files) == before)
+            if len(listing.files) == before:
+                listing.empty_folders.append(root)
         return listing
 
     def _walk(self, root: Path, prefix: str, listing: Listing) -> None:
@@ -83,7 +84,7 @@ class Finder:
             folders += reversed(subfolders)
 
     def _wants(self, relative: Path, is_folder: bool) -> bool:
-        written = document_id(relative.as_posix()).lower() + "/" * is_folder
+        written = document_id(relative.as_posix()).lower() + ("/" if is_folder else "")
         if relative.name.startswith(_HIDDEN) or self._exclude.match_file(written):
             return False
         return is_folder or self._include is None or self._include.match_file(written)

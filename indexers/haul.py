@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from core.documents import Document, Origin, digest
 from core.errors import InvalidInput
 from core.progress import Progress, unwatched
-from core.text.files import parse_record, read_bytes, size_of
+from core.text.files import file_size, parse_record, read_bytes
 from indexers.folders import Found, Listing
 from indexers.indexer import distinct_documents
 from indexers.reading import formats
@@ -75,7 +75,7 @@ def gather(
 
 def _load(found: Found, limits: FileLimits, encoding: str | None) -> tuple[File, Origin]:
     file = File(found.id, str(found.path), b"", encoding, limits)
-    formats.check_length(file, size_of(found.path))
+    formats.check_length(file, file_size(found.path))
     file = replace(file, data=read_bytes(found.path))
     version = digest(hashlib.sha256(file.data).hexdigest(), formats.READERS_VERSION)[:32]
     origin = {"path": found.id, "digest": f"{version} {encoding or ''}".strip()}

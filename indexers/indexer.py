@@ -117,16 +117,14 @@ class Indexer:
             warnings=_unread_dates(changed),
         )
         total, done = sum(len(document.text) for document in changed), 0
-        for batch in commit_batches(
-            changed, GENTLE_COMMIT_CHARACTERS if gently else _CHARACTERS_PER_COMMIT
-        ):
+        per_commit = GENTLE_COMMIT_CHARACTERS if gently else _CHARACTERS_PER_COMMIT
+        per_step = 1 if gently else _PASSAGES_PER_STEP
+        for batch in commit_batches(changed, per_commit):
             size = sum(len(document.text) for document in batch)
-            for share in self._index(
-                collection, batch, result, 1 if gently else _PASSAGES_PER_STEP
-            ):
+            for share in self._index(collection, batch, result, per_step):
                 progress("Indexing", done + int(share * size), total)
             done += size
-            outage = outage or _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
+            outage = outage or self._try_catching_up(name)
         # An index that failed may be back by now, but a server's caller has waited long enough.
         patience_s = self.patience_s and (_LAST_TRY_S if outage else self.patience_s)
         if outage := _failure_of(self._stores.catch_up, name, progress, patience_s):
@@ -140,7 +138,7 @@ class Indexer:
             preparation = Preparation(self._stores, self._encoder, collection, [document])
             list(preparation.embed(EVERYTHING, _PASSAGES_PER_STEP))
             self._stores.writer.rewrite(collection, *preparation.finish())
-        _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
+        self._try_catching_up(name)
 
     def can_write(self, collection: Collection) -> bool:
         try:
@@ -167,7 +165,7 @@ class Indexer:
         outage = _failure_of(self._stores.check_before_writing, collection)
         self._write(collection, remove=[document_id])
         if not outage:
-            _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
+            self._try_catching_up(name)
 
     def delete_collection(self, name: str) -> None:
         if self.reach.filter:
@@ -180,6 +178,9 @@ class Indexer:
         collection = self._stores.catalog.collection(name)
         collection.check_built_with(self._encoder.identity)
         return collection
+
+    def _try_catching_up(self, name: str) -> StoreError | None:
+        return _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
 
     def _index(
         self, collection: Collection, documents: list[Document], result: IngestResult, step: int
@@ -206,9 +207,11 @@ class Indexer:
 
 def _unread_dates(documents: Sequence[Document]) -> list[str]:
     ids = [d.id for d in documents if d.metadata.get("date") and date_of(d.metadata) is None]
-    others = f" and {len(ids) - 1:,} more" * (len(ids) > 1)
+    if not ids:
+        return []
+    others = f" and {len(ids) - 1:,} more" if len(ids) > 1 else ""
     remedy = "so `as_of` takes it as undated. Write it like 2026-01-31."
-    return [f"The date of {id_!r}{others} isn't an ISO date, {remedy}" for id_ in ids[:1]]
+    return [f"The date of {ids[0]!r}{others} isn't an ISO date, {remedy}"]
 
 
 def _failure_of(call: Callable[..., object], *arguments: object) -> StoreError | None:

@@ -13,10 +13,10 @@ from core.reach import EVERYTHING, Reach
 from core.stores.jobs import Item, Status, StoredJob
 from core.stores.stores import Stores
 from indexers.enrichment import Enrichment
+from indexers.enrichment_records import Caps, EnrichResult
 from indexers.indexer import GENTLE_COMMIT_CHARACTERS, Indexer, IngestResult, distinct_documents
 from indexers.reading.files import File, FileLimits, Reading
 from indexers.reading.parser import Parser
-from indexers.tab import Caps, EnrichResult
 from indexers.uploads import read_upload
 
 _ITEMS_PER_STEP = 50

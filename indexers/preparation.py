@@ -32,7 +32,7 @@ class Preparation:
     ) -> None:
         self._stores, self._encoder, self._collection = stores, encoder, collection
         outlined = [(document, outline(document.text)) for document in documents]
-        self._parts = [(d, sections, split(d, encoder, sections)) for d, sections in outlined]
+        self._parts = [(d, sections, split(d, sections, encoder)) for d, sections in outlined]
         self._vectors: dict[str, Vector] = {}
         self.embedded = 0
 

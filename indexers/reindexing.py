@@ -7,9 +7,6 @@ from core.stores.stores import Stores
 from core.text.analysis import ANALYSIS_VERSION
 from indexers.indexer import Indexer
 
-_DOCUMENTS_PER_STEP = 200
-_PASSAGES_PER_STEP = 1000
-
 
 def reindex(stores: Stores, indexer: Indexer, name: str, progress: Progress) -> None:
     """Run again after an interruption, it takes up the copy where that stopped."""
@@ -50,7 +47,7 @@ def _open_copy(stores: Stores, indexer: Indexer, name: str) -> Collection:
 def _follow(
     stores: Stores, indexer: Indexer, old: Collection, copy: str, cursor: int, progress: Progress
 ) -> int:
-    while changes := stores.catalog.changes(old, cursor, _DOCUMENTS_PER_STEP, _PASSAGES_PER_STEP):
+    while changes := stores.catalog.changes(old, cursor):
         progress(f"Reindexing {old.name}", cursor, max(old.last_change, changes[-1].sequence))
         ids = {change.document_id for change in changes}
         documents = stores.catalog.whole_documents(old, ids)

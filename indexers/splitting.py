@@ -9,7 +9,7 @@ from semantic_text_splitter import TextSplitter
 from core.documents import Document
 from core.models.encoder import Encoder
 from core.passages import PAGE_BREAK, caption
-from indexers.outline import Block, Section, Unit, outline
+from indexers.outline import Block, Section, Unit
 
 # A word-piece tokenizer reads any very long word as one token, so tokens alone don't bound size.
 _MAX_CHARACTERS_PER_TOKEN = 10
@@ -29,12 +29,10 @@ class Piece:
         return self.units[0].start
 
 
-def split(
-    document: Document, encoder: Encoder, sections: list[Section] | None = None
-) -> list[Piece]:
+def split(document: Document, sections: list[Section], encoder: Encoder) -> list[Piece]:
     return [
         piece
-        for section in sections or outline(document.text)
+        for section in sections
         for piece in _SectionSplitter(document, section, encoder).pieces()
     ]
 

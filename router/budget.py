@@ -31,11 +31,17 @@ class Allowance:
 
 class Ledger:
     def __init__(
-        self, max_tokens: int, max_cost_usd: float | None, allowance: Allowance | None = None
+        self,
+        max_tokens: int,
+        max_cost_usd: float | None,
+        allowance: Allowance | None = None,
+        parent: "Ledger | None" = None,
     ) -> None:
         self._max_tokens, self._max_cost, self._allowance = max_tokens, max_cost_usd, allowance
-        self._calls: list[Completion] = []
-        self._held_tokens, self._held_cost = 0, 0.0
+        self._parent = parent
+        self.calls: list[Completion] = []
+        self._calls_before_pause = 0
+        self._held = Spend()
         self.met_allowance = False
         """A call that the query's own budget covered was turned down."""
         self.met_rivals = False
@@ -43,19 +49,27 @@ class Ledger:
         self.is_closed = False
         """Stops the built-in model, whose thread outlives a query that is cancelled."""
 
+    def share(self, ways: int) -> "Ledger":
+        """For one worker. What it spends is spent here too, and no other can take its part."""
+        cost_left = None if self._max_cost is None else self._max_cost - self.committed.cost_usd
+        return Ledger(self.tokens_left // ways, cost_left and cost_left / ways, parent=self)
+
+    def carry_over(self, calls: Sequence[Completion]) -> None:
+        """From before a pause. They count against the budget, but have been billed already."""
+        self.calls, self._calls_before_pause = list(calls), len(calls)
+
     def affords(self, prompt_tokens: int, completion_tokens: int, price: Price | None) -> bool:
         tokens, cost = self.committed
-        cost_usd = price.of(prompt_tokens, completion_tokens) if price else 0.0
-        call = Spend(prompt_tokens + completion_tokens, cost_usd)
+        call = _worst_case(prompt_tokens, completion_tokens, price)
         if self.is_closed or tokens + call.tokens > self._max_tokens:
             return False
-        if self._max_cost is not None and (price is None or cost + cost_usd > self._max_cost):
+        if self._max_cost is not None and (price is None or cost + call.cost_usd > self._max_cost):
             return False
         shared = self._allowance
-        if shared and not shared.covers(call, *(each.committed for each in shared.running)):
-            self.met_allowance, self.met_rivals = True, shared.covers(call, self.committed)
+        if shared and not shared.covers(call, *(each.unbilled for each in shared.running)):
+            self.met_allowance, self.met_rivals = True, shared.covers(call, self.unbilled)
             return False
-        return True
+        return not self._parent or self._parent.affords(prompt_tokens, completion_tokens, price)
 
     @property
     def tokens_left(self) -> int:
@@ -63,13 +77,17 @@ class Ledger:
 
     @property
     def spent(self) -> Spend:
-        """A call whose price is unknown counts by its tokens alone."""
-        return Spend(self.usage.tokens, sum(call.cost_usd or 0.0 for call in self._calls))
+        """Since the last pause, if there was one."""
+        return _spend_of(self.calls[self._calls_before_pause :])
 
     @property
     def committed(self) -> Spend:
-        """Spent, or set aside for calls that are running."""
-        return self.spent.plus(Spend(self._held_tokens, self._held_cost))
+        """Spent in all, or set aside for calls that are running."""
+        return _spend_of(self.calls).plus(self._held)
+
+    @property
+    def unbilled(self) -> Spend:
+        return self.spent.plus(self._held)
 
     @contextmanager
     def hold(
@@ -78,28 +96,47 @@ class Ledger:
         """Sets a call's worst case aside while it runs, so parallel calls can't overspend."""
         if not self.affords(prompt_tokens, completion_tokens, price):
             raise BudgetExhausted
-        cost = price.of(prompt_tokens, completion_tokens) if price else 0.0
-        self._held_tokens += prompt_tokens + completion_tokens
-        self._held_cost += cost
+        tokens, cost = _worst_case(prompt_tokens, completion_tokens, price)
+        self._set_aside(tokens, cost)
         try:
             yield
         finally:
-            self._held_tokens -= prompt_tokens + completion_tokens
-            self._held_cost -= cost
+            self._set_aside(-tokens, -cost)
+
+    def _set_aside(self, tokens: int, cost_usd: float) -> None:
+        self._held = self._held.plus(Spend(tokens, cost_usd))
+        if self._parent:
+            self._parent._set_aside(tokens, cost_usd)
 
     def record(self, call: Completion) -> None:
-        self._calls.append(call)
+        self.calls.append(call)
+        if self._parent:
+            self._parent.record(call)
 
     @property
     def is_estimated(self) -> bool:
-        return any(call.usage_estimated for call in self._calls)
+        return any(call.usage_estimated for call in self.calls)
 
     @property
     def usage(self) -> Usage:
-        return usage_of(self._calls)
+        return usage_of(self.calls)
+
+    @property
+    def usage_since_pause(self) -> Usage:
+        return usage_of(self.calls[self._calls_before_pause :])
 
     def usage_since(self, earlier: Usage) -> Usage:
-        return usage_of(self._calls[earlier.llm_calls :])
+        return usage_of(self.calls[earlier.llm_calls :])
+
+
+def _worst_case(prompt_tokens: int, completion_tokens: int, price: Price | None) -> Spend:
+    cost_usd = price.of(prompt_tokens, completion_tokens) if price else 0.0
+    return Spend(prompt_tokens + completion_tokens, cost_usd)
+
+
+def _spend_of(calls: Sequence[Completion]) -> Spend:
+    """A call whose price is unknown counts by its tokens alone."""
+    return Spend(usage_of(calls).tokens, sum(call.cost_usd or 0.0 for call in calls))
 
 
 def usage_of(calls: Sequence[Completion]) -> Usage:

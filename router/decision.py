@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from router.paths.search import PathSearch
+from router.paths.search import Path, PathSearch
 from router.request import AUTO
 from router.routes import LADDER, ROUTES
 from router.settings import RoutingSettings
@@ -59,6 +59,12 @@ def decide(question: str, asked: str, signals: Signals, settings: RoutingSetting
     return Decision(onward, reason) if first in LADDER else Decision((first, *onward), why)
 
 
+def turning_points(route: str, signals: Signals) -> list[float]:
+    """All that `decide` compares a route's threshold with. It decides alike between them."""
+    chances = signals.probabilities, general_chances(signals.probabilities)
+    return [1, *(each[route] for each in chances if route in each)]
+
+
 def general_chances(probabilities: Mapping[str, float]) -> dict[str, float]:
     """Of the ladder's routes, given that it is one of them."""
     total = sum(probabilities[route] for route in LADDER) or 1
@@ -81,16 +87,20 @@ def _by_thresholds(
     return max(reached, key=chances.__getitem__, default=DEFAULT_ROUTE), reason
 
 
-def explain(route: str, search: PathSearch) -> str:
+def bridge(route: str, search: PathSearch) -> Path | None:
+    """The two passages that best speak for the graph, if it was chosen and a name links them."""
+    pairs = search.paths(2) if route == "graph" else []
+    return pairs[0] if pairs and pairs[0].hops[0].via else None
+
+
+def explain(route: str, search: PathSearch, path: Path | None) -> str:
     """What the probe saw that bears on the choice."""
     question, best = search.probe.question, search.probe.ranked[:10]
     if route in _WAYS_OF_READING:
         return _WAYS_OF_READING[route]
     covered = max((question.share(match.best_mask) for match in best), default=0)
     seen = f"the best sentence covers {covered * (1 - question.unknown_share):.0%} of the question"
-    if route == "graph" and (pairs := search.paths(2)) and (name := pairs[0].hops[0].via):
-        return f"{seen}, and {name!r} links two passages"
-    return seen
+    return f"{seen}, and {path.hops[0].via!r} links two passages" if path else seen
 
 
 def wants_summary(probabilities: Mapping[str, float]) -> bool:

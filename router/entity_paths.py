@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from core.passages import IN_HEADING
+from core.facts import Fact
+from core.passages import IN_HEADING, Passage
 from core.text.values import value_key
 from core.validity import standing
-from router.entities import Place, aliases, entity, place, quoted
+from router.entities import Place, entity, place, quoted
 from router.scope import Scope
 
 _MOST_STEPS = 4
@@ -27,9 +28,8 @@ class Step(BaseModel):
 
 def shortest_path(scope: Scope, start: str, end: str) -> list[Step]:
     """Empty if there is none within the limits."""
-    first, last = (entity(scope, name).id for name in (start, end))
-    goals = {last, *aliases(scope, last)}
-    ways: dict[str, list[Step]] = {key: [] for key in (first, *aliases(scope, first))}
+    ways: dict[str, list[Step]] = {key: [] for key in _keys_of(scope, start)}
+    goals = set(_keys_of(scope, end))
     frontier = list(ways)
     for _ in range(_MOST_STEPS):
         reached = {}
@@ -44,6 +44,11 @@ def shortest_path(scope: Scope, start: str, end: str) -> list[Step]:
     return []
 
 
+def _keys_of(scope: Scope, name: str) -> list[str]:
+    found = entity(scope, name)
+    return [found.id, *(alias.id for alias in found.aliases)]
+
+
 def _steps_from(scope: Scope, keys: list[str]) -> Iterator[tuple[str, Step]]:
     """Facts first."""
     facts = standing(scope.facts_about(keys), scope.moment)
@@ -52,36 +57,35 @@ def _steps_from(scope: Scope, keys: list[str]) -> Iterator[tuple[str, Step]]:
     ids = [*(fact.passage_id for fact in facts), *(link.passage_id for link in links)]
     passages = {each.id: each for each in scope.passages(ids)}
     for fact in facts:
-        for key, a, b in (
-            (fact.head_key, fact.head, fact.tail),
-            (fact.tail_key, fact.tail, fact.head),
-        ):
-            if key in keys and (source := quoted(fact, passages)):
-                is_reversed = key == fact.tail_key
-                yield (
-                    key,
-                    Step(
-                        start=a,
-                        end=b,
-                        relation=fact.relation,
-                        is_reversed=is_reversed,
-                        source=source,
-                    ),
-                )
-    for key, passage in ((key, passages[id_]) for key, id_ in links if id_ in passages):
-        analysis = passage.analysis
-        for own in (mention for mention in analysis.mentions if mention.key == key):
-            for other in analysis.mentions:
-                if own.sentence == other.sentence or "subject" in (own.kind, other.kind):
-                    number = max(own.sentence, other.sentence)
-                    span = analysis.sentences[number][:2]
-                    text = passage.caption if number == IN_HEADING else passage.text[slice(*span)]
-                    yield (
-                        key,
-                        Step(
-                            start=own.name,
-                            end=other.name,
-                            relation=None,
-                            source=place(passage, text),
-                        ),
-                    )
+        yield from _along_fact(fact, keys, passages)
+    for key, passage_id in links:
+        if passage := passages.get(passage_id):
+            yield from ((key, step) for step in _within_passage(passage, key))
+
+
+def _along_fact(
+    fact: Fact, keys: list[str], passages: dict[int, Passage]
+) -> Iterator[tuple[str, Step]]:
+    both_ways = (fact.head_key, fact.head, fact.tail), (fact.tail_key, fact.tail, fact.head)
+    for key, start, end in both_ways:
+        if key in keys and (source := quoted(fact, passages)):
+            step = Step(
+                start=start,
+                end=end,
+                relation=fact.relation,
+                is_reversed=key == fact.tail_key,
+                source=source,
+            )
+            yield key, step
+
+
+def _within_passage(passage: Passage, key: str) -> Iterator[Step]:
+    mentions, sentences = passage.analysis.mentions, passage.analysis.sentences
+    for own in (mention for mention in mentions if mention.key == key):
+        for other in mentions:
+            if own.sentence == other.sentence or "subject" in (own.kind, other.kind):
+                number = max(own.sentence, other.sentence)
+                start, end = sentences[number][:2]
+                text = passage.caption if number == IN_HEADING else passage.text[start:end]
+                source = place(passage, text)
+                yield Step(start=own.name, end=other.name, relation=None, source=source)

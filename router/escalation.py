@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from router.decision import Decision, Signals, wants_summary
+from router.routes import ROUTES
 
 
 class Abstention(NamedTuple):
@@ -49,7 +50,7 @@ def dead_end(decision: Decision, signals: Signals, min_support: float) -> Absten
     """An off-topic question must not be the most expensive one."""
     if not signals.has_documents:
         return NO_DOCUMENTS
-    if decision.is_forced or decision.routes[0] in ("long_context", "global", "facts"):
+    if decision.is_forced or not ROUTES[decision.routes[0]].needs_topic:
         return None
     # A short answer's support never exceeds relatedness, so no attempt could pass.
     is_hopeless = signals.relatedness < min_support and not wants_summary(signals.probabilities)

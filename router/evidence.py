@@ -7,12 +7,12 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 from core.facts import Fact
+from core.text.citations import disarm, marks
 from core.text.terms import estimate_tokens
 from router.facts.tabling import Tabling
 from router.matching import Match
 from router.paths.search import Path, PathSearch
 from router.response import Computation, Notice, Relation, Source, SourcePath
-from router.synthesis.citations import disarm, marks
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,19 @@ class Theme(NamedTuple):
         return self._replace(claims=tuple(claim for claim in claims if claim[1]))
 
 
+class Conclusion(NamedTuple):
+    """All that a worker hands back of its context."""
+
+    question: str
+    text: str
+    """With citation marks."""
+    support: float
+
+    @property
+    def worded(self) -> str:
+        return f"{disarm(self.question)} {self.text}"
+
+
 @dataclass(frozen=True)
 class Evidence:
     found: tuple[Found, ...]
@@ -70,11 +83,21 @@ class Evidence:
     relations: Mapping[Path, tuple[Fact, ...]] = field(default_factory=dict)
     chains: tuple[tuple[Fact, ...], ...] = ()
     """Paths that are made of facts alone."""
+    recorded_paths: tuple[SourcePath, ...] = ()
+    """Of a run that was resumed, which has no search to take them from."""
     themes: tuple[Theme, ...] = ()
     """If there are any, they are read in place of the passages."""
+    conclusions: tuple[Conclusion, ...] = ()
+    """So are these."""
     computation: Computation | None = None
     computed: str | None = None
     """The answer, which then needs no model."""
+    behind: frozenset[str] = frozenset()
+    """The documents that it, the themes or the warnings were made from, listed or not."""
+
+    @property
+    def document_ids(self) -> set[str]:
+        return {item.match.passage.document_id for item in self.found}
 
     @cached_property
     def numbers(self) -> dict[Match, int]:
@@ -123,7 +146,7 @@ class Evidence:
         return [
             Source(
                 number=number,
-                passage_id=f"{match.passage.id:016x}",
+                passage_id=match.passage.public_id,
                 document_id=match.passage.document_id,
                 title=match.passage.title,
                 headings=list(match.passage.headings),
@@ -167,4 +190,5 @@ class Evidence:
             for chain in self.chains
             if all(fact.passage_id in by_id for fact in chain)
         ]
-        return chained + [p for p in searched if p.sources not in [c.sources for c in chained]]
+        others = (p for p in searched if p.sources not in [c.sources for c in chained])
+        return [*self.recorded_paths, *chained, *others]

@@ -29,10 +29,13 @@ _Group = Annotated[list[Annotated[Text, AfterValidator(_searchable)]], Field(min
 
 
 class NameSettings(Strict):
+    """What the documents don't show about names. See docs/names.md."""
+
     aliases: list[_Group] = []
-    """Each list holds the names of one thing."""
+    """Each list holds the names of one thing, such as `[["Robert Tan", "Bob Tan"]]`."""
     distinct: list[_Group] = []
-    """Each list holds names that look alike, and belong to different things."""
+    """Each list holds names that look alike and belong to different things, such as `[["Quillon
+    Surveying", "Quillon Bakery"]]`."""
 
 
 class _Spelling(NamedTuple):

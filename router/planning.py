@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from core.errors import ModelError
 from core.models.encoder import Encoder
-from core.models.llm import Llm, size_of
-from router.budget import Ledger
+from core.models.llm import Llm
+from router.budget import BudgetExhausted, Ledger
+from router.consulting import consult, first_line
 from router.evidence import Evidence, Found
 from router.probe import Probe
 from router.synthesis.prompts import build_prompt, note_blocks, source_blocks
@@ -22,7 +23,6 @@ _RESERVE = 2  # a call is made only if the budget would pay for it twice: an ans
 class Planner:
     def __init__(self, llm: Llm, encoder: Encoder, most_hops: int) -> None:
         self._llm, self._encoder, self._most_hops = llm, encoder, most_hops
-        self.name, self.price = llm.name, llm.price
 
     async def extend(
         self, evidence: Evidence, probe: Probe, ledger: Ledger
@@ -34,20 +34,14 @@ class Planner:
         while len(lookups) < self._most_hops:
             shown = source_blocks(evidence.best(_SOURCES_SHOWN + len(lookups)))
             prompt = build_prompt("plan", shown + note_blocks(lookups), probe.question.text)
-            size = size_of(self._llm, prompt)
-            fits_window = size + _REPLY_TOKENS <= self._llm.context_tokens
-            if not (
-                fits_window
-                and ledger.affords(_RESERVE * size, _RESERVE * _REPLY_TOKENS, self.price)
-            ):
+            try:
+                reply = await consult(self._llm, prompt, _REPLY_TOKENS, ledger, _RESERVE)
+            except BudgetExhausted:
                 message = "Planning stopped, to fit the budget and the model's window."
                 return evidence.warn("plan_cut", message), lookups
-            try:
-                with ledger.hold(size, _REPLY_TOKENS, self.price):
-                    completion = await self._llm.complete(prompt, _REPLY_TOKENS, bill=ledger.record)
             except ModelError as error:
                 return evidence.warn("plan_failed", str(error)), lookups
-            lookup = completion.text.strip().partition("\n")[0].strip("\"'`* ")[:_LONGEST_LOOKUP]
+            lookup = first_line(reply)[:_LONGEST_LOOKUP]
             if lookup.upper().rstrip(".") in ("", _DONE) or lookup in lookups:
                 break
             lookups.append(lookup)

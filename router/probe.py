@@ -35,7 +35,8 @@ class Probe:
     def match_passages(self, passages: Sequence[Passage]) -> list[Match]:
         for passage in passages:
             if passage.id not in self._matches:
-                self._matches[passage.id] = Match(self.question, passage)
+                # Not an assignment: routes that run in parallel must share one match.
+                self._matches.setdefault(passage.id, Match(self.question, passage))
         return [self._matches[passage.id] for passage in passages]
 
     def fused(self, match: Match) -> float:

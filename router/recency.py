@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from core.filters import date_of
+from core.text.citations import cited_numbers
 from core.text.terms import terms
 from core.text.values import iso_day
 from core.validity import with_endings
@@ -16,7 +17,6 @@ from router.evidence import Evidence, Found
 from router.matching import Match, name_terms
 from router.probe import Probe
 from router.response import Notice
-from router.synthesis.citations import cited_numbers
 from router.synthesis.draft import Draft
 from router.synthesis.excerpts import Line, best_line
 

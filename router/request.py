@@ -1,16 +1,19 @@
 """The body of `POST /query`."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, ConfigDict, Field, StrictBool, field_validator, model_validator
 
 from core.documents import DEFAULT_COLLECTION, CollectionName
 from core.filters import Filter, last_moment_of
 from core.validation import Strict, Text, unknown_name
 from router.routes import ROUTES
-from router.settings import MAX_TOP_K, Budget
+from router.settings import MAX_QUERY_CHARACTERS, MAX_TOP_K, Budget
 
 AUTO = "auto"
+MAX_TURNS = 20
+MAX_INPUTS = 50
+FLOW_NAME = r"^\w[\w-]{0,63}$"
 
 
 def check_route(name: str) -> str:
@@ -26,6 +29,13 @@ def _check_date(as_of: str | None) -> str | None:
 
 
 AsOf = Annotated[str | None, AfterValidator(_check_date), Field(examples=["2026-01-31"])]
+ShortText = Annotated[Text, Field(max_length=MAX_QUERY_CHARACTERS)]
+InputValue = StrictBool | int | float | ShortText
+
+
+class Turn(Strict):
+    query: ShortText
+    answer: ShortText | None = None
 
 
 class QueryRequest(Strict):
@@ -59,6 +69,14 @@ class QueryRequest(Strict):
     """An ISO date or time. Documents with a later `date` are left out, and undated ones stay."""
     budget: Budget | None = None
     """Can only lower the server's budget."""
+    flow: str | None = Field(None, pattern=FLOW_NAME)
+    """The name of a flow to run in place of the plain query path."""
+    inputs: dict[ShortText, InputValue] = Field({}, max_length=MAX_INPUTS)
+    """Values for the flow's declared inputs."""
+    conversation_id: Text | None = Field(None, min_length=1, max_length=200)
+    """Any text. A follow-up is resolved against your key's earlier queries with the same id."""
+    history: list[Turn] = Field([], max_length=MAX_TURNS)
+    """Earlier turns, oldest first, for a caller that keeps the conversation itself."""
 
     _known_route = field_validator("route")(check_route)
 
@@ -68,3 +86,13 @@ class QueryRequest(Strict):
         if not query.strip():
             raise ValueError("is empty; ask a question")
         return query.strip()
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.flow and self.route != AUTO:
+            raise ValueError("a flow chooses its own routes, so send flow or route, not both")
+        if self.inputs and not self.flow:
+            raise ValueError("inputs are a flow's, so name the flow too")
+        if self.conversation_id and self.history:
+            raise ValueError("send conversation_id or history, not both")
+        return self

@@ -8,33 +8,38 @@ from pydantic import BaseModel, ConfigDict
 from core.documents import Metadata
 from router.facts.plan import Plan
 
-Status = Literal["answered", "abstained", "retrieved", "failed"]
+Status = Literal["answered", "abstained", "retrieved", "pending_review", "failed"]
+
+MERGED, NO_ROUTE = "merged", "none"
+"""What a flow's response gives as its route if it joined several, or took none."""
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
-class Notice(_Part):
+class Notice(Part):
     """Something that was cut, skipped, estimated or degraded."""
 
     code: str
     message: str
 
 
-class Attempt(_Part):
+class Attempt(Part):
     route: str
     support: float | None
     """The estimated chance that this attempt's answer is right. Null if none was written."""
 
 
-class Routing(_Part):
+class Routing(Part):
     probabilities: dict[str, float]
+    thresholds: dict[str, float] = {}
+    """The probability at which each route is chosen, and `min_support`."""
     reason: str
     attempts: list[Attempt]
 
 
-class Source(_Part):
+class Source(Part):
     number: int
     """What `[n]` in the answer refers to."""
     passage_id: str
@@ -52,14 +57,14 @@ class Source(_Part):
     cited: bool
 
 
-class Relation(_Part):
+class Relation(Part):
     head: str
     relation: str
     tail: str
     source: int
 
 
-class SourcePath(_Part):
+class SourcePath(Part):
     sources: list[int]
     via: list[str]
     """The names that link the sources. Empty if they only answer parts of the same question."""
@@ -67,13 +72,17 @@ class SourcePath(_Part):
     """The facts along it, where tables or `trivium enrich` have given any."""
 
 
-class ComputedRow(_Part):
+class ComputedRow(Part):
     cells: dict[str, str] = {}
     """A recorded run doesn't keep them."""
     sources: list[int]
 
 
-class Computation(_Part):
+CELLS = {"rows": {"__all__": {"cells"}}}
+"""Where a computation holds its documents' text, which is left out of whatever is stored."""
+
+
+class Computation(Part):
     """How the `facts` route came by its answer."""
 
     plan: Plan
@@ -90,7 +99,7 @@ class Computation(_Part):
     """The answer as data: a figure, names, `yes` or `no`, or each group's name and figure."""
 
 
-class Usage(_Part):
+class Usage(Part):
     llm_calls: int
     prompt_tokens: int
     completion_tokens: int
@@ -102,21 +111,62 @@ class Usage(_Part):
         return self.prompt_tokens + self.completion_tokens
 
 
-class Latency(_Part):
+class Latency(Part):
     total: float
     route: float
     retrieve: float
     synthesize: float
 
 
-class QueryResponse(_Part):
+class FlowVersion(Part):
+    name: str
+    version: str
+    """A digest of the flow and its calibration."""
+
+
+class Decided(Part):
+    """The outcome of a flow's last `rule` or `decide` step."""
+
+    step: str
+    choice: str
+    probability: float
+    probabilities: dict[str, float] = {}
+    """Of each option, where a model chose."""
+    decided_by: str
+    """`rule`, `review`, or a model's name."""
+    is_calibrated: bool = False
+
+
+class Worker(Part):
+    name: str
+    question: str
+    route: str
+    status: Status
+    support: float | None = None
+    conclusion: str | None = None
+    """Its marks cite the response's sources."""
+    error: str | None = None
+
+
+class Precedent(Part):
+    """An approved run of a similar question, whose documents haven't changed since."""
+
+    run_id: str
+    query: str
+    inputs: dict[str, bool | int | float | str]
+    answer: str
+    document_ids: list[str]
+    similarity: float
+
+
+class QueryResponse(Part):
     run_id: str
     status: Status
     """Only a recorded run can be `failed`."""
     answer: str | None
     answered_by: str | None
     route: str
-    """The last route tried."""
+    """The last route tried. A flow may also give `merged` or `none`."""
     routing: Routing
     sources: list[Source]
     paths: list[SourcePath]
@@ -124,6 +174,15 @@ class QueryResponse(_Part):
     usage: Usage
     latency_ms: Latency
     warnings: list[Notice]
+    flow: FlowVersion | None = None
+    decision: Decided | None = None
+    workers: list[Worker] = []
+    review_id: str | None = None
+    """While the status is `pending_review`."""
+    conversation_id: str | None = None
+    resolved_query: str | None = None
+    """A follow-up as it was understood, if that differs from how it was asked."""
+    precedents: list[Precedent] = []
 
 
 class Event(NamedTuple):

@@ -11,6 +11,7 @@ from router.routes import ROUTES
 
 class Rule(Strict):
     route: str
+    """The route to take."""
     pattern: str | None = Field(None, min_length=1)
     """A regular expression, searched for in the question whatever its case. Unset, any question."""
     collection: CollectionName | None = None

@@ -76,6 +76,10 @@ class Scope:
     def documents(self, limit: int) -> list[DocumentSummary]:
         return self._stores.catalog.documents(self._collection, limit, where=self._where)
 
+    def documents_of(self, passage_ids: Iterable[int]) -> set[str]:
+        """The passages must be ones that this scope returned."""
+        return self._stores.catalog.documents_of(self._collection, passage_ids)
+
     def passages_of(self, document_ids: Iterable[str], first: int | None = None) -> list[Passage]:
         """The documents must be ones that this scope returned."""
         found = self._stores.catalog.passages_of(self._collection, document_ids, first)

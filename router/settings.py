@@ -14,6 +14,10 @@ MAX_QUERY_CHARACTERS = 4000
 MAX_TOP_K = 1000
 
 
+def _beside_the_config(path: Path | None, info: ValidationInfo) -> Path | None:
+    return path and Path((info.context or {}).get("folder", ""), path.expanduser())
+
+
 class Budget(Strict):
     """A query's ceiling, over all its attempts."""
 
@@ -24,45 +28,68 @@ class Budget(Strict):
 
 
 class BudgetSettings(Strict):
+    """Each query's ceiling, over all its attempts. A request can only lower it."""
+
     max_tokens: int = Field(32_000, ge=1)
+    """Prompt and completion tokens together."""
     max_cost_usd: float | None = Field(None, ge=0)
+    """In US dollars, such as `0.05`. The model's price must be known."""
     timeout_s: float = Field(600, gt=0)
+    """Unless it is set, at least five times the longest `timeout_s` under `[llm]`."""
 
 
 class QueryLimits(Strict):
+    """The most that one request may ask. See docs/access.md."""
+
     max_characters: int = Field(MAX_QUERY_CHARACTERS, ge=1)
+    """In a question."""
     max_top_k: int = Field(100, ge=1, le=MAX_TOP_K)
+    """The largest `top_k`."""
     max_filter_fields: int = Field(20, ge=0, le=MAX_FILTER_FIELDS)
+    """Fields in a filter."""
     max_filter_values: int = Field(1000, ge=0, le=MAX_FILTER_VALUES)
-    """In one list."""
+    """Values in one of a filter's lists. The upper limit also holds for all its lists together."""
 
 
 class RoutingSettings(Strict):
+    """How `auto` chooses a route. A threshold above 1 is never reached. See docs/routing.md."""
+
     # Thresholds chosen on the suites in training/, each left out in turn; support on softworks.
     graph_threshold: float = Field(0.35, ge=0)
+    """The probability from which `graph` can be chosen."""
     long_context_threshold: float = Field(0.4, ge=0)
+    """The same for `long_context`."""
     global_threshold: float = Field(0.5, ge=0)
+    """The same for `global`."""
     facts_threshold: float = Field(0.5, ge=0)
+    """The same for `facts`."""
     min_support: float = Field(0.15, ge=0)
+    """An answer with less support escalates, and at the end abstains."""
     rules: list[Rule] = []
-    """The first that matches forces its route."""
+    """The first that matches forces its route, such as `[{ pattern = "^brief me",
+    route = "long_context" }]`."""
     router: Path | None = None
-    """A file made by `trivium router train`, relative to the config file."""
+    """A file made by `trivium router train`, such as `"routers/default.json"`. It is relative to
+    the config file."""
 
-    @field_validator("router")
-    @classmethod
-    def _beside_the_config(cls, file: Path | None, info: ValidationInfo) -> Path | None:
-        return file and Path((info.context or {}).get("folder", ""), file.expanduser())
+    _anchored = field_validator("router")(_beside_the_config)
+
+    @property
+    def thresholds(self) -> dict[str, float]:
+        bars = {k.removesuffix("_threshold"): v for k, v in self if k.endswith("_threshold")}
+        return bars | {"min_support": self.min_support}
 
 
 class CollectionSettings(Strict):
     routing: RoutingSettings = RoutingSettings()
+    """The keys of `[routing]`, which these override. Its rules come first."""
     names: NameSettings = NameSettings()
+    """The keys of `[names]`, to which these are added."""
 
 
 class RouteSettings(Strict):
     max_tokens: int | None = Field(None, ge=1)
-    """The most evidence that the route hands on. Unset, the route's own default."""
+    """The most evidence that the route hands on, in estimated tokens."""
 
 
 class GraphSettings(RouteSettings):
@@ -88,8 +115,17 @@ class RoutesSettings(Strict):
     facts: FactsSettings = FactsSettings()
 
     def max_tokens(self, route: str) -> int | None:
-        table = getattr(self, "global_" if route == "global" else route)
+        table = getattr(self, "global_" if route == "global" else route, None)
         return table.max_tokens if isinstance(table, RouteSettings) else None
+
+
+class FlowSettings(Strict):
+    folder: Path = Field(Path("flows"), validate_default=True)
+    """Each `NAME.yaml` in it is a flow. Relative to the config file, and read at each use."""
+    max_workers: int = Field(8, ge=1, le=64)
+    """The most workers that one run may start, whatever its flow asks for."""
+
+    _anchored = field_validator("folder")(_beside_the_config)
 
 
 class RouterSettings(Strict):
@@ -98,7 +134,9 @@ class RouterSettings(Strict):
     routing: RoutingSettings = RoutingSettings()
     routes: RoutesSettings = RoutesSettings()
     names: NameSettings = NameSettings()
+    flows: FlowSettings = Field({}, validate_default=True)
     collections: dict[CollectionName, CollectionSettings] = {}
+    """Settings for one collection, such as `{ legal = { routing = { min_support = 0.6 } } }`."""
 
     def routing_for(self, collection: str) -> RoutingSettings:
         """The collection's own keys over the general ones, and its own rules before them."""

@@ -8,11 +8,11 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from core.text.citations import cited_numbers, without_marks
 from core.text.terms import phrase, terms, words
 from router.answer_forms import expected_form, form_agreement, is_yes_or_no
 from router.evidence import Evidence
 from router.paths.search import PathSearch
-from router.synthesis.citations import cited_numbers, without_marks
 from router.synthesis.draft import Assignment, Draft, Votes
 from router.synthesis.excerpts import Line, priorities
 from router.synthesis.grounding import claim_terms, grounded_share, lines_of, locate, path_through

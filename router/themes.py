@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from core.passages import Passage
 from core.stores.communities import SeenCommunity
+from core.text.citations import cited_numbers, disarm, marks, without_marks
 from core.text.names import longest_keys
 from router.entities import Place, place
 from router.scope import Scope
-from router.synthesis.citations import cited_numbers, disarm, marks, without_marks
 from router.synthesis.excerpts import is_table_header, wording
 
 PASSAGES_READ = 5
@@ -44,8 +45,10 @@ def list_communities(
     scope: Scope, level: int, limit: int, offset: int
 ) -> tuple[list[CommunitySummary], int]:
     every, found = scope.communities(level, PASSAGES_READ), []
-    for community in every[offset : offset + limit]:
-        if digest := summarise(community, scope):
+    page = every[offset : offset + limit]
+    seen = passages_behind(page, scope)
+    for community in page:
+        if digest := summarise(community, seen):
             cited = {each.id: each for _, basis in digest.claims for each in basis}
             numbers = {id_: number for number, id_ in enumerate(cited, 1)}
             said = (
@@ -67,10 +70,15 @@ def list_communities(
     return found, len(every)
 
 
-def summarise(community: SeenCommunity, scope: Scope) -> Digest | None:
+def passages_behind(communities: Iterable[SeenCommunity], scope: Scope) -> dict[int, Passage]:
+    """Those that the caller may see, in one read."""
+    ids = (id_ for each in communities for id_ in (*each.passages, *(each.written_from or ())))
+    return {passage.id: passage for passage in scope.admitted(ids)}
+
+
+def summarise(community: SeenCommunity, seen: Mapping[int, Passage]) -> Digest | None:
     """A model's summary stands only while everything that it was written from is seen."""
     basis = community.written_from or []
-    seen = {each.id: each for each in scope.admitted([*community.passages, *basis])}
     if not (best := [seen[id_] for id_ in community.passages if id_ in seen]):
         return None
     worth = {key: 1 / (rank + 2) for rank, key in enumerate(community.entities)}
@@ -83,7 +91,7 @@ def summarise(community: SeenCommunity, scope: Scope) -> Digest | None:
 
 
 def shortened(sentence: str) -> str:
-    return sentence[:_LONGEST_SENTENCE] + "…" * (len(sentence) > _LONGEST_SENTENCE)
+    return f"{sentence[:_LONGEST_SENTENCE]}…" if len(sentence) > _LONGEST_SENTENCE else sentence
 
 
 def _label(passages: list[Passage], worth: dict[str, float]) -> str:

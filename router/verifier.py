@@ -1,15 +1,16 @@
 """The verifier. Support is its estimate of the chance that a draft is right."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from core.models.network import Network, sigmoid
+from core.text.citations import cited_numbers, marks, without_marks
 from core.text.terms import terms
 from router.answer_forms import is_yes_or_no
 from router.decision import Signals, general_chances
 from router.paths.search import PathSearch
 from router.support import feature_row
-from router.synthesis.citations import cited_numbers, marks, without_marks
 from router.synthesis.draft import Assignment, Draft
 from router.synthesis.grounding import claim_terms, grounded_share, short_forms
 from router.topic import topic_coverage
@@ -25,7 +26,7 @@ class Verifier:
         self._networks = networks
 
     def best(
-        self, drafts: list[Draft], assignment: Assignment, search: PathSearch, signals: Signals
+        self, drafts: Sequence[Draft], assignment: Assignment, search: PathSearch, signals: Signals
     ) -> tuple[Draft | None, float]:
         chain = general_chances(signals.probabilities)["graph"]
         scored = ((draft, self._support(draft, assignment, search, chain)) for draft in drafts)
@@ -36,6 +37,10 @@ class Verifier:
     def _support(
         self, draft: Draft, assignment: Assignment, search: PathSearch, graph_chance: float
     ) -> float:
+        if conclusions := assignment.evidence.conclusions:
+            return _grounding(draft, assignment) * fmean(each.support for each in conclusions)
+        if assignment.guidance.is_report:
+            return _grounding(draft, assignment)
         answer = without_marks(draft.text)
         is_essay = draft.kind == "written" and len(terms(answer)) > _LONG_ANSWER_TERMS
         if assignment.wants_summary or is_essay or assignment.evidence.ends:
@@ -57,12 +62,17 @@ class Verifier:
 
 def _prose_support(draft: Draft, assignment: Assignment, search: PathSearch) -> float:
     """For long answers there are no right-or-wrong labels to learn from."""
-    matches = assignment.evidence.numbers
-    said = set(terms(without_marks(draft.text)))
-    grounded = grounded_share(said - set(assignment.question.terms) or said, matches)
-    on_topic = topic_coverage(assignment.question, matches)
+    on_topic = topic_coverage(assignment.question, assignment.evidence.numbers)
     is_given = search.probe.scope.names_documents or assignment.evidence.themes
     if is_given or assignment.evidence.ends or draft.kind == "written":
         # The user asked about just these documents, they hold both ends, or an LLM could decline.
         on_topic = max(on_topic, _TAKEN_AS_RELEVANT)
-    return min(grounded / _WELL_GROUNDED, 1) * on_topic**2
+    return _grounding(draft, assignment) * on_topic**2
+
+
+def _grounding(draft: Draft, assignment: Assignment) -> float:
+    """How far the sources hold what the draft adds to the questions that it answers."""
+    said, evidence = set(terms(without_marks(draft.text))), assignment.evidence
+    parts = (term for each in evidence.conclusions for term in terms(each.question))
+    added = said - {*assignment.question.terms, *parts} or said
+    return min(grounded_share(added, evidence.numbers) / _WELL_GROUNDED, 1)

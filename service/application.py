@@ -12,27 +12,33 @@ from core.models.llm import BUILTIN, Llm, ModelSettings, Role
 from core.models.reader import Reader
 from core.models.spending import Purse
 from core.progress import Progress, unwatched
+from core.reach import Reach
 from core.stores.folder import DataFolder
 from core.stores.settings import StoreSettings
 from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import Stores
 from indexers.enrichment import Enrichment
+from indexers.enrichment_records import Caps
 from indexers.indexer import Indexer
 from indexers.jobs import Jobs
 from indexers.reindexing import reindex
-from indexers.tab import Caps
 from router.engine import Engine
-from router.facts.planner import FactPlanner
+from router.flows.library import Library
+from router.flows.pausing import Ruling
 from router.learned import Learned
-from router.planning import Planner
+from router.policy import Policy
 from router.request import QueryRequest
 from router.response import EventSink, QueryResponse
-from router.runs import RunHistory
+from router.runs.history import RunHistory
+from router.runs.precedents import Precedents
+from router.runs.records import Opinion, Run
+from router.runs.reviews import Reviews
+from router.runs.statistics import RunStats, StatsRequest, run_stats
 from router.synthesis.builtin import BuiltinSynthesizer
 from router.synthesis.draft import Synthesizer
 from router.synthesis.written import LlmSynthesizer
 from service.config import Config, model_folder
-from service.config_watch import ConfigWatch
+from service.config.watch import ConfigWatch
 from service.job_runner import JobRunner
 from service.keys import OWNER, Caller
 from service.metrics import Metrics
@@ -68,19 +74,12 @@ class Models:
         return self._synthesizer(settings, "llm.fallback") if settings else None
 
     @cached_property
-    def planner(self) -> Planner | None:
-        if hops := self._config.routes.graph.plan_hops:
-            return Planner(self.llm("plan", "Planning"), self.encoder, hops)
-        return None
-
-    @cached_property
-    def fact_planner(self) -> FactPlanner | None:
-        if self._config.llm.for_role("plan").model == BUILTIN:
-            return None
-        return FactPlanner(self.llm("plan", "Planning"), self.encoder)
+    def plan_llm(self) -> Llm | None:
+        is_builtin = self._config.llm.for_role("plan").model == BUILTIN
+        return None if is_builtin else self.llm("plan", "Planning")
 
     def load(self) -> None:
-        _ = self.synthesizers, self.encoder, self.planner, self.fallback
+        _ = self.synthesizers, self.encoder, self.plan_llm, self.fallback
 
     def llm(self, role: Role, purpose: str) -> Llm:
         settings = self._config.llm.for_role(role)
@@ -110,6 +109,8 @@ class Application:
     def __init__(self, config: Config, folder: DataFolder, stores: Stores, models: Models) -> None:
         self.config, self.folder, self.stores, self.models = config, folder, stores, models
         self.runs = RunHistory(stores, config.runs)
+        self.reviews = Reviews(stores.runs, self.runs)
+        self.flows = Library(config.flows.folder)
         self.metrics = Metrics(stores)
         self.upkeep = Upkeep(stores, self.runs)
         self.job_runner = JobRunner(stores)
@@ -133,14 +134,19 @@ class Application:
             Learned.load(),
             models.synthesizers,
             self.config,
-            models.planner,
+            models.plan_llm,
             models.fallback,
-            models.fact_planner,
         )
 
     @cached_property
+    def _precedents(self) -> Precedents:
+        return Precedents(self.stores, self.models.encoder, self.config.runs.precedent_similarity)
+
+    @cached_property
     def _queries(self) -> Queries:
-        return Queries(self.engine, self.runs, DailySpends(self.stores.spending), self.metrics)
+        memory = self.runs, self.reviews, self._precedents
+        spends = DailySpends(self.stores.spending)
+        return Queries(self.engine, self.stores, *memory, spends, self.metrics)
 
     def warm_up(self, progress: Progress = unwatched) -> None:
         """Does now whatever would otherwise slow or fail the first request."""
@@ -170,13 +176,29 @@ class Application:
                 f"{error.outage} Then run this again, and it resumes."
             ) from error
 
+    def current_policy(self) -> Policy:
+        """Takes up any change to the config file's routing settings."""
+        if self.config_watch and (policy := self.config_watch.new_policy()):
+            self.engine.policy = policy
+        return self.engine.policy
+
     async def query(
         self, request: QueryRequest, listener: EventSink | None = None, caller: Caller = OWNER
     ) -> QueryResponse:
-        if self.config_watch and (policy := self.config_watch.new_policy()):
-            self.engine.policy = policy
+        self.current_policy()
         with self.job_runner.held_back():
             return await self._queries.ask(request, caller, listener)
+
+    async def rule(self, review_id: str, ruling: Ruling, caller: Caller = OWNER) -> QueryResponse:
+        with self.job_runner.held_back():
+            return await self._queries.rule(review_id, ruling, caller)
+
+    def give_feedback(self, run_id: str, opinion: Opinion, reach: Reach) -> Run:
+        self._precedents.take(self.runs.find(run_id, reach), opinion)
+        return self.runs.get(run_id, reach)
+
+    def run_stats(self, asked: StatsRequest, reach: Reach) -> RunStats:
+        return run_stats(self.stores.runs, self.runs.chart, asked, reach)
 
 
 @contextmanager

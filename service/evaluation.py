@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
@@ -21,7 +21,7 @@ from eval.records import Record
 from eval.reporting.report import Report, write_report
 from eval.runner import Plan, Runner
 from eval.suites import Suite
-from indexers.tab import Caps, EnrichEstimate, EnrichResult
+from indexers.enrichment_records import Caps, EnrichEstimate, EnrichResult
 from router.engine import Engine
 from router.policy import Policy
 from router.request import AUTO
@@ -122,21 +122,8 @@ class Evaluation:
                 bench.folder.path / _BILL_FILE, enrichment.result.model_dump_json().encode()
             )
 
-    @contextmanager
-    def _bench(self, suite: Suite, progress: Progress) -> Iterator[Application]:
-        name = f"{suite.name}-{digest(self._models.encoder.identity, ANALYSIS_VERSION)[:8]}"
-        name += f"-enriched-{self._recipe}" if self._recipe else ""
-        namespace = f"{self._config.stores.namespace}_eval_{digest(name)[:12]}"
-        apart = self._config.stores.model_copy(update={"namespace": namespace})
-        own = self._config.model_copy(update={"stores": apart})
-        with (
-            open_application(own, data_folder() / "eval" / name, self._models) as application,
-            application.stores.database.try_lock("eval") as taken,
-        ):
-            if not taken:
-                raise StoreError(f"Another eval is using the index of {suite.name}. Let it finish.")
-            application.indexer.mirror(DEFAULT_COLLECTION, suite.documents, progress)
-            yield application
+    def _bench(self, suite: Suite, progress: Progress) -> AbstractContextManager[Application]:
+        return open_bench(self._config, self._models, suite, progress, self._recipe)
 
     @cached_property
     def _setup(self) -> dict[str, object]:
@@ -170,14 +157,39 @@ class Evaluation:
             [suite.fingerprint for suite in plan.suites],
         )
         selection = digest(sorted(plan.routes), sorted(plan.types), plan.limit)
-        return RunState(conditions=conditions, selection=selection, collection=self._collection)
+        flows = {name: flow.version.version for name, flow in plan.flows.items()}
+        return RunState(
+            conditions=conditions, selection=selection, collection=self._collection, flows=flows
+        )
 
     def _in_order(self, records: list[Record]) -> list[Record]:
         """As one worker would have made them in one go."""
         keys = ((s.name, case.id, case.question) for s in self._plan.suites for case in s.cases)
         places = {key: place for place, key in enumerate(keys)}
-        routes = list(dict.fromkeys([*self._plan.routes, AUTO, *ROUTES]))
+        routes = list(
+            dict.fromkeys([*self._plan.routes, AUTO, *ROUTES, *sorted({r.route for r in records})])
+        )
         return sorted(records, key=lambda r: (places[r.question_key], routes.index(r.route)))
+
+
+@contextmanager
+def open_bench(
+    config: Config, models: Models, suite: Suite, progress: Progress, recipe: str | None = None
+) -> Iterator[Application]:
+    """Over the suite's own index. `recipe` names the way in which it is enriched."""
+    name = f"{suite.name}-{digest(models.encoder.identity, ANALYSIS_VERSION)[:8]}"
+    name += f"-enriched-{recipe}" if recipe else ""
+    namespace = f"{config.stores.namespace}_eval_{digest(name)[:12]}"
+    apart = config.stores.model_copy(update={"namespace": namespace})
+    own = config.model_copy(update={"stores": apart})
+    with (
+        open_application(own, data_folder() / "eval" / name, models) as application,
+        application.stores.database.try_lock("eval") as taken,
+    ):
+        if not taken:
+            raise StoreError(f"Another eval is using the index of {suite.name}. Let it finish.")
+        application.indexer.mirror(DEFAULT_COLLECTION, suite.documents, progress)
+        yield application
 
 
 def _enriched_so_far(bench: Application) -> EnrichResult:

@@ -9,7 +9,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from core.documents import CollectionName
+from core.documents import CollectionName, digest
 from core.errors import ConfigError, Forbidden, Unauthenticated
 from core.filters import Filter
 from core.reach import EVERYTHING, Reach
@@ -22,8 +22,11 @@ _HEADER_RULE = "must be printable ASCII with no spaces"
 
 class Quota(Strict):
     requests_per_minute: int | None = Field(None, ge=1)
+    """In a moving window, which each replica counts for itself."""
     daily_tokens: int | None = Field(None, ge=0)
+    """For a day in UTC."""
     daily_cost_usd: float | None = Field(None, ge=0)
+    """The same, in US dollars. The model's price must be known."""
 
     @property
     def caps_spending(self) -> bool:
@@ -32,14 +35,19 @@ class Quota(Strict):
 
 class Key(Quota):
     key: SecretStr | None = None
+    """The key itself. Set exactly one of `key`, `key_sha256` and `key_env`."""
     key_sha256: SecretStr | None = None
+    """Its hash, as `trivium keys new` prints it."""
     key_env: str | None = Field(None, min_length=1)
     """The variable that holds the key. Only a server reads it, so other commands don't need it."""
     name: str | None = Field(None, pattern=r"^[\w.@-]{1,64}$")
+    """For the log. A key with a daily limit needs one."""
     role: Role
+    """`read`, `write` or `admin`."""
     collections: list[CollectionName] | None = None
-    """Unset, the key reaches every collection."""
+    """Those that it reaches. Unset, all."""
     filter: Filter | None = None
+    """The documents that it reaches, written like a query's filter. Unset, all."""
 
     @field_validator("key")
     @classmethod
@@ -88,11 +96,11 @@ class Caller:
     name: str | None = None
     quota: Quota = Quota()  # noqa: RUF009
 
-    def require(self, role: Role, collection: str) -> None:
+    def require(self, role: Role, collection: str | None = None) -> None:
         roles = get_args(Role)
         if roles.index(self.role) < roles.index(role):
             raise Forbidden(f"This needs a key with the {role} role, and yours has {self.role}.")
-        if not self.reach.includes(collection):
+        if collection is not None and not self.reach.includes(collection):
             raise Forbidden(f"Your key doesn't reach the collection {collection!r}.")
 
     def readable(self, collection: str | None) -> Reach:
@@ -147,7 +155,9 @@ def _hash_of(key: Key) -> str:
 
 
 def _caller(key: Key, number: int) -> Caller:
-    reach = Reach(collections=key.collections, filter=key.filter)
+    # By its name if it has one, so that a new secret keeps the key's conversations.
+    identity = digest(key.name, None if key.name else _hash_of(key))[:32]
+    reach = Reach(collections=key.collections, filter=key.filter, key=identity)
     quota = Quota(**key.model_dump(include={*Quota.model_fields}))
     return Caller(key.role, reach, key.name or f"#{number}", quota)
 

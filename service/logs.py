@@ -22,9 +22,12 @@ _run_id: ContextVar[str | None] = ContextVar("run_id", default=None)
 
 
 class LogSettings(Strict):
+    """A server's log. See docs/monitoring.md."""
+
     format: Literal["auto", "json", "text"] = "auto"
-    """`auto` is text on a terminal, and JSON elsewhere."""
+    """`json`, `text` or `auto`, which is text on a terminal and JSON elsewhere."""
     level: Literal["info", "warning", "error"] = "info"
+    """`info`, `warning` or `error`."""
     user_text: bool = False
     """Adds questions, answers and the messages of unexpected errors, which may quote either."""
 

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from core.errors import StoreError
 from core.stores.stores import Stores
-from router.response import QueryResponse
+from router.response import QueryResponse, Usage
 from router.routes import ROUTES
 
 _SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
@@ -44,15 +44,16 @@ class Metrics:
             for status in ("answered", "abstained", "retrieved", "failed"):
                 self._queries.labels(route, status)
 
-    def count_query(self, response: QueryResponse) -> None:
-        route, usage = response.route, response.usage
+    def count_query(self, response: QueryResponse, usage: Usage) -> None:
+        """`usage` leaves out what a resumed run was counted for when it paused."""
+        route = response.route
         self._queries.labels(route, response.status).inc()
         self._seconds.labels(route).observe(response.latency_ms.total / 1000)
         self._tokens.labels(route, "prompt").inc(usage.prompt_tokens)
         self._tokens.labels(route, "completion").inc(usage.completion_tokens)
         self._cost.labels(route).inc(usage.cost_usd or 0)
         self._abstentions.labels(route).inc(response.status == "abstained")
-        for earlier, later in pairwise(response.routing.attempts):
+        for earlier, later in pairwise([] if response.flow else response.routing.attempts):
             self._escalations.labels(earlier.route, later.route).inc()
         for warning in response.warnings:
             self._warnings.labels(warning.code).inc()

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from core.errors import StoreError
 from core.stores.stores import Stores
-from router.runs import RunHistory
+from router.runs.history import RunHistory
 
 logger = logging.getLogger(__name__)
 

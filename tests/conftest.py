@@ -1,21 +1,30 @@
 import asyncio
+import gc
 import os
 import signal
 import subprocess
 import tempfile
 import uuid
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
+
+# Before NumPy and the models load. Their idle threads spin, and would starve the other workers.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 import httpx
 import pytest
 from hypothesis import HealthCheck, settings
 
+from core.models.reader import Reader
 from router.request import QueryRequest
 from service.application import Models, open_application
+from service.cli import OBJECTS_A_COLLECTION
 from service.config import Config
 from service.http.server import Server, listen
 from tests.corpus import DOCUMENTS
+from tests.forks import Forks
 from tests.processes import TRIVIUM
 from tests.remote_model import RemoteModel
 from tests.servers.programs import Neo4j, Postgres
@@ -26,6 +35,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(OBJECTS_A_COLLECTION)
 
 QDRANT = {
     "qdrant_url": os.environ.get("TRIVIUM_TEST_QDRANT_URL", ":memory:"),
@@ -53,7 +63,8 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def neo4j():
-    with Neo4j() as server:
+    # A server that lives for minutes never earns back the time that Java spends optimising it.
+    with Neo4j("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC") as server:
         yield server
 
 
@@ -65,6 +76,8 @@ def stores_on(request):
         section = {"namespace": f"test_{uuid.uuid4().hex[:12]}"}
         for name in set(names.split("+")) - {"embedded"}:
             section |= QDRANT if name == "qdrant" else request.getfixturevalue(name).settings
+        if "neo4j" in names:  # on busy cores, a new one can take over 10 s to plan a statement
+            section["timeout_s"] = 120
         return section | others
 
     return stores_on
@@ -85,7 +98,13 @@ def no_outside_config(monkeypatch):
 
 @pytest.fixture(scope="session")
 def models():
-    return Models(Config())
+    """The real ones, each run once for a text: tests ask the same of the same few documents."""
+    models = Models(Config())
+    encode = cache(models.encoder._encode)
+    models.encoder._encode = lambda text: encode(text).copy()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Reader, "read", cache(Reader.read))
+        yield models
 
 
 @pytest.fixture(scope="session")
@@ -164,22 +183,18 @@ def http(serve, app):
     return serve(app)
 
 
+@pytest.fixture(scope="session")
+def forks():
+    return Forks()
+
+
 @pytest.fixture
-def trivium(tmp_path, models):
+def trivium(tmp_path, models, forks):
     models.load()
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes" / "keys.txt").write_text("The spare key is kept by Ingrid Solheim.")
 
-    def run(*arguments, **environment):
-        return subprocess.run(
-            [TRIVIUM, *arguments],
-            cwd=tmp_path,
-            env=os.environ | environment,
-            text=True,
-            capture_output=True,
-        )
-
-    return run
+    return lambda *arguments, **environment: forks.run(arguments, tmp_path, environment)
 
 
 @pytest.fixture

@@ -13,13 +13,19 @@ from core.passages import Vector
 
 
 class EmbeddingSettings(EndpointSettings):
+    """The encoder. A new one needs `trivium reindex`. See docs/models.md."""
+
     model: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    """A sentence-transformers name or folder, or a LiteLLM name."""
     runtime: Literal["onnx", "torch", "litellm"] | None = None
-    """Unset: `litellm` if there is an `api_base` or `api_key`, else `onnx`."""
+    """One of `onnx`, `torch` and `litellm`, such as `"torch"`. Unset, `litellm` if there is an
+    `api_base` or `api_key`, or else `onnx`."""
     max_tokens: int = Field(256, ge=32)
     """The longest passage. A local model's own window lowers it."""
     query_prefix: str | None = None
+    """Put before a question, such as `"query: "`. Unset, the model's own prompt."""
     passage_prefix: str | None = None
+    """Put before a passage, such as `"passage: "`. Unset, the model's own prompt."""
 
     @property
     def chosen_runtime(self) -> str:

@@ -16,10 +16,16 @@ _SHORTEST_SECRET = 4  # a local server's key is often a placeholder such as "x"
 class EndpointSettings(Strict):
     model: str
     api_base: str | None = Field(None, pattern=r"^https?://")
+    """The provider's address, such as `"http://localhost:11434"`."""
     api_key: SecretStr | None = None
+    """Its key, such as `"sk-..."`. Unset, LiteLLM reads the provider's variable, as it does
+    `OPENAI_API_KEY`."""
     headers: dict[str, SecretStr] = {}
+    """Sent with every call, such as `{ X-Team = "search" }`."""
     timeout_s: float = Field(120, gt=0)
+    """For each call. A stream gets it once to open and once to finish."""
     max_retries: int = Field(3, ge=0, le=10)
+    """After a 429 or a 5xx. A timeout isn't retried."""
 
     def call_arguments(self) -> dict[str, Any]:
         return {

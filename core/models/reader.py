@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import ctranslate2
-from tokenizers import Tokenizer
-
 from core.models.conversion import converted
 
 READER_MODEL = "google/flan-t5-base"
@@ -29,6 +26,9 @@ class Reader:
     max_output_tokens = 32
 
     def __init__(self, model_folder: Path) -> None:
+        import ctranslate2  # here, so that a command that writes no answer starts sooner
+        from tokenizers import Tokenizer
+
         folder = converted("reader", READER_MODEL, model_folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_truncation()
@@ -49,7 +49,7 @@ class Reader:
             return log_probability < math.log(_GUESS)
 
         result = self._translator.translate_batch(
-            [[tokenizer.id_to_token(id_) for id_ in tokenizer.encode(prompt).ids]],
+            [self._tokens(prompt)],
             beam_size=1,
             max_decoding_length=self.max_output_tokens,
             return_scores=True,
@@ -60,3 +60,12 @@ class Reader:
         return Reading(
             tokenizer.decode(ids).strip() if confidence >= _GUESS else "", confidence, len(ids)
         )
+
+    def log_probabilities(self, prompt: str, replies: list[str]) -> list[float]:
+        """That the model would write each of them."""
+        targets = [self._tokens(reply)[:-1] for reply in replies]  # scoring adds the end mark
+        scored = self._translator.score_batch([self._tokens(prompt)] * len(replies), targets)
+        return [math.fsum(each.log_probs) for each in scored]
+
+    def _tokens(self, text: str) -> list[str | None]:
+        return [self._tokenizer.id_to_token(id_) for id_ in self._tokenizer.encode(text).ids]

@@ -146,6 +146,7 @@ class RemoteLlm:
             truncated=reply.finish_reason == "length",
             usage_estimated=estimated,
             refused=reply.refused or reply.finish_reason == "content_filter",
+            model=self.name,
         )
 
     def _cost(self, usage: Any) -> float | None:

@@ -28,6 +28,10 @@ _LONG_ROWS_AT_A_TIME = {"documents": 50, "runs": 200, "jobs": 50, "job_items": 1
 _SHARED_BY_COLLECTIONS = (
     schema.embeddings,
     schema.runs,
+    schema.run_sources,
+    schema.feedback,
+    schema.reviews,
+    schema.flow_versions,
     schema.jobs,
     schema.job_items,
     schema.spending,

@@ -15,11 +15,13 @@ from core.reach import EVERYTHING, Reach
 from core.stores import schema
 from core.stores.database import Database
 from core.stores.rows import (
+    documents_matching,
     filter_conditions,
     passage_from_row,
     passage_matches,
     select_collection,
     select_counts,
+    select_document_ids,
     select_passages,
     vector_from_bytes,
 )
@@ -28,6 +30,8 @@ from core.text.analysis import READABLE_ANALYSES
 # No user's collection can have a name that starts like this.
 STAGING_PREFIX = "."
 _ORIGINS_PER_PAGE = 5000
+_DOCUMENTS_PER_STEP = 200
+_PASSAGES_PER_STEP = 1000
 
 
 @dataclass(frozen=True)
@@ -110,14 +114,11 @@ class Catalog:
             if reach.includes(each.name) and not each.name.startswith(STAGING_PREFIX)
         ]
 
-    def size(self, collection: Collection, where: Filter | None) -> Size:
-        if not where:
+    def size(self, collection: Collection, where: Filter | None, name: str | None = None) -> Size:
+        if not (where or name):
             return Size(collection.documents, collection.passages)
-        table = schema.documents
-        query = select(func.count(), func.sum(table.c.passages)).where(
-            table.c.collection_id == collection.id,
-            *filter_conditions(collection.id, where, table.c.id),
-        )
+        query = select(func.count(), func.sum(schema.documents.c.passages))
+        query = query.where(*documents_matching(collection.id, where, name))
         ((documents, passages),) = self._database.rows(query)
         return Size(documents, int(passages or 0))
 
@@ -184,26 +185,38 @@ class Catalog:
         ]
 
     def documents(
-        self, collection: Collection, limit: int, offset: int = 0, where: Filter | None = None
+        self,
+        collection: Collection,
+        limit: int,
+        offset: int = 0,
+        where: Filter | None = None,
+        name: str | None = None,
     ) -> list[DocumentSummary]:
         table = schema.documents
         query = (
             select(*table.c["id", "title", "metadata", "passages"])
-            .where(table.c.collection_id == collection.id)
-            .where(*filter_conditions(collection.id, where or Filter(), table.c.id))
+            .where(*documents_matching(collection.id, where, name))
             .order_by(table.c.id)
         )
         rows = self._database.rows(query.limit(limit).offset(offset))
         return [DocumentSummary(**row._asdict()) for row in rows]
 
-    def fingerprints(self, collection: Collection, ids: Iterable[str]) -> dict[str, str]:
+    def fingerprints(
+        self, collection: Collection, ids: Iterable[str], where: Filter | None = None
+    ) -> dict[str, str]:
         table = schema.documents
-        query = select(*table.c["id", "fingerprint"]).where(table.c.collection_id == collection.id)
+        admitted = filter_conditions(collection.id, where, table.c.id) if where else []
+        query = select(*table.c["id", "fingerprint"])
+        query = query.where(table.c.collection_id == collection.id, *admitted)
         return {row.id: row.fingerprint for row in self._database.lookup(query, table.c.id, ids)}
 
     def passages(self, collection: Collection, ids: Iterable[int]) -> dict[int, Passage]:
         rows = self._database.lookup(select_passages(collection.id), schema.passages.c.id, ids)
         return {row.id: passage_from_row(row) for row in rows}
+
+    def documents_of(self, collection: Collection, passage_ids: Iterable[int]) -> set[str]:
+        query = select_document_ids(collection.id)
+        return {id_ for (id_,) in self._database.lookup(query, schema.passages.c.id, passage_ids)}
 
     def passages_of(
         self, collection: Collection, document_ids: Iterable[str], first: int | None = None
@@ -253,10 +266,8 @@ class Catalog:
         rows = self._database.lookup(query, table.c.key, keys)
         return {row.key: vector_from_bytes(row.vector) for row in rows}
 
-    def changes(
-        self, collection: Collection, after: int, documents: int, passages: int
-    ) -> list[Change]:
-        """The log's next entries: at least one, and otherwise no more than these limits allow."""
+    def changes(self, collection: Collection, after: int) -> list[Change]:
+        """The log's next entries: at least one, and otherwise no more than make one step."""
         log, table = schema.changes, schema.documents
         size = select(table.c.passages).where(
             table.c.collection_id == collection.id, table.c.id == log.c.document_id
@@ -266,6 +277,7 @@ class Catalog:
             .where(log.c.collection_id == collection.id, log.c.sequence > after)
             .order_by(log.c.sequence)
         )
-        rows = self._database.rows(query.limit(documents))
-        fitting = sum(total <= passages for total in accumulate(row[2] or 0 for row in rows))
+        rows = self._database.rows(query.limit(_DOCUMENTS_PER_STEP))
+        totals = accumulate(passages or 0 for _, _, passages in rows)
+        fitting = sum(total <= _PASSAGES_PER_STEP for total in totals)
         return [Change(*row[:2]) for row in rows[: fitting or 1]]

@@ -124,7 +124,8 @@ class CommunityStore:
                 select(communities).filter_by(**owner).order_by("level")
             ).all()
             for row in stored:
-                kept |= {row.id} if row.parent in kept else set()
+                if row.parent in kept:
+                    kept.add(row.id)
             written = {
                 row.id: {"summary": row.summary, "written_from": row.written_from} for row in stored
             }

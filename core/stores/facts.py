@@ -1,6 +1,7 @@
 """Reads facts, their tables, and the extractions that they came from."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Table, desc, exists, func, select, union
@@ -8,7 +9,7 @@ from sqlalchemy import ColumnElement, Table, desc, exists, func, select, union
 from core.facts import EXTRACTED, Extraction, Fact, FactTable, Statement
 from core.filters import Filter
 from core.stores.catalog import Collection
-from core.stores.database import Database, in_batches
+from core.stores.database import Database
 from core.stores.rows import Query, filter_conditions, passage_matches
 from core.stores.schema import (
     documents,
@@ -29,17 +30,13 @@ class FactStore:
         self._database = database
 
     def exist(self, collection: Collection, where: Filter, only_extracted: bool = False) -> bool:
-        query = select(fact_tables.c.id).where(*_within(fact_tables, collection, where))
-        if only_extracted:
-            shape = fact_tables.c.shape
-            query = query.where(shape >= EXTRACTED, shape < f"{EXTRACTED}\U0010ffff")
-        return bool(self._database.rows(query.limit(1)))
+        return bool(self._database.rows(_select_any_table(collection.id, where, only_extracted)))
 
     def tables(
         self, collection: Collection, where: Filter, most: int, near: Sequence[str]
     ) -> list[FactTable]:
         """All of them or, past `most`, those with the columns of one in the documents `near`."""
-        own = _within(fact_tables, collection, where)
+        own = _within(fact_tables, collection.id, where)
         query = select(fact_tables.c.description).where(*own)
         if self._database.rows(select(fact_tables.c.id).where(*own).offset(most).limit(1)):
             shapes = select(fact_tables.c.shape).where(*own, fact_tables.c.document_id.in_(near))
@@ -54,7 +51,7 @@ class FactStore:
     ) -> list[tuple[str, str, str, str]]:
         """The table, column, key and text of each cell that has one of those values."""
         place = facts.c["table_id", "relation_key", "tail_key"]
-        query = select(*place, func.min(facts.c.tail)).where(*_within(facts, collection, where))
+        query = select(*place, func.min(facts.c.tail)).where(*_within(facts, collection.id, where))
         found = self._database.lookup(query.group_by(*place), facts.c.tail_key, keys)
         return sorted(map(tuple, found))
 
@@ -77,13 +74,14 @@ class FactStore:
         self, collection: Collection, where: Filter, search: str, limit: int, offset: int
     ) -> tuple[list[tuple[str, int, int]], int]:
         """One page of keys, each with its count of passages and one of them; and the total."""
-        is_seen = passage_matches(collection.id, where, passages.c.id == mentions.c.passage_id)
+        mentioned = select(*mentions.c["key", "passage_id"]).filter_by(collection_id=collection.id)
+        if not where.is_empty:
+            own = passages.c.id == mentions.c.passage_id
+            mentioned = mentioned.where(passage_matches(collection.id, where, own))
         named = union(
-            select(*mentions.c["key", "passage_id"]).where(
-                mentions.c.collection_id == collection.id, *[is_seen] * (not where.is_empty)
-            ),
+            mentioned,
             select(*facts.c["head_key", "passage_id"]).where(
-                *_within(facts, collection, where),
+                *_within(facts, collection.id, where),
                 facts.c.is_single,
                 facts.c.head_key == facts.c.tail_key,
             ),
@@ -99,7 +97,7 @@ class FactStore:
 
     def enriched_passages(self, collection: Collection, where: Filter) -> int:
         query = select(func.sum(extractions.c.passages))
-        query = query.where(*_within(extractions, collection, where))
+        query = query.where(*_within(extractions, collection.id, where))
         return int(self._database.rows(query)[0][0] or 0)
 
     def extractions_of(
@@ -138,16 +136,11 @@ class FactStore:
         places = select(*passages.c["document_id", "start_offset", "id"]).where(
             passages.c.collection_id == collection.id
         )
-        return [
-            (document_id, start, counts.get(id_, 0))
-            for batch in in_batches(ids, 200)
-            for document_id, start, id_ in self._database.lookup(
-                places, passages.c.document_id, batch
-            )
-        ]
+        found = self._database.lookup(places, passages.c.document_id, ids)
+        return [(document_id, start, counts.get(id_, 0)) for document_id, start, id_ in found]
 
     def _facts(self, collection: Collection, where: Filter) -> Query:
-        return select(*facts.c[Fact._fields]).where(*_within(facts, collection, where))
+        return select(*facts.c[Fact._fields]).where(*_within(facts, collection.id, where))
 
     def _extractions(
         self, collection: Collection, column: ColumnElement[str], keys: Iterable[str]
@@ -167,6 +160,15 @@ def extraction_to_row(collection_id: int, extraction: Extraction) -> dict[str, A
     return extraction._asdict() | {"collection_id": collection_id, "statements": statements}
 
 
-def _within(table: Table, collection: Collection, where: Filter) -> list[ColumnElement[bool]]:
-    admitted = filter_conditions(collection.id, where, table.c.document_id)
-    return [table.c.collection_id == collection.id, *admitted]
+@lru_cache(maxsize=64)  # every query asks
+def _select_any_table(collection_id: int, where: Filter, only_extracted: bool) -> Query:
+    query = select(fact_tables.c.id).where(*_within(fact_tables, collection_id, where))
+    if only_extracted:
+        shape = fact_tables.c.shape
+        query = query.where(shape >= EXTRACTED, shape < f"{EXTRACTED}\U0010ffff")
+    return query.limit(1)
+
+
+def _within(table: Table, collection_id: int, where: Filter) -> list[ColumnElement[bool]]:
+    admitted = filter_conditions(collection_id, where, table.c.document_id)
+    return [table.c.collection_id == collection_id, *admitted]

@@ -15,8 +15,6 @@ from core.stores.follower import DAMAGED, Follower, Step
 
 logger = logging.getLogger(__name__)
 
-_DOCUMENTS_PER_STEP = 200
-_PASSAGES_PER_STEP = 1000
 _POLL_S = 0.05
 
 
@@ -81,7 +79,7 @@ class Following:
             logger.warning("%s doesn't match %r, and is rebuilt.", self.index.name, collection.name)
             self.index.drop(collection.id)
             return True
-        changes = self._catalog.changes(collection, cursor, _DOCUMENTS_PER_STEP, _PASSAGES_PER_STEP)
+        changes = self._catalog.changes(collection, cursor)
         if changes:
             ids = [change.document_id for change in changes]
             passages = self._catalog.passages_of(collection, ids)

@@ -13,6 +13,7 @@ from core.errors import NotFound
 from core.stores import schema
 from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.database import Database, in_batches
+from core.stores.erasure import forget_runs
 from core.stores.jobs import forget_jobs
 
 _GRACE_S = 600  # for other replicas' queries that began before a swap
@@ -31,7 +32,7 @@ class Retirement:
         table = schema.collections
         named = delete(table).where(table.c.name.in_([name, STAGING_PREFIX + name]))
         self._record(connection, connection.scalars(named.returning(table.c.id)).all(), 0)
-        connection.execute(delete(schema.runs).where(schema.runs.c.collection == name))
+        forget_runs(connection, schema.runs.c.collection == name)
         forget_jobs(connection, name)
 
     def swap(self, old: Collection, new: Collection, copied: Callable[[], int]) -> bool:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, Select, Table, exists, select
+from sqlalchemy import ColumnElement, Row, Select, Table, exists, func, select
 
 from core.filters import Filter, Span
 from core.passages import Analysis, Mention, Passage, Sentence, Vector
@@ -31,18 +31,23 @@ def select_counts(table: Table, collection_id: int) -> Query:
 
 
 @lru_cache(maxsize=256)
+def select_document_ids(collection_id: int) -> Query:
+    return select(passages.c.document_id).where(passages.c.collection_id == collection_id)
+
+
+@lru_cache(maxsize=256)
 def select_passages(collection_id: int, first: int | None = None) -> Query:
     own_document = (documents.c.collection_id == collection_id) & (
         documents.c.id == passages.c.document_id
     )
-    return (
+    query = (
         select(passages, *documents.c["title", "metadata", "passages"], embeddings.c.vector)
         .select_from(passages)
         .join(documents, own_document)
         .join(embeddings, embeddings.c.key == passages.c.embedding_key)
         .where(passages.c.collection_id == collection_id)
-        .where(*[] if first is None else [passages.c.position < first])
     )
+    return query if first is None else query.where(passages.c.position < first)
 
 
 def passage_from_row(row: AnyRow) -> Passage:
@@ -124,6 +129,21 @@ def filter_conditions(
     conditions += [~has_value_in(span) for span in where.excluded_spans()]
     if where.document_ids is not None:
         conditions.append(document_id.in_(where.document_ids))
+    return conditions
+
+
+def documents_matching(
+    collection_id: int, where: Filter | None, name: str | None
+) -> list[ColumnElement[bool]]:
+    """`name` is the end of an id, after any folders."""
+    id_ = documents.c.id
+    conditions = [
+        documents.c.collection_id == collection_id,
+        *filter_conditions(collection_id, where or Filter(), id_),
+    ]
+    if name:  # not by LIKE, which ignores case on one database and not the other
+        is_in_folder = func.substr(id_, func.length(id_) - len(name)) == f"/{name}"
+        conditions.append((id_ == name) | is_in_folder)
     return conditions
 
 

@@ -1,49 +1,242 @@
-"""The record of answered queries."""
+"""The record of queries: each run, the documents that it used, and its review if it is paused."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Update, delete, exists, func, select, update
 
+from core.errors import Conflict
 from core.reach import Reach
-from core.stores.database import Database
-from core.stores.rows import within_reach
-from core.stores.schema import runs
+from core.stores import schema
+from core.stores.database import Database, in_batches
+from core.stores.erasure import erase, forget_runs
+from core.stores.rows import Query, within_reach
+from core.stores.schema import feedback, reviews, run_sources, runs
 
 _DELETED_AT_A_TIME = 1000  # a query waits for a commit that it meets
+
+Json = dict[str, Any]
 
 
 class StoredRun(NamedTuple):
     id: str
     collection: str
     created_at: float
-    request: dict[str, Any]
-    response: dict[str, Any]
+    request: Json
+    response: Json
     fence: str | None = None
+    flow: str | None = None
+    owner: str | None = None
+    """The key that alone may read it, if it is part of a conversation."""
+    conversation: str | None = None
+    steps: Sequence[Json] = ()
+    branches: Sequence[str] = ()
+
+    @property
+    def question(self) -> str:
+        """As it stands alone."""
+        return str(self.response.get("resolved_query") or self.request["query"])
+
+
+class StoredReview(NamedTuple):
+    run_id: str
+    id: str
+    created_at: float
+    checkpoint: Json
+
+
+class RunContext(NamedTuple):
+    """What is stored together with a run."""
+
+    documents: Mapping[str, bool] = {}
+    """Each that it used, and whether its answer may hold that one's words."""
+    flow: tuple[str, Json] | None = None
+    """The version of its flow, and the flow."""
+    review: StoredReview | None = None
+    settles: str | None = None
+    """The review that was decided, if the run was resumed."""
+
+
+class RunFilter(NamedTuple):
+    flow: str | None = None
+    conversation: str | None = None
+    verdict: str | None = None
+
+
+class RunFigures(NamedTuple):
+    flow: Json | None
+    status: str
+    route: str
+    attempts: list[Json]
+    usage: Json
+    latency_ms: float
+    branches: list[str]
+
+
+_RUNS = select(*runs.c[StoredRun._fields])
+_QUOTED = select(*run_sources.c["run_id", "document_id", "fingerprint"]).where(
+    run_sources.c.is_quoted
+)
 
 
 class RunStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, run: StoredRun) -> None:
+    def add(self, run: StoredRun, context: RunContext = RunContext()) -> None:  # noqa: B008
+        """Or replaces it. Of two calls that settle the same review, the second is refused."""
+        insert = self._database.insert
         with self._database.transaction() as connection:
-            connection.execute(insert(runs), run._asdict())
+            held = _fingerprints(connection, run.collection, context.documents)
+            if context.settles:
+                _settle(connection, run.id, context.settles)
+            insert(connection, runs, [run._asdict() | {"is_linked": False}], _resumed)
+            used = [
+                {"run_id": run.id, "collection": run.collection, "document_id": id_}
+                | {"fingerprint": held.get(id_), "is_quoted": is_quoted}
+                for id_, is_quoted in context.documents.items()
+            ]
+            insert(connection, run_sources, used, _used_again)
+            if context.flow:
+                version, flow = context.flow
+                insert(connection, schema.flow_versions, [{"version": version, "flow": flow}])
+            if context.review:
+                insert(connection, reviews, [context.review._asdict()])
+            # These were deleted while the query ran.
+            erase(connection, run.collection, list(context.documents.keys() - held.keys()))
 
     def find(self, run_id: str, reach: Reach) -> StoredRun | None:
-        query = select(runs).where(runs.c.id == run_id, *within_reach(runs, reach))
-        return next((StoredRun(*row) for row in self._database.rows(query)), None)
+        return next(iter(self.among([run_id], reach)), None)
 
-    def newest(self, reach: Reach, limit: int, offset: int) -> tuple[list[StoredRun], int]:
+    def among(self, run_ids: Sequence[str], reach: Reach) -> list[StoredRun]:
+        """In the same order."""
+        rows = self._database.lookup(_RUNS.where(*_visible_to(reach)), runs.c.id, run_ids)
+        found = {row.id: StoredRun(*row) for row in rows}
+        return [found[id_] for id_ in run_ids if id_ in found]
+
+    def newest(
+        self,
+        reach: Reach,
+        limit: int,
+        offset: int,
+        only: RunFilter = RunFilter(),  # noqa: B008
+    ) -> tuple[list[StoredRun], int]:
         """One page, and how many runs there are in all."""
-        query = select(runs).where(*within_reach(runs, reach))
+        query = _RUNS.where(*_visible_to(reach), *_matching(only))
         page = query.order_by(runs.c.created_at.desc(), runs.c.id).limit(limit).offset(offset)
-        ((total,),) = self._database.rows(query.with_only_columns(func.count(runs.c.id)))
-        return [StoredRun(*row) for row in self._database.rows(page)], total
+        return [StoredRun(*row) for row in self._database.rows(page)], self._count(query)
 
-    def forget_some_before(self, moment: float) -> bool:
-        """False once there are no more."""
-        old = select(runs.c.id).where(runs.c.created_at < moment).limit(_DELETED_AT_A_TIME)
-        if ids := [id_ for (id_,) in self._database.rows(old)]:
-            with self._database.transaction() as connection:
-                connection.execute(delete(runs).where(runs.c.id.in_(ids)))
-        return bool(ids)
+    def figures(
+        self, reach: Reach, flow: str | None, since: float, until: float, most: int
+    ) -> tuple[list[RunFigures], int]:
+        """Of a period's newest runs, and how many it has. They hold no text, so none is private."""
+        response, created_at = runs.c.response, runs.c.created_at
+        query = select(
+            response["flow"],
+            response["status"].as_string(),
+            response["route"].as_string(),
+            response["routing", "attempts"],
+            response["usage"],
+            response["latency_ms", "total"].as_float(),
+            runs.c.branches,
+        ).where(created_at >= since, created_at < until)
+        query = query.where(*within_reach(runs, reach), *_matching(RunFilter(flow)))
+        newest = self._database.rows(query.order_by(created_at.desc()).limit(most))
+        return [RunFigures(*row) for row in newest], self._count(query)
+
+    def quoted_documents(self, run_ids: Iterable[str]) -> list[tuple[str, str, str | None]]:
+        """The run, the document, and the fingerprint that it had then if that is known."""
+        return [tuple(row) for row in self._database.lookup(_QUOTED, run_sources.c.run_id, run_ids)]
+
+    def flow_version(self, version: str) -> Json | None:
+        table = schema.flow_versions
+        rows = self._database.rows(select(table.c.flow).where(table.c.version == version))
+        return rows[0].flow if rows else None
+
+    def paused(
+        self, reach: Reach, limit: int, offset: int, run_id: str | None = None
+    ) -> tuple[list[tuple[StoredRun, StoredReview]], int]:
+        """Oldest first. A conversation's runs are among them: its owner asked for a review."""
+        query = _RUNS.join_from(runs, reviews, reviews.c.run_id == runs.c.id).add_columns(reviews)
+        query = query.where(*within_reach(runs, reach))
+        if run_id:
+            query = query.where(runs.c.id == run_id)
+        page = query.order_by(reviews.c.created_at, runs.c.id).limit(limit).offset(offset)
+        rows, cut = self._database.rows(page), len(StoredRun._fields)
+        return [(StoredRun(*r[:cut]), StoredReview(*r[cut:])) for r in rows], self._count(query)
+
+    def unlinked(self, collection: str, most: int) -> list[StoredRun]:
+        """Those that a graph server lacks, or whose passages it has replaced since."""
+        query = _RUNS.where(~runs.c.is_linked, runs.c.collection == collection).limit(most)
+        return [StoredRun(*row) for row in self._database.rows(query)]
+
+    def mark_linked(self, linked: Sequence[StoredRun]) -> None:
+        """Not a run that has been resumed since it was read."""
+        with self._database.transaction() as connection:
+            for run in linked:
+                is_same = func.json_array_length(runs.c.branches) == len(run.branches)
+                connection.execute(_marking(True, runs.c.id == run.id, is_same))
+
+    def mark_unlinked(self, collection: str) -> None:
+        with self._database.transaction(patient=True) as connection:
+            connection.execute(_marking(False, runs.c.is_linked, runs.c.collection == collection))
+
+    def expired(self, moment: float) -> list[str]:
+        """Some of them. A run that waits for its review doesn't expire."""
+        is_paused = exists().where(reviews.c.run_id == runs.c.id)
+        old = select(runs.c.id).where(runs.c.created_at < moment, ~is_paused)
+        return [id_ for (id_,) in self._database.rows(old.limit(_DELETED_AT_A_TIME))]
+
+    def forget(self, ids: Sequence[str]) -> None:
+        with self._database.transaction() as connection:
+            forget_runs(connection, runs.c.id.in_(ids))
+
+    def _count(self, query: Query) -> int:
+        return int(self._database.rows(query.with_only_columns(func.count(runs.c.id)))[0][0])
+
+
+def _visible_to(reach: Reach) -> list[ColumnElement[bool]]:
+    conditions = within_reach(runs, reach)
+    if reach.key:
+        conditions.append(runs.c.owner.is_(None) | (runs.c.owner == reach.key))
+    return conditions
+
+
+def _matching(only: RunFilter) -> list[ColumnElement[bool]]:
+    judged = exists().where(feedback.c.run_id == runs.c.id, feedback.c.verdict == only.verdict)
+    tests = runs.c.flow == only.flow, runs.c.conversation == only.conversation, judged
+    return [test for test, wanted in zip(tests, only, strict=True) if wanted]
+
+
+def _marking(is_linked: bool, *which: ColumnElement[bool]) -> Update:
+    """Whoever holds a run's lock is unlinking it, so it is passed over, and can't deadlock."""
+    free = select(runs.c.id).where(*which).with_for_update(skip_locked=True)
+    return update(runs).where(runs.c.id.in_(free)).values(is_linked=is_linked)
+
+
+def _fingerprints(connection: Connection, collection: str, ids: Iterable[str]) -> dict[str, str]:
+    """Holds deletions off until the commit, or one could miss the run. Other writes go on."""
+    collections, documents = schema.collections, schema.documents
+    named = select(collections.c.id).where(collections.c.name == collection)
+    connection.execute(named.with_for_update(read=True, key_share=True))
+    own = select(*documents.c["id", "fingerprint"]).where(
+        documents.c.collection_id == named.scalar_subquery()
+    )
+    found = (connection.execute(own.where(documents.c.id.in_(batch))) for batch in in_batches(ids))
+    return {row.id: row.fingerprint for rows in found for row in rows}
+
+
+def _settle(connection: Connection, run_id: str, review_id: str) -> None:
+    pending = delete(reviews).where(reviews.c.run_id == run_id, reviews.c.id == review_id)
+    if not connection.execute(pending).rowcount:
+        raise Conflict(
+            f"Review {review_id} was settled meanwhile, so this decision wasn't applied."
+        )
+
+
+def _resumed(new: Any) -> Json:
+    return {name: new[name] for name in ("response", "steps", "branches", "is_linked")}
+
+
+def _used_again(new: Any) -> Json:
+    return {"fingerprint": new.fingerprint, "is_quoted": run_sources.c.is_quoted | new.is_quoted}

@@ -12,6 +12,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -227,7 +228,55 @@ runs = Table(
     Column("request", JSON, nullable=False),
     Column("response", JSON, nullable=False),
     Column("fence", TEXT),
+    *(Column(name, TEXT) for name in ("flow", "owner", "conversation")),
+    *(Column(name, JSON, nullable=False, server_default="[]") for name in ("steps", "branches")),
+    Column("is_linked", Boolean, nullable=False, server_default=false()),  # in a graph server
     Index("runs_in_order", "created_at"),
+    Index("runs_by_conversation", "conversation", "created_at"),
+    Index("runs_to_link", "is_linked", "collection"),
+)
+
+run_sources = Table(
+    "run_sources",
+    metadata,
+    Column("run_id", TEXT, primary_key=True),
+    Column("document_id", TEXT, primary_key=True),
+    Column("collection", TEXT, nullable=False),
+    Column("fingerprint", TEXT),  # the document's, when it was used
+    Column("is_quoted", Boolean, nullable=False),
+    Index("run_sources_by_document", "collection", "document_id"),
+)
+
+feedback = Table(
+    "feedback",
+    metadata,
+    Column("run_id", TEXT, primary_key=True),
+    Column("collection", TEXT, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("verdict", TEXT, nullable=False),
+    Column("answer", TEXT),
+    Column("note", TEXT),
+    Column("encoder", TEXT, nullable=False),
+    Column("vector", LargeBinary, nullable=False),  # the question's
+    Index("feedback_in_order", "collection", "verdict", "created_at"),
+)
+
+# Only those that wait. A decision deletes its row, which is how it applies once.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("run_id", TEXT, primary_key=True),
+    Column("id", TEXT, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("checkpoint", JSON, nullable=False),
+)
+
+# Every flow that has run, so that its runs can be drawn and resumed after its file has changed.
+flow_versions = Table(
+    "flow_versions",
+    metadata,
+    Column("version", TEXT, primary_key=True),
+    Column("flow", JSON, nullable=False),
 )
 
 jobs = Table(

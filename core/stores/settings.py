@@ -20,21 +20,35 @@ _WRITE_PATIENCE = 6
 
 
 class StoreSettings(Strict):
+    """A store whose URL is unset or empty is embedded. See docs/servers.md."""
+
     catalog_url: SecretStr | None = None
+    """PostgreSQL, such as `"postgresql://user:password@host:5432/database"`."""
     catalog_password: SecretStr | None = None
-    """In place of the one in the URL, where it would need escaping."""
+    """In place of the one in the URL, which has to be percent-encoded, such as `"p@ss/word"`."""
     qdrant_url: str | None = None
+    """A Qdrant server, such as `"http://host:6333"`."""
     qdrant_api_key: SecretStr | None = None
+    """Its key, such as `"..."`."""
     qdrant_shard_number: int | None = Field(None, ge=1)
+    """For a new Qdrant collection, such as `6`. Unset, the server's default."""
     qdrant_replication_factor: int | None = Field(None, ge=1)
+    """Copies of each shard, such as `2`. Unset, the server's default."""
     qdrant_write_consistency_factor: int | None = Field(None, ge=1)
+    """How many of those must take a write, such as `1`. Unset, the server's default."""
     neo4j_url: str | None = None
+    """Neo4j, such as `"neo4j://host:7687"`. `bolt://` works too, and either takes `+s` or `+ssc`
+    for TLS."""
     neo4j_user: str = "neo4j"
+    """Who signs in to it."""
     neo4j_password: SecretStr | None = None
+    """That user's password, such as `"..."`. Unset, there is no authentication."""
     neo4j_database: str | None = None
+    """Its database, such as `"neo4j"`. Unset, the user's home database."""
     namespace: str = Field("trivium", pattern=r"^[a-z][a-z0-9_]{0,39}$")
     """PostgreSQL's schema, and the start of the names of Qdrant's collections."""
     timeout_s: float = Field(10, gt=0, le=3600)
+    """For a read. A write gets six times as long."""
     min_free_bytes: int = Field(256 * 1024 * 1024, ge=0)
     """With less room than this on the data folder's disk, new documents are refused."""
 

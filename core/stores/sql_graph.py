@@ -26,9 +26,7 @@ class SqlGraph:
         mentioned: Iterable[str],
         introduced: Iterable[str],
     ) -> list[Link]:
-        by_mention, by_introduction = _select_links(
-            collection.id, type(where), where.model_dump_json()
-        )
+        by_mention, by_introduction = _select_links(collection.id, where)
         lookups = ((by_mention, mentioned), (by_introduction, introduced))
         found = (self._database.lookup(lookup, mentions.c.key, keys) for lookup, keys in lookups)
         return sorted({Link(*row) for rows in found for row in rows})
@@ -41,12 +39,11 @@ class SqlGraph:
 
 
 @lru_cache(maxsize=64)
-def _select_links(collection_id: int, kind: type[Filter], where: str) -> tuple[Query, Query]:
+def _select_links(collection_id: int, where: Filter) -> tuple[Query, Query]:
     query = select(*mentions.c["key", "passage_id"]).where(
         mentions.c.collection_id == collection_id
     )
-    parsed = kind.model_validate_json(where)
-    if not parsed.is_empty:
+    if not where.is_empty:
         own = passages.c.id == mentions.c.passage_id
-        query = query.where(passage_matches(collection_id, parsed, own))
+        query = query.where(passage_matches(collection_id, where, own))
     return query, query.where(mentions.c.introduces)

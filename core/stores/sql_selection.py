@@ -31,12 +31,13 @@ def compile_selection(collection_id: int, where: Filter, selection: Selection) -
                 newer.c.valid_from > fact.c.valid_from,
             )
         )
+        stands = or_(~fact.c.is_single, fact.c.valid_from.is_(None), ~is_closed)
         return and_(
             *is_seen(fact),
             fact.c.table_id.in_(tables),
             fact.c.relation_key == column,
             or_(fact.c.valid_to.is_(None), fact.c.valid_to > selection.moment),
-            *[or_(~fact.c.is_single, fact.c.valid_from.is_(None), ~is_closed)] * may_rival(tables),
+            *([stands] if may_rival(tables) else []),
         )
 
     head = facts.alias("head")
@@ -78,4 +79,6 @@ def _test(fact: FromClause, criterion: Criterion) -> ColumnElement[bool]:
         case "filled":
             return key.is_not(None)
     bounds = [] if criterion.low is None else [magnitude >= criterion.low]
-    return and_(*bounds, *[] if criterion.high is None else [magnitude <= criterion.high])
+    if criterion.high is not None:
+        bounds.append(magnitude <= criterion.high)
+    return and_(*bounds)

@@ -15,10 +15,12 @@ from core.stores.database import Database
 from core.stores.disk import check_room
 from core.stores.edge import EdgeIndex
 from core.stores.facts import FactStore
+from core.stores.feedback import FeedbackStore
 from core.stores.following import Following
 from core.stores.graph import GraphStore
 from core.stores.jobs import JobStore
 from core.stores.retirement import Retirement
+from core.stores.run_links import RunLinks
 from core.stores.runs import RunStore
 from core.stores.settings import StoreSettings
 from core.stores.spending import SpendingStore
@@ -49,6 +51,7 @@ class Stores:
         self.writer = CatalogWriter(self.database)
         self.retirement = Retirement(self.database)
         self.runs = RunStore(self.database)
+        self.feedback = FeedbackStore(self.database)
         self.jobs = JobStore(self.database)
         self.spending = SpendingStore(self.database)
         self.facts = FactStore(self.database)
@@ -57,11 +60,14 @@ class Stores:
         self.graph: GraphStore = SqlGraph(self.database, settings.timeout_s)
         self.followings = [Following(self.vectors, self.database)]
         """The vector index's, then the graph store's if that is apart from the catalog."""
+        self.run_links: RunLinks | None = None
+        """With the embedded graph store, the catalog's own tables link runs to their documents."""
         if settings.neo4j_url:
             from core.stores.servers.neo4j_graph import Neo4jGraph
 
             self.graph = graph = Neo4jGraph(settings)
             self.followings.append(Following(graph, self.database))
+            self.run_links = RunLinks(graph.runs, self.runs)
 
     def catch_up(
         self, name: str, progress: Progress = unwatched, patience_s: float | None = None
@@ -98,7 +104,22 @@ class Stores:
             for collection in filter(following.lag, collections):
                 following.catch_up(collection, progress)
 
-        _attempt_all([*(partial(advance, each) for each in self.followings), self.purge])
+        linking = (partial(self.link_runs, each.name) for each in collections)
+        _attempt_all([*(partial(advance, each) for each in self.followings), self.purge, *linking])
+
+    def link_runs(self, name: str) -> None:
+        """Gives a graph server some of the collection's runs that it lacks."""
+        if self.run_links and (collection := self.catalog.find_collection(name)):
+            self.followings[-1].catch_up(collection, patience_s=self.settings.timeout_s)
+            self.run_links.advance(collection)
+
+    def forget_some_runs(self, before: float) -> bool:
+        """False once there are no more."""
+        if ids := self.runs.expired(before):
+            if self.run_links:
+                self.run_links.graph.remove(self.catalog.every_collection(), ids)
+            self.runs.forget(ids)
+        return bool(ids)
 
     def lag(self) -> dict[tuple[str, str], int]:
         """The changes that each index, by its store and collection, is yet to be seen to hold."""

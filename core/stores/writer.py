@@ -15,6 +15,7 @@ from core.passages import Analysis, Passage
 from core.stores import schema
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
+from core.stores.erasure import erase, unlink, wait_for_recordings
 from core.stores.facts import extraction_to_row
 from core.stores.rows import analysis_from_json, passage_to_row, vector_to_bytes
 from core.text.analysis import ANALYSIS_VERSION, entity_links, name_terms
@@ -58,9 +59,12 @@ class CatalogWriter:
         """Refuses to replace or remove a document that `within` doesn't admit."""
         ids = [*remove, *(item.document.id for item in put)]
         with self._database.transaction() as connection:
+            if remove:
+                wait_for_recordings(connection, collection.id)
             self._log(connection, collection, ids)
             _check_within(connection, collection.id, ids, within)  # under the lock that `_log` took
             self._replace(connection, collection, ids, put)
+            erase(connection, collection.name, remove)
 
     def rewrite(self, collection: Collection, item: SplitDocument) -> None:
         """Does nothing if the document has been changed or deleted since it was read."""
@@ -83,6 +87,8 @@ class CatalogWriter:
         added = [passage for item in put for passage in item.passages]
         documents_removed, removed = _remove(connection, collection.id, ids)
         self._add(connection, collection.id, put)
+        if documents_removed:
+            unlink(connection, collection.name, ids)
         counted = [_Counted(p.id, p.position, p.analysis) for p in added]
         self._count(connection, collection.id, counted, removed)
         table = schema.collections

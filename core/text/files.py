@@ -24,7 +24,7 @@ def read_bytes(path: Path) -> bytes:
         raise InvalidInput(f"{path} can't be read: {error.strerror}.") from error
 
 
-def size_of(path: Path) -> int:
+def file_size(path: Path) -> int:
     try:
         return path.stat().st_size
     except OSError as error:

@@ -15,7 +15,7 @@ _MONTH_NAMES = (
 MONTHS = {
     spelling: number
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
-    for spelling in (name, name[:3], *["sept"] * (number == 9))
+    for spelling in ((name, "sep", "sept") if name == "september" else (name, name[:3]))
 }
 CURRENCIES = "$€£¥₹"
 DAY_S = 86_400

@@ -4,11 +4,9 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from core.documents import Document
 from core.filters import Filter
 from core.passages import IN_HEADING, Passage
 from core.stores.catalog import Catalog, Collection
-from core.stores.database import in_batches
 from core.stores.graph import GraphStore
 from core.text.terms import estimate_tokens
 
@@ -29,10 +27,6 @@ class Quarry:
     def __init__(self, catalog: Catalog, graph: GraphStore, collection: Collection) -> None:
         self._catalog, self._graph, self._collection = catalog, graph, collection
         self._ids = [each.id for each in catalog.documents(collection, collection.documents)]
-
-    def documents(self) -> Iterator[Document]:
-        for ids in in_batches(self._ids, 200):
-            yield from self._catalog.whole_documents(self._collection, ids)
 
     def passages(self) -> Iterator[Material]:
         return (Material([passage]) for passage in self._shuffled_passages("passages"))

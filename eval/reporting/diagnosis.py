@@ -111,7 +111,7 @@ def _escalation(auto: Sequence[Record]) -> Escalation | None:
 
 
 def _oracle(records: Sequence[Record]) -> Oracle | None:
-    fixed = [record for record in records if record.route != AUTO and record.accuracy is not None]
+    fixed = [record for record in records if record.route in ROUTES and record.accuracy is not None]
     if len({record.route for record in fixed}) < 2:
         return None
     best = [

@@ -33,12 +33,7 @@ _SUITE_WEIGHT = 130  # questions: a large public set counts as much as one compa
 
 
 def written_questions(folder: Path) -> list[Labelled]:
-    return [
-        (line, label)
-        for label, route in enumerate(CLASSES)
-        for line in read_text(folder / f"{route}.txt").splitlines()
-        if line
-    ]
+    return _read_questions(folder, {route: label for label, route in enumerate(CLASSES)})
 
 
 def labelled(cases: Iterable[Case]) -> list[Labelled]:
@@ -64,13 +59,7 @@ def specialist_questions(folder: Path, cases: Iterable[Case]) -> list[Labelled]:
     """`cases` are all of the other kinds."""
     files = dict.fromkeys((*CLASSES, "lookalikes"), 0)
     files |= {name: label for label, name in enumerate(specialists.CLASSES) if label}
-    written = [
-        (line, label)
-        for name, label in files.items()
-        for line in read_text(folder / f"{name}.txt").splitlines()
-        if line
-    ]
-    return written + [(case.question, 0) for case in cases]
+    return _read_questions(folder, files) + [(case.question, 0) for case in cases]
 
 
 def fit_meaning(questions: Sequence[Labelled], encoder: Encoder) -> specialists.Meaning:
@@ -106,6 +95,16 @@ def fit(rows: Sequence[Rows]) -> Network:
 def fit_quick(rows: Sequence[Rows]) -> Network:
     """Without the features that take a hop."""
     return fit([each.leading(len(QUICK_FEATURES)) for each in rows])
+
+
+def _read_questions(folder: Path, labels: Mapping[str, int]) -> list[Labelled]:
+    """`labels` has each file's, by its name. A file holds one question a line."""
+    return [
+        (line, label)
+        for name, label in labels.items()
+        for line in read_text(folder / f"{name}.txt").splitlines()
+        if line
+    ]
 
 
 def _label(case: Case) -> int | None:

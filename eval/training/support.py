@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from core.models.network import Network
+from core.text.citations import marks, without_marks
 from eval.metrics import contains
 from eval.suites import Case, sample
 from eval.training.fitting import Row, Rows, fit_logistic, fit_network
@@ -19,7 +20,6 @@ from router.routes import ROUTES
 from router.settings import BudgetSettings, RoutingSettings
 from router.support import FEATURES, feature_row
 from router.synthesis.builtin import BuiltinSynthesizer
-from router.synthesis.citations import marks, without_marks
 from router.synthesis.draft import Assignment, Draft
 
 _MOST_QUESTIONS = 90

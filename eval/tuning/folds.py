@@ -20,7 +20,7 @@ def folds_of(records: Sequence[Record], kind: str) -> NDArray[np.int64]:
         raise InvalidInput(
             f"These records hold {len(distinct)} {kind}, and at least {FEWEST_QUESTIONS} are "
             "needed. With fewer, one question is worth over three points, so the result would "
-            "follow chance. Add questions, or raise --limit."
+            "follow chance. Add questions, or raise `--limit`."
         )
     fold = {question: place % FOLDS for place, (_, question) in enumerate(distinct)}
     return np.array([fold[digest(record.question.casefold())] for record in records])

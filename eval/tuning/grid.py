@@ -1,8 +1,9 @@
 """Every question replayed at every set of thresholds worth trying."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import NamedTuple, Self
 
@@ -11,12 +12,14 @@ from numpy.typing import NDArray
 
 from core.models.network import Matrix
 from eval.tuning.replay import Figures, NotRecorded, Recorded
+from router.decision import Decision, turning_points
 from router.routes import LADDER, ROUTES
 from router.settings import RoutingSettings
 
 _NEVER = 1.01
 _STEPS = [step / 20 for step in range(20)]
 _FEW_STEPS = [0.2, 0.8, _NEVER]
+_WITH_THRESHOLDS = "graph", "long_context", "global", "facts"
 
 
 class Thresholds(NamedTuple):
@@ -35,7 +38,7 @@ class Thresholds(NamedTuple):
         return self._replace(min_support=0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)  # `asyncio.run` takes the repr of its result, for seconds
 class Grid:
     """A question has only a few possible decisions, so each is replayed once and then looked up."""
 
@@ -55,26 +58,31 @@ class Grid:
         graph, long_context, supports, *others = (
             sorted({*each, *extra}) for each, extra in zip(steps, given, strict=True)
         )
-        tried = (Thresholds(*each) for each in product(graph, long_context, [0], *others))
-        settings = {each: current.model_copy(update=each._asdict()) for each in tried}
-        choices = {bars: np.zeros(len(questions), dtype=np.int64) for bars in settings}
+        bars = graph, long_context, *others
+        settings = cache(lambda *each: current.model_copy(update=_of_routes(each)._asdict()))
+        choices = np.zeros((*map(len, bars), len(questions)), dtype=np.int64)
         shape = len(questions), len(ROUTES) * len(LADDER), len(supports), len(Figures._fields)
         results = np.full(shape, np.nan)
         for number, question in enumerate(questions):
-            places: dict[tuple[str, ...], int] = {}
-            decisions = {}
-            for bars, each in settings.items():
-                decision = question.decide(each)
-                choices[bars][number] = place = places.setdefault(decision.routes, len(places))
-                decisions[place] = decision
-            for (place, decision), (step, bar) in product(decisions.items(), enumerate(supports)):
+            decisions, choices[..., number] = _decisions(question, bars, settings)
+            for (place, decision), (step, bar) in product(
+                enumerate(decisions), enumerate(supports)
+            ):
                 with suppress(NotRecorded):
                     results[number, place, step] = await question.replay(decision, bar)
-        return cls(choices, supports, results)
+        rows = choices.reshape(-1, len(questions))
+        return cls(dict(zip(map(_of_routes, product(*bars)), rows, strict=True)), supports, results)
 
     @property
     def size(self) -> int:
         return len(self.choices) * len(self.supports)
+
+    @property
+    def steps(self) -> dict[str, list[float]]:
+        """The values tried for each threshold."""
+        columns = zip(Thresholds._fields, zip(*self.choices, strict=True), strict=True)
+        tried = {name: sorted(set(values)) for name, values in columns}
+        return tried | {"min_support": self.supports}
 
     def at(self, thresholds: Thresholds) -> Matrix:
         """Each question's figures."""
@@ -96,3 +104,24 @@ class Grid:
 
     def _by_support(self, bars: Thresholds) -> Matrix:
         return self.results[np.arange(len(self.results)), self.choices[bars]]
+
+
+def _of_routes(bars: Sequence[float]) -> Thresholds:
+    graph, long_context, *others = bars
+    return Thresholds(graph, long_context, 0, *others)
+
+
+def _decisions(
+    question: Recorded, bars: Sequence[list[float]], settings: Callable[..., RoutingSettings]
+) -> tuple[list[Decision], NDArray[np.int64]]:
+    """Its distinct decisions, and which it gets at each combination of the routes' thresholds."""
+    tried, alike = [], []
+    for route, values in zip(_WITH_THRESHOLDS, bars, strict=True):
+        passed = np.searchsorted(sorted(turning_points(route, question.signals)), values)
+        _, firsts, same_as = np.unique(passed, return_index=True, return_inverse=True)
+        tried.append([values[first] for first in firsts])
+        alike.append(same_as)
+    made = [question.decide(settings(*each)) for each in product(*tried)]
+    distinct = {decision.routes: decision for decision in made}
+    places = np.reshape([[*distinct].index(each.routes) for each in made], [*map(len, tried)])
+    return [*distinct.values()], places[np.ix_(*alike)]

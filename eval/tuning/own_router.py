@@ -92,8 +92,9 @@ def _examples(records: Sequence[Record]) -> list[Example]:
         if (auto := routes.get(AUTO)) and auto.signals:
             outcomes = (outcome for record in routes.values() for outcome in record.outcomes)
             answered = {each.route for each in outcomes if each.answer and each.accuracy == 1}
-            if route := auto.right_route or next((r for r in CLASSES if r in answered), None):
-                found += [Example(auto, auto.signals, route)] * (route in CLASSES)
+            route = auto.right_route or next((r for r in CLASSES if r in answered), None)
+            if route and route in CLASSES:
+                found.append(Example(auto, auto.signals, route))
     return found
 
 

@@ -22,6 +22,13 @@ class Figures(NamedTuple):
     """NaN where the price is unknown."""
     latency_ms: float
 
+    def by_name(self) -> dict[str, float | None]:
+        """For JSON, which has no NaN."""
+        return {
+            name: None if math.isnan(value) else value
+            for name, value in zip(self._fields, self, strict=True)
+        }
+
 
 class NotRecorded(Exception):
     """The query would have tried a route that the eval didn't."""

@@ -20,7 +20,6 @@ from router.settings import RoutingSettings
 
 _SHIPPED = Thresholds.of(RoutingSettings())
 _FRONTIER_POINTS = 10
-_EVERY_ROUTE = "Run the same `trivium eval` with --resume and without --routes, to add the rest."
 
 
 class Point(NamedTuple):
@@ -44,24 +43,34 @@ class Tuning(BaseModel):
     is_gain: bool
     """The thresholds changed, and tuning did better on the held-out questions."""
 
-    @field_serializer("current", "best", "before", "after")
-    def _by_name(self, values: Thresholds | Figures) -> dict[str, float]:
-        return values._asdict()
+    @field_serializer("current", "best")
+    def _thresholds_by_name(self, thresholds: Thresholds) -> dict[str, float]:
+        return thresholds._asdict()
+
+    @field_serializer("before", "after")
+    def _figures_by_name(self, figures: Figures) -> dict[str, float | None]:
+        return figures.by_name()
 
     @field_serializer("frontier")
-    def _flat(self, points: list[Point]) -> list[dict[str, float]]:
-        return [thresholds._asdict() | figures._asdict() for thresholds, figures in points]
+    def _flat(self, points: list[Point]) -> list[dict[str, float | None]]:
+        return [thresholds._asdict() | figures.by_name() for thresholds, figures in points]
 
 
-def tune(records: Sequence[Record], settings: RoutingSettings, objective: Objective) -> Tuning:
-    questions = _replayable(records)
+def tune(
+    records: Sequence[Record],
+    settings: RoutingSettings,
+    objective: Objective,
+    grid: Grid | None = None,
+) -> Tuning:
+    """`grid` is for a caller that has already replayed these records with these settings."""
+    questions = replayable(records)
     folds = folds_of([each.record for each in questions], "questions with scored answers")
-    grid, current = asyncio.run(Grid.replayed(questions, settings)), Thresholds.of(settings)
+    grid = grid or asyncio.run(Grid.replayed(questions, settings))
+    current = Thresholds.of(settings)
     overall = grid.means(folds >= 0)
     if current not in overall:
         raise InvalidInput(
-            f"Your thresholds send questions to {_unrecorded(questions)}, which these records "
-            f"don't cover. {_EVERY_ROUTE}"
+            f"These records don't cover your thresholds, which need {_unrecorded(questions)}"
         )
     unpriced = any(math.isnan(figures.cost_usd) for figures in overall.values())
     if unpriced and objective.max_cost_usd is not None:
@@ -79,6 +88,10 @@ def tune(records: Sequence[Record], settings: RoutingSettings, objective: Object
         after[folds == fold] = grid.at(chosen)[folds == fold]
     changes = dict(zip(Figures._fields, (after - before).T, strict=True))
     mean_before, mean_after = (Figures(*each.mean(axis=0).tolist()) for each in (before, after))
+    spreads = {k: interval(v.tolist()) for k, v in changes.items() if np.isfinite(v).all()}
+    is_saving = any(spreads[k].high < 0 for k in spreads.keys() & {"tokens", "cost_usd"})
+    # A saving that may be chance isn't worth a change that the suite can't see the whole of.
+    is_worth_it = is_saving or spreads["accuracy"].mean > 0 or bool(objective.excess(mean_before))
     return Tuning(
         questions=len(questions),
         objective=objective,
@@ -87,23 +100,23 @@ def tune(records: Sequence[Record], settings: RoutingSettings, objective: Object
         frontier=_frontier(overall, [current, best]),
         before=mean_before,
         after=mean_after,
-        changes={k: interval(v.tolist()) for k, v in changes.items() if np.isfinite(v).all()},
+        changes=spreads,
         notes=[*_notes(records, questions, len(overall) / grid.size, best, current)],
-        is_gain=best != current and objective.prefers(mean_after, mean_before),
+        is_gain=best != current and is_worth_it and objective.prefers(mean_after, mean_before),
     )
 
 
-def _replayable(records: Sequence[Record]) -> list[Recorded]:
+def replayable(records: Sequence[Record]) -> list[Recorded]:
     if not any(record.accuracy is not None for record in records):
         raise InvalidInput(
             "These records hold no scored answers, so there is no accuracy to tune. Give the "
             "questions `answers`, and run `trivium eval` without --no-answers."
         )
-    if not any(record.signals for record in records):
+    if not (questions := recorded_questions(records)):
         raise InvalidInput(
             "These records don't hold each route's outcome. Run `trivium eval` again."
         )
-    return recorded_questions(records)
+    return questions
 
 
 def _choose(
@@ -140,14 +153,15 @@ def _unrecorded(questions: Sequence[Recorded]) -> str:
         is_offered = question.signals.probabilities.get(route, 0) >= 0.2 or route in LADDER
         return is_offered and route not in {*question.outcomes, *question.endings}
 
-    lacking = (route for route in ROUTES if any(lacks(each, route) for each in questions))
-    return " or ".join(lacking)
+    lacking = [route for route in ROUTES if any(lacks(each, route) for each in questions)]
+    remedy = f"Run the same `trivium eval` with --resume --routes {','.join(lacking)} to add them."
+    return f"answers by {' or '.join(lacking)}. {remedy}"
 
 
 def _notes(
     records: Sequence[Record],
     questions: Sequence[Recorded],
-    replayable: float,
+    share_tried: float,
     best: Thresholds,
     current: Thresholds,
 ) -> Iterator[str]:
@@ -155,10 +169,10 @@ def _notes(
         yield f"{left_out} questions have no scored answer, and were left out."
     if failed := sum(record.error is not None for record in records):
         yield f"{failed} queries failed, and count as wrong. `trivium eval --resume` asks again."
-    if replayable < 1:
+    if share_tried < 1:
         yield (
-            f"Only {replayable:.0%} of the settings could be tried: the others need answers by "
-            f"{_unrecorded(questions)}. {_EVERY_ROUTE}"
+            f"Only {share_tried:.0%} of the settings could be tried: the others need "
+            f"{_unrecorded(questions)}"
         )
     if best.min_support < current.min_support and all(q.record.answers for q in questions):
         yield (

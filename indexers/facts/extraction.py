@@ -27,9 +27,11 @@ class FactSchema(Strict):
     """`[enrich]` in the config. With a list empty, the model chooses."""
 
     entity_types: list[str] = []
+    """The types to look for, such as `["person", "company"]`."""
     relations: list[str] = []
+    """The relations to look for, such as `["works for", "makes"]`."""
     single_valued: list[str] = []
-    """Relations of which a thing has one at a time."""
+    """Relations of which a thing has one at a time, such as `["works for"]`."""
 
 
 class _Proposal(BaseModel, coerce_numbers_to_str=True, str_strip_whitespace=True):
@@ -96,11 +98,8 @@ class Extractor:
             return None
         quote = re.search(r"\s+".join(map(re.escape, fact.quote.split())), window.text)
         kind, relation, tail_kind = map(_plain, (fact.head_type, fact.relation, fact.tail_type))
-        head, tail, written = (
-            value_key(fact.head),
-            value_key(fact.tail),
-            phrase(f"{window.caption} {window.text}"),
-        )
+        head, tail = value_key(fact.head), value_key(fact.tail)
+        written = phrase(f"{window.caption} {window.text}")
         is_in_schema = all(
             not allowed or name in map(_plain, allowed)
             for name, allowed in (

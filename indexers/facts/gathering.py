@@ -76,13 +76,30 @@ def _stated(statement: Statement, document: Document, offset: int) -> Iterator[F
         tail_type=statement.tail_type,
     )
     yield fact
-    is_thing = magnitude is None and not fact.is_alias and statement.tail_type != "value"
-    for name, kind in [(head, statement.head_type), *[(tail, statement.tail_type)] * is_thing]:
-        key = value_key(name)
-        yield Fact(
-            *(0, document.id, EXTRACTED + value_key(kind), key, name, key, NAME, NAME, name, key),
-            *(None, fact.start_offset, fact.end_offset, None),
-        )
+    yield _naming(head, statement.head_type, fact)
+    if magnitude is None and not fact.is_alias and statement.tail_type != "value":
+        yield _naming(tail, statement.tail_type, fact)
+
+
+def _naming(name: str, kind: str, source: Fact) -> Fact:
+    """The first cell of a thing's row, in the table of its kind."""
+    key = value_key(name)
+    return Fact(
+        passage_id=0,
+        document_id=source.document_id,
+        table_id=EXTRACTED + value_key(kind),
+        record=key,
+        head=name,
+        head_key=key,
+        relation=NAME,
+        relation_key=NAME,
+        tail=name,
+        tail_key=key,
+        magnitude=None,
+        start_offset=source.start_offset,
+        end_offset=source.end_offset,
+        valid_from=None,
+    )
 
 
 def _mentioning(passage: Passage, name: str, offset: int) -> Passage:

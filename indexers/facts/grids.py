@@ -29,10 +29,11 @@ class Grid(NamedTuple):
 def grids(text: str, sections: list[Section]) -> Iterator[Grid]:
     for section in sections:
         lead_in = ""
-        for is_labelled, run in groupby(section.blocks, lambda b: bool(_labelled(text, b).cells)):
-            blocks = list(run)
+        read = ((block, _labelled(text, block)) for block in section.blocks)
+        for is_labelled, run in groupby(read, lambda pair: bool(pair[1].cells)):
+            blocks, labelled = zip(*run, strict=True)
             if is_labelled:
-                for rows in _with_like_columns([_labelled(text, block) for block in blocks]):
+                for rows in _with_like_columns(list(labelled)):
                     yield Grid(section.headings, lead_in, rows)
                 continue
             for block in blocks:

@@ -46,9 +46,8 @@ def table_facts(document: Document, grid: Grid) -> tuple[FactTable, list[Fact]] 
         columns=[head, *(column for column in columns if column is not head)],
         alias=alias and alias.key,
     )
-    head_keys = [
-        value_key(row.cells[head.name]) + f" of {id_}" * (head.name == _ROW) for row in rows
-    ]
+    suffix = f" of {id_}" if head.name == _ROW else ""
+    head_keys = [value_key(row.cells[head.name]) + suffix for row in rows]
     facts = []
     for column in table.columns:
         filled = [(n, row) for n, row in enumerate(rows) if column.name in row.cells]

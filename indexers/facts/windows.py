@@ -10,10 +10,11 @@ from core.documents import Document, digest
 from core.passages import caption
 from core.text.terms import estimate_tokens
 from indexers.facts.grids import grids
-from indexers.outline import Section
+from indexers.outline import Block, Section
 
 # In our estimate, which runs a third over a model's own count of 400 to 600.
 _SHORTEST, _LONGEST = 530, 800
+_LONGEST_STRETCH = 3 * _LONGEST  # characters
 
 
 class Window(NamedTuple):
@@ -33,19 +34,28 @@ class Window(NamedTuple):
 
 def windows(document: Document, sections: list[Section]) -> Iterator[Window]:
     """One ends at a paragraph once it is long enough, at a sentence if it must, and at a table."""
-    text, spans = document.text, []
+    text, openings, ends = document.text, [], []
     rows = {row.start for grid in grids(text, sections) for row in grid.rows}
-    size = _LONGEST
+    size = _LONGEST  # as if a window were full, so that the next sentence opens one
     for section in sections:
         for block in section.blocks:
             if block[-1].table_header or block[0].start in rows:
                 size = _LONGEST
                 continue
-            for start, end, _ in block:
-                for cut in range(start, end, _LONGEST * 3):
-                    piece = estimate_tokens(text[cut : (stop := min(cut + _LONGEST * 3, end))])
-                    if size + piece > _LONGEST or (size >= _SHORTEST and cut == block[0].start):
-                        spans.append((caption(document.title, section.headings), cut, stop))
-                        size = 0
-                    spans[-1], size = (*spans[-1][:2], stop), size + piece
-    return (Window(document.id, start, title, text[start:end]) for title, start, end in spans)
+            for start, end in _stretches(block):
+                tokens = estimate_tokens(text[start:end])
+                if size + tokens > _LONGEST or (size >= _SHORTEST and start == block[0].start):
+                    openings.append((caption(document.title, section.headings), start))
+                    ends.append(end)
+                    size = 0
+                ends[-1] = end
+                size += tokens
+    for (title, start), end in zip(openings, ends, strict=True):
+        yield Window(document.id, start, title, text[start:end])
+
+
+def _stretches(block: Block) -> Iterator[tuple[int, int]]:
+    """Its sentences, with any that would overfill a window cut up."""
+    for start, end, _ in block:
+        for cut in range(start, end, _LONGEST_STRETCH):
+            yield cut, min(cut + _LONGEST_STRETCH, end)

@@ -27,9 +27,8 @@ def shown(value: object, style: str) -> str:
 
 def _styled(value: float, style: str) -> str:
     tokens = _TOKEN.findall(style)
-    tokens = (
-        tokens[: tokens.index(";")] if ";" in tokens else tokens
-    )  # the style of positive numbers
+    if ";" in tokens:  # the style of positive numbers comes first
+        tokens = tokens[: tokens.index(";")]
     places = [n for n, token in enumerate(tokens) if token in _DIGITS]
     # A comma after the last digit shows thousands, which a unit such as "k" then stands for.
     if not places or tokens[places[-1] + 1 : places[-1] + 2] == [","]:

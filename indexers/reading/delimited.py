@@ -24,7 +24,7 @@ def read(file: File) -> Content:
         raise file.refusal(f"is HTML, not a {file.suffix} file. Correct its name.")
     named = _NAMED_DELIMITER.match(text)
     text = "\n" + text[named.end() :] if named else text
-    csv.field_size_limit(len(text) + 1)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))  # the whole process shares it
     delimiter = named[1] if named else max(_DELIMITERS, key=lambda each: _regularity(text, each))
     rows = _rows(file, text, delimiter)
     _tidy(rows, delimiter)

@@ -14,14 +14,20 @@ _MIB = 1024 * 1024
 
 
 class FileLimits(Strict):
+    """Limits on one file, where it is parsed: in `ingest`, or in the server for an upload."""
+
     max_bytes: int = Field(512 * _MIB, ge=1)
+    """Its size. JSONL has no limit."""
     max_unpacked_bytes: int = Field(1024 * _MIB, ge=1)
-    """Of a DOCX, PPTX or XLSX file."""
+    """The size of a DOCX, PPTX or XLSX file once unpacked."""
     max_pages: int = Field(10_000, ge=1)
-    """Or slides."""
+    """Pages or slides."""
     max_rows: int = Field(250_000, ge=1)
+    """Rows of a spreadsheet or a delimited file."""
     max_memory_bytes: int = Field(2048 * _MIB, ge=256 * _MIB)
+    """The memory of the process that parses it."""
     timeout_s: float = Field(300, gt=0, le=86_400)
+    """The time for parsing it."""
 
     def check(self, key: str, found: int, unit: str, name: str) -> None:
         if found > (limit := getattr(self, key)):

@@ -71,9 +71,8 @@ class Parser:
             raise file.refusal(
                 "crashed its parser. It may be damaged, or need more than files.max_memory_bytes."
             )
-        return Reply.model_validate_json(
-            line
-        )  # not a pickle: that process has read strangers' files
+        # Not a pickle: that process has read strangers' files.
+        return Reply.model_validate_json(line)
 
     def _stop(self) -> None:
         if self.process:
@@ -89,7 +88,7 @@ def _start() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=os.environ
-        | {"OPENBLAS_NUM_THREADS": "1"},  # openpyxl loads NumPy, whose threads take memory
+        # openpyxl loads NumPy, whose threads take memory.
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         start_new_session=True,  # Ctrl-C is the caller's to handle
     )

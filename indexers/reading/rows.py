@@ -52,9 +52,8 @@ def _tables(sheet: list[list[str]]) -> Iterator[list[Row]]:
             last = table[gap - 1]
             # Otherwise it is more likely a row with "unknown" in place of a figure.
             is_unlike = [*map(_kind, last)] != [*map(_kind, following[: len(row)])]
-            is_new = (titles or is_unlike or row[0] == table[0][0]) and row not in table[
-                :_ROWS_SAMPLED
-            ]
+            is_repeat = row in table[:_ROWS_SAMPLED]
+            is_new = (titles or is_unlike or row[0] == table[0][0]) and not is_repeat
             if is_new and _heads(row, following) and _is_figures(last):
                 yield table[:gap]
                 table, gap = table[gap:], 0

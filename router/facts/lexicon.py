@@ -21,11 +21,14 @@ def stems(text: str) -> Phrase:
     return tuple(map(stem, words(text)))
 
 
+@lru_cache(maxsize=10_000)
 def name_stems(name: str) -> Phrase:
     return stems(_CAMEL_HUMP.sub(" ", name))
 
 
 def holds(whole: Phrase, part: Phrase) -> bool:
+    if part and part[0] not in whole:
+        return False
     return any(whole[n : n + len(part)] == part for n in range(len(whole) - len(part) + 1))
 
 
@@ -110,9 +113,13 @@ class Lexicon:
             name = name[: -len(ending)]
         return name
 
+    @cached_property
+    def _ways_to_say(self) -> dict[str, set[str]]:
+        return {way: {" ".join(p) for p in _written(self.entries[way])} for way in ("yes", "no")}
+
     def truths(self, column: Column) -> list[str]:
         """The values that mean yes, if it is a column of yes and no."""
-        yes, no = ({" ".join(p) for p in _written(self.entries[way])} for way in ("yes", "no"))
+        yes, no = self._ways_to_say["yes"], self._ways_to_say["no"]
         is_flag = column.values.keys() <= yes | no and column.values.keys() - {"t", "f", "n"}
         return [text for key, text in column.values.items() if key in yes] if is_flag else []
 

@@ -9,12 +9,10 @@ from core.text.terms import HAN_RUN, STOPWORDS, fold, stem, word_spans
 from core.text.values import spelled_signs
 from router.facts.figures import Number, Period, numbers, periods
 from router.facts.lexicon import LEXICON, Phrase, Scale, holds, name_stems, stems
+from router.facts.naming import BY_SYNONYM, BY_UNIT, are_akin, before_brackets, is_noun_for, name_of
 from router.facts.schema import Dataset, Reached
 
 _LONGEST_MARK = 14
-_SHARED_PREFIX = 5
-_BY_SYNONYM, _BY_UNIT, _BY_PREFIX = 0.4, 0.3, 0.8
-_BRACKETS = re.compile(r"[(（\[].*")
 
 Likeness = Callable[[str, Sequence[str]], str | None]
 """Which of some names, if any, a word plainly means."""
@@ -99,6 +97,12 @@ class Marker:
             if each.column.kind != "date" and not LEXICON.truths(each.column):
                 for key, text in each.column.values.items():
                     self._values[stems(key)].setdefault(each, []).append(text)
+        self._names = {each: name_of(each.column) for each in reached}
+        self._heads = [each for each in reached if each.names_rows]
+        # Most stretches hold a word that no name or value does, and these rule them out at once.
+        self._column_words = {word for name in self._names.values() for word in name.whole}
+        self._noun_words = {w for each in self._heads for noun in each.dataset.nouns for w in noun}
+        self._value_words = {word for value in self._values for word in value}
 
     def marks(self) -> Iterator[Mark]:
         """The longest at each place."""
@@ -139,10 +143,7 @@ class Marker:
             return special
         is_grammar = STOPWORDS.issuperset(said)
         if not is_grammar:
-            mark.columns = {e: s for e in self._reached if (s := _share(stemmed, e))}
-            mark.tables = [
-                e for e in self._reached if e.names_rows and _is_noun(stemmed, e.dataset)
-            ]
+            mark.columns, mark.tables = self._columns_named(stemmed), self._tables_named(stemmed)
         is_whole_name = 1 in mark.columns.values() or bool(mark.tables)
         if values := self._values_named(start, end, is_grammar, is_whole_name):
             return Mark(said, values=values, period=mark.period)
@@ -150,14 +151,24 @@ class Marker:
             mark.columns = {} if mark.cue != "sum" else mark.columns
         elif is_whole_name and mark.cue not in ("sum", "which", "count"):
             mark.cue = mark.scale = mark.number = mark.period = None
-        if not (mark.columns or mark.cue or mark.scale):
-            meant = LEXICON.synonyms.get(stemmed, [])
+        meant = LEXICON.synonyms.get(stemmed)
+        if meant and not (mark.columns or mark.cue or mark.scale):
             named = (
                 e for e in self._reached if any(holds(name_stems(e.column.name), p) for p in meant)
             )
-            mark.columns = dict.fromkeys(named, _BY_SYNONYM)
+            mark.columns = dict.fromkeys(named, BY_SYNONYM)
         mark.is_context = not mark.is_unknown and self._context.issuperset(stemmed)
         return mark if not mark.is_unknown or LEXICON.is_filler(said) else None
+
+    def _columns_named(self, said: Phrase) -> dict[Reached, float]:
+        if len(said) > 1 and not self._column_words.issuperset(said):  # one word may be akin
+            return {}
+        return {each: share for each, name in self._names.items() if (share := name.share(said))}
+
+    def _tables_named(self, said: Phrase) -> list[Reached]:
+        if not self._noun_words.issuperset(said):
+            return []
+        return [each for each in self._heads if is_noun_for(said, each.dataset)]
 
     def _by_its_place(self, said: Phrase, start: int) -> Mark | None:
         """Such as "last" in "how long did it last", "m" in "10 m", or "units on hand"."""
@@ -167,7 +178,7 @@ class Marker:
         if len("".join(said)) > 1 or not any(end == start for _, end in self._numbers):
             return None
         units = {e: (e.column.unit, *name_stems(e.column.name)[-1:]) for e in self._reached}
-        columns = {each: _BY_UNIT for each, names in units.items() if said[0] in names}
+        columns = {each: BY_UNIT for each, names in units.items() if said[0] in names}
         return Mark(said, columns=columns) if columns else None
 
     def _names_a_figure_without(self, place: int) -> bool:
@@ -180,6 +191,8 @@ class Marker:
     ) -> dict[Reached, list[str]]:
         """A number, a little word or a name is a value only beside its column's name."""
         said, found = self._words[start:end], self._values.get(self._stems[start:end], {})
+        if not found:
+            return {}
         beside = {*self._stems[max(start - 1, 0) : start], *self._stems[end : end + 1]}
         is_figure = all(map(str.isdigit, said))
         if not (is_figure or is_grammar or is_name or said in LEXICON.fillers):
@@ -203,9 +216,11 @@ class Marker:
                 continue
             if self._context.issuperset(stemmed) and (len(said) == 1 or HAN_RUN.match(said[0])):
                 return Mark(said, is_context=True)
+            if len(said) > 1 and not self._value_words.issuperset(stemmed):
+                continue
             values: dict[Reached, list[str]] = {}
             for whole, found in self._values.items():
-                is_akin = len(whole) == len(said) == 1 and _akin(whole[0], stemmed[0])
+                is_akin = len(whole) == len(said) == 1 and are_akin(whole[0], stemmed[0])
                 for each, texts in found.items() if holds(whole, stemmed) or is_akin else ():
                     if not (said[-1].endswith("ing") and texts[0].endswith("ed")):
                         values.setdefault(each, []).extend(texts)
@@ -213,11 +228,11 @@ class Marker:
                 return Mark(said, values=values, is_loose=True)
         word = self._words[start]
         denied = LEXICON.entries["opposites"].get(word) or re.sub("^(un|in|non)", "", word)
-        if denied != word and (columns := self._sharing(stem(denied))):
+        if denied != word and (columns := self._flags_named(stem(denied))):
             return Mark((word,), columns=columns, cue="not")
         if HAN_RUN.match(word):
-            named = (each for each in self._reached if word in _BRACKETS.sub("", each.column.name))
-            return Mark((word,), columns=dict.fromkeys(named, _BY_UNIT), is_loose=True)
+            named = (each for each in self._reached if word in before_brackets(each.column.name))
+            return Mark((word,), columns=dict.fromkeys(named, BY_UNIT), is_loose=True)
         if (word,) in LEXICON.changes:
             return Mark((word,))
         names = {each.column.name: each for each in reversed(self._reached)}
@@ -227,42 +242,10 @@ class Marker:
             if e.names_rows and e.dataset.nouns
         }
         like = self._likeness(word, [*names, *nouns]) if word.isascii() and len(word) > 3 else None
-        columns = {names[like]: _BY_SYNONYM} if like in names else {}
+        columns = {names[like]: BY_SYNONYM} if like in names else {}
         return Mark(
             (word,), columns=columns, tables=[nouns[like]] if like in nouns else [], is_loose=True
         )
 
-    def _sharing(self, word: str) -> dict[Reached, float]:
-        return {e: 1.0 for e in self._reached if LEXICON.truths(e.column) and _share((word,), e)}
-
-
-def _share(said: Phrase, reached: Reached) -> float:
-    """How much of the column's name this is. 0 unless all of it is in that name."""
-    name = reached.column.name
-    whole, core = name_stems(f"{name} {reached.column.unit}"), name_stems(_BRACKETS.sub("", name))
-    if HAN_RUN.match(said[0]):
-        is_part = holds(whole, said) and (len(said) > 1 or said in (core, whole[len(core) :]))
-        unit_share = _BY_UNIT * len(said) / (len(whole) - len(core) or 1)
-        return (len(said) / len(core) if holds(core, said) else unit_share) if is_part else 0
-    if said[0] in STOPWORDS and said != core[: len(said)]:
-        return 0
-    content = [word for word in core if word not in STOPWORDS] or core
-    if set(said) <= set(whole) and (said[-1] not in STOPWORDS or said == core):
-        return sum(word in said for word in content) / (len(content) or 1) or _BY_UNIT
-    is_akin = len(said) == 1 and any(_akin(said[0], word) for word in content)
-    return _BY_PREFIX / len(content) if is_akin else 0
-
-
-def _is_noun(said: Phrase, dataset: Dataset) -> bool:
-    if HAN_RUN.match(said[0]):
-        return len(said) > 1 and any(holds(noun, said) for noun in dataset.nouns)
-    return any(said in (noun, noun[-1:]) for noun in dataset.nouns)
-
-
-def _akin(one: str, other: str) -> bool:
-    """`assign` and `assigne`, `weigh` and `weight`, `brew` and `brewer`, `wood` and `wooden`."""
-    short, long = sorted((one, other), key=len)
-    if len(short) > 3 and long.startswith(short) and long[len(short) :] in ("er", "r", "or", "en"):
-        return True
-    stem_length = max(min(len(one), len(other)) - 1, _SHARED_PREFIX)
-    return min(len(one), len(other)) >= _SHARED_PREFIX and one[:stem_length] == other[:stem_length]
+    def _flags_named(self, word: str) -> dict[Reached, float]:
+        return {each: 1.0 for each in self._columns_named((word,)) if LEXICON.truths(each.column)}

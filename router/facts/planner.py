@@ -4,14 +4,13 @@ from asyncio import to_thread
 from itertools import islice
 from typing import Any, get_args
 
-from pydantic_core import from_json
-
 from core.errors import ModelError
 from core.models.encoder import Encoder
-from core.models.llm import Llm, Prompt, size_of
+from core.models.llm import Llm, Prompt
 from core.models.prompting import block, object_schema
 from core.text.terms import phrase
-from router.budget import Ledger
+from router.budget import BudgetExhausted, Ledger
+from router.consulting import consult, object_in
 from router.facts.faithfulness import flaws
 from router.facts.matcher import read
 from router.facts.plan import Declined, Operation, Plan, Test
@@ -25,21 +24,17 @@ _REPLY_TOKENS = 300
 class FactPlanner:
     def __init__(self, llm: Llm, encoder: Encoder) -> None:
         self._llm, self._encoder = llm, encoder
-        self.name, self.price = llm.name, llm.price
+        self.name = llm.name
 
     async def plan(self, question: str, schema: Schema, ledger: Ledger) -> Plan:
-        prompt = _prompt(question, schema)
-        size = size_of(self._llm, prompt)
-        fits = size + _REPLY_TOKENS <= self._llm.context_tokens
-        if not (fits and ledger.affords(size, _REPLY_TOKENS, self.price)):
-            raise Declined("planning it wouldn't fit the budget or the model's window")
         try:
-            with ledger.hold(size, _REPLY_TOKENS, self.price):
-                reply = (await self._llm.complete(prompt, _REPLY_TOKENS, bill=ledger.record)).text
-            fields = dict(from_json(reply[reply.index("{") : reply.rindex("}") + 1]))
+            reply = await consult(self._llm, _prompt(question, schema), _REPLY_TOKENS, ledger)
+            fields = object_in(reply)
             if not fields.pop("answerable", True):
                 raise Declined(f"{self.name} found that the tables don't hold the answer")
             plan = Plan.model_validate({key: value for key, value in fields.items() if value})
+        except BudgetExhausted:
+            raise Declined("planning it wouldn't fit the budget or the model's window") from None
         except ModelError as error:
             raise Declined(f"its planner failed ({error})") from error
         except ValueError as error:

@@ -40,14 +40,13 @@ def result_of(checked: Checked, rows: Rows) -> Result:
     if plan.operation == "list":
         listed = column or checked.shown[0]
         names = [_name(checked, listed, same[0]) for same in _by_value(listed, rows).values()]
-        more = f", and {len(names) - _MOST_LISTED:,} more" * (len(names) > _MOST_LISTED)
+        more = f", and {len(names) - _MOST_LISTED:,} more" if len(names) > _MOST_LISTED else ""
         return Result([*names], "; ".join(names[:_MOST_LISTED]) + more or "None", rows)
     if (figure := _figure(checked, rows)) is None:
         raise Declined("no matching row has such a figure")
     unread = {row[:2] for row in rows if column and _magnitude(row, column) is None}
-    note = f"Rows with no figure were left out: {len(unread):,}." * (
-        bool(unread) and plan.operation != "count"
-    )
+    has_left_out = unread and plan.operation != "count"
+    note = f"Rows with no figure were left out: {len(unread):,}." if has_left_out else ""
     if column and plan.operation in ("min", "max"):
         rows = [row for row in rows if _magnitude(row, column) == figure]
     return Result([_value(checked, figure)], _written(checked, figure), rows, note)

@@ -103,9 +103,9 @@ class Schema:
         self.datasets: dict[str, Dataset] = {}
         for tables in sorted(shapes.values(), key=lambda same: _nearness(same, near)):
             meant = _meant(tables, question)
-            name = meant[0].title + f" ({len(self.datasets) + 1})" * (
-                meant[0].title in self.datasets
-            )
+            name = meant[0].title
+            if name in self.datasets:
+                name += f" ({len(self.datasets) + 1})"
             self.datasets[name] = Dataset(name, tuple(meant), _merged(meant))
         self._reached: dict[Dataset, dict[str, Reached]] = {}
         self._look_up(question)
@@ -186,8 +186,10 @@ def _key_for(column: Column, own: Dataset, other: Dataset) -> Column | None:
     """The column of `other` that this one refers to."""
     samples = list(islice(column.values, _SAMPLES))
     for key in islice(other.columns.values(), 3):
+        if not (key.is_unique and column.kind == key.kind != "date"):
+            continue
         found = sum(value in key.values for value in samples)
-        if not (key.is_unique and found and column.kind == key.kind != "date"):
+        if not found:
             continue
         if own.is_extracted and other.is_extracted:
             return key

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from core.errors import StoreError
 from core.selections import SelectedRow
+from core.text.citations import disarm, marks
 from router.evidence import Evidence, Found, Retrieval
 from router.facts.plan import Declined, Plan
 from router.facts.results import Result, result_of
 from router.facts.validation import Checked, check
 from router.response import Computation, ComputedRow, Notice
 from router.scope import Scope
-from router.synthesis.citations import disarm, marks
 
 _MOST_SOURCES, _MOST_ROWS_SHOWN = 20, 100
 _TESTS = {"is": "is", "is_not": "isn't", "is_empty": "is empty", "is_filled": "is given"}
@@ -22,7 +22,9 @@ def retrieve(request: Retrieval) -> Evidence:
             raise plan
         return _computed(plan, request)
     except Declined as refusal:
-        return Evidence(()).warn("no_plan", f"This wasn't computed from tables: {refusal}.")
+        tables = (t for each in request.tabling.schema.datasets.values() for t in each.tables)
+        evidence = Evidence((), behind=frozenset(table.document_id for table in tables))
+        return evidence.warn("no_plan", f"This wasn't computed from tables: {refusal}.")
     except StoreError:
         if not request.search.probe.scope.graph_outage:
             raise
@@ -64,7 +66,14 @@ def _computed(plan: Plan, request: Retrieval) -> Evidence:
         warnings=notices,
         computation=computation,
         computed="\n".join([text, disarm(" ".join([_in_words(plan), *caveats]))]),
+        behind=_documents_behind(checked, selected.rows, probe.scope),
     )
+
+
+def _documents_behind(checked: Checked, rows: list[SelectedRow], scope: Scope) -> frozenset[str]:
+    """Those of the rows, and those that gave the tables and their columns their names."""
+    named = (each.dataset.tables[0].document_id for each in checked.shown)
+    return frozenset([*named, *scope.documents_of(id_ for row in rows for id_ in _passages(row))])
 
 
 def _passages(row: SelectedRow) -> list[int]:

@@ -1,14 +1,17 @@
 """Themes across the corpus: its communities' summaries, as finely as the budget allows."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from core.communities import LEVELS
+from core.passages import Passage
 from core.stores.communities import SeenCommunity
 from core.text.terms import estimate_tokens
 from router.evidence import Evidence, Found, Retrieval, Theme
+from router.matching import Match
 from router.probe import Probe
 from router.synthesis.excerpts import Line
-from router.themes import PASSAGES_READ, shortened, summarise
+from router.themes import PASSAGES_READ, passages_behind, shortened, summarise
 from router.topic import theme_terms
 
 _TOKENS_A_THEME = 110
@@ -25,10 +28,10 @@ def retrieve(request: Retrieval) -> Evidence:
     communities.sort(key=lambda each: -len(on_topic.get(each.id, ())))
     wanted = communities[: room if request.can_reduce else min(room, _MOST_TO_LIST)]
     themes, tokens = list[Theme](), 0
-    for community in wanted:
-        theme = _theme(community, on_topic.get(community.id, []), probe)
-        tokens += estimate_tokens(theme.worded(defaultdict(int))) if theme else 0
-        if theme and (tokens <= request.max_tokens or not themes):
+    seen = passages_behind(wanted, probe.scope)
+    for theme in _themes(wanted, seen, on_topic, probe):
+        tokens += estimate_tokens(theme.worded(defaultdict(int)))
+        if tokens <= request.max_tokens or not themes:
             themes.append(theme)
     # Every theme's first passage outranks any theme's second, so that a cut keeps the breadth.
     places = sorted(
@@ -37,7 +40,9 @@ def retrieve(request: Retrieval) -> Evidence:
         for turn, match in enumerate(theme.matches)
     )
     found = [Found(place[-1], 1 - n / len(places)) for n, place in enumerate(places)]
-    evidence = Evidence(tuple(found), themes=tuple(themes)).best(request.top_k or len(found))
+    behind = frozenset(passage.document_id for passage in seen.values())
+    evidence = Evidence(tuple(found), themes=tuple(themes), behind=behind)
+    evidence = evidence.best(request.top_k or len(found))
     if len(themes) < len(communities):
         share = sum(theme.size for theme in themes) / sum(each.size for each in communities)
         return evidence.warn(
@@ -71,16 +76,24 @@ def _on_topic(probe: Probe, communities: list[SeenCommunity]) -> dict[str, list[
     return found
 
 
-def _theme(community: SeenCommunity, on_topic: list[int], probe: Probe) -> Theme | None:
-    digest = summarise(community, probe.scope)
-    if not digest:
-        return None
-    claims = [(text, tuple(probe.match_passages(basis))) for text, basis in digest.claims]
-    for match in probe.match(on_topic[:1]):
-        topic = probe.question.mask(theme_terms(probe.question))
-        shares = [probe.question.share(mask & topic) for mask in match.sentence_masks]
-        line = Line(match, shares.index(max(shares)))
-        claims = [(shortened(line.wording()), (match,)), *(c for c in claims if c[1] != (match,))][
-            :2
-        ]
-    return Theme(digest.label, community.size, tuple(claims))
+def _themes(
+    communities: list[SeenCommunity],
+    seen: dict[int, Passage],
+    on_topic: dict[str, list[int]],
+    probe: Probe,
+) -> Iterator[Theme]:
+    leads = {each.id: on_topic[each.id][0] for each in communities if each.id in on_topic}
+    matches = {match.passage.id: match for match in probe.match(leads.values())}
+    for community in communities:
+        if digest := summarise(community, seen):
+            claims = [(text, tuple(probe.match_passages(basis))) for text, basis in digest.claims]
+            if community.id in leads and (lead := matches.get(leads[community.id])):
+                others = [(text, basis) for text, basis in claims if basis != (lead,)]
+                claims = [(_sentence_on_topic(lead, probe), (lead,)), *others[:1]]
+            yield Theme(digest.label, community.size, tuple(claims))
+
+
+def _sentence_on_topic(match: Match, probe: Probe) -> str:
+    topic = probe.question.mask(theme_terms(probe.question))
+    shares = [probe.question.share(mask & topic) for mask in match.sentence_masks]
+    return shortened(Line(match, shares.index(max(shares))).wording())

@@ -3,18 +3,19 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from core.models.llm import BUILTIN, Completion, Price, TextSink
 from core.models.reader import Reader
+from core.text.citations import disarm, marks
 from core.text.terms import chinese_share, phrase
 from router.answer_forms import expected_form
 from router.budget import BudgetExhausted, Ledger
 from router.evidence import Evidence
 from router.response import Notice
-from router.synthesis import extractive
-from router.synthesis.citations import disarm, marks
+from router.synthesis import extractive, weighing
 from router.synthesis.draft import Assignment, Draft, Votes
 from router.synthesis.excerpts import Line
 from router.synthesis.grounding import locate, path_through
@@ -40,7 +41,8 @@ class BuiltinSynthesizer:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._busy = asyncio.Lock()  # it uses every core, so waiting queries shouldn't hold threads
+        # One at a time, since it uses every core. Queries that wait for it hold no thread.
+        self._turns = ThreadPoolExecutor(1, "builtin")
 
     def fit(self, assignment: Assignment, ledger: Ledger) -> Evidence:
         return assignment.evidence
@@ -48,10 +50,19 @@ class BuiltinSynthesizer:
     async def write(
         self, assignment: Assignment, ledger: Ledger, on_text: TextSink | None
     ) -> list[Draft]:
-        async with self._busy:
-            return await asyncio.to_thread(self.drafts, assignment, ledger)
+        return await asyncio.wrap_future(self._turns.submit(self.drafts, assignment, ledger))
+
+    async def weigh(
+        self, assignment: Assignment, options: Mapping[str, str], ledger: Ledger
+    ) -> dict[str, float]:
+        work = self._turns.submit(weighing.by_reader, self._reader, assignment, options, ledger)
+        return await asyncio.wrap_future(work)
 
     def drafts(self, assignment: Assignment, ledger: Ledger) -> list[Draft]:
+        if assignment.evidence.conclusions:
+            return [Draft(extractive.listed(assignment.evidence.conclusions), "summary")]
+        if assignment.guidance.is_report:
+            return extractive.quotes(assignment)
         if assignment.evidence.ends and assignment.evidence.paths:
             return [extractive.connection(assignment)]
         if assignment.evidence.themes:

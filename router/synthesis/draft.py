@@ -1,9 +1,13 @@
 """The synthesizer's interface: an assignment in, drafts of an answer out."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+from core.documents import digest
 from core.models.llm import Price, TextSink
+from core.text.citations import without_marks
+from core.text.terms import phrase
 from router.budget import Ledger
 from router.evidence import Evidence
 from router.matching import Question
@@ -15,11 +19,30 @@ DraftKind = Literal["span", "quote", "summary", "written", "computed"]
 
 
 @dataclass(frozen=True)
+class Guidance:
+    """What a flow adds to a model's task."""
+
+    instructions: str = ""
+    """The flow's own. No caller's text is in them."""
+    notes: tuple[str, ...] = ()
+    """Such as what has been decided, or why a draft was sent back."""
+    refused: frozenset[str] = frozenset()
+    """The gists of drafts, or the options, that mustn't be offered again."""
+    is_report: bool = False
+
+
+def gist(answer: str) -> str:
+    """The same for drafts that differ only in case, punctuation and citations."""
+    return digest(phrase(without_marks(answer)))[:16]
+
+
+@dataclass(frozen=True)
 class Assignment:
     question: Question
     evidence: Evidence
     wants_summary: bool
     max_map_calls: int = 1
+    guidance: Guidance = Guidance()
 
 
 class Votes(NamedTuple):
@@ -60,3 +83,8 @@ class Synthesizer(Protocol):
         self, assignment: Assignment, ledger: Ledger, on_text: TextSink | None
     ) -> list[Draft]:
         """Candidates for the verifier to choose from. None, if the sources hold no answer."""
+
+    async def weigh(
+        self, assignment: Assignment, options: Mapping[str, str], ledger: Ledger
+    ) -> dict[str, float]:
+        """The model's own probability for each option, given what each one means."""

@@ -4,7 +4,7 @@ import re
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from router.synthesis.citations import NO_ANSWER, marks
+from core.text.citations import NO_ANSWER, marks
 
 _FENCED = re.compile(r"```(\w*)[ \t]*\n(.*?)\n?```", re.DOTALL)
 _PROSE = ("text", "markdown", "md")

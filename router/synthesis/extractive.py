@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable
 
+from core.text.citations import disarm, marks
 from core.text.terms import words
-from router.evidence import Evidence
+from router.evidence import Conclusion, Evidence
 from router.matching import Match
 from router.response import Notice
-from router.synthesis.citations import disarm, marks
 from router.synthesis.draft import Assignment, Draft
 from router.synthesis.excerpts import Line, best_line, priorities
 from router.topic import topic_terms
@@ -55,6 +56,10 @@ def themes(assignment: Assignment) -> Draft:
     evidence = assignment.evidence
     lines = (f"- {theme.worded(evidence.numbers, most_claims=1)}" for theme in evidence.themes)
     return Draft("\n".join(lines), "summary", (_NOTICE,))
+
+
+def listed(conclusions: Iterable[Conclusion]) -> str:
+    return "\n".join("- " + each.worded.replace("\n", "\n  ") for each in conclusions)
 
 
 def summary(assignment: Assignment) -> Draft:

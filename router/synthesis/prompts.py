@@ -2,15 +2,17 @@
 
 import html
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
 from core.models.llm import Prompt
 from core.models.prompting import block
+from core.text.citations import disarm
 from core.text.terms import estimate_tokens
 from router.evidence import Evidence
 from router.matching import Match
-from router.synthesis.citations import disarm
+from router.synthesis.draft import Assignment
 from router.synthesis.excerpts import best_lines
 from router.synthesis.grounding import path_through
 
@@ -18,6 +20,8 @@ _ABRIDGED_TOKENS = 80
 
 
 def source_blocks(evidence: Evidence) -> list[str]:
+    if evidence.conclusions:
+        return note_blocks(conclusion.worded for conclusion in evidence.conclusions)
     if evidence.themes:
         return note_blocks(theme.worded(evidence.numbers) for theme in evidence.themes)
     return [
@@ -44,6 +48,17 @@ def note_blocks(notes: Iterable[str]) -> list[str]:
 def build_prompt(task: str, blocks: Iterable[str], question: str) -> Prompt:
     content = "\n\n".join([*blocks, block("question", question)])
     return Prompt(instructions(task), content)
+
+
+def guided_prompt(task: str, blocks: Iterable[str], assignment: Assignment) -> Prompt:
+    guidance, question = assignment.guidance, assignment.question.text
+    prompt = build_prompt(task, [*blocks, *note_blocks(guidance.notes)], question)
+    parts = (
+        prompt.instructions,
+        instructions("guidance") * bool(guidance.notes),
+        guidance.instructions,
+    )
+    return replace(prompt, instructions="\n".join(filter(None, parts)))
 
 
 @cache

@@ -1,21 +1,22 @@
 """Answers written by an LLM: in one call, or by map-reduce past its window."""
 
-import asyncio
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from core.errors import ModelError
 from core.models.llm import Completion, Llm, Prompt, TextSink, size_of
+from core.text.citations import NO_ANSWER, CitationFilter, cited_numbers, marks
 from router.budget import BudgetExhausted, Ledger
 from router.evidence import Evidence
 from router.response import Notice
-from router.synthesis.citations import NO_ANSWER, CitationFilter, cited_numbers, marks
+from router.synthesis import weighing
 from router.synthesis.draft import Assignment, Draft
 from router.synthesis.envelopes import may_be_wrapped, unwrapped
 from router.synthesis.grounding import sources_of
-from router.synthesis.prompts import build_prompt, note_blocks, source_blocks
+from router.synthesis.prompts import build_prompt, guided_prompt, note_blocks, source_blocks
+from router.tasks import together
 
 _NOTE_OVERHEAD = 8
 _SHORTEST_REPLY = 32
@@ -40,7 +41,9 @@ class _Tasks(NamedTuple):
 
 def _tasks(evidence: Evidence) -> _Tasks:
     """Given many themes at once, a model passes over those in the middle."""
-    return _Tasks("themes", "themes", 2000) if evidence.themes else _Tasks("answer", "map", 10**9)
+    if evidence.themes:
+        return _Tasks("themes", "themes", 2000)
+    return _Tasks("conclusions" if evidence.conclusions else "answer", "map", 10**9)
 
 
 class LlmSynthesizer:
@@ -77,9 +80,9 @@ class LlmSynthesizer:
             raise BudgetExhausted
         warnings: list[Notice] = []
         if len(plan.parts) == 1:
-            prompt = build_prompt(_tasks(evidence).whole, plan.parts[0], question)
+            prompt = guided_prompt(_tasks(evidence).whole, plan.parts[0], assignment)
         elif notes := await self._map(question, plan, _tasks(evidence).part, ledger):
-            prompt = build_prompt("reduce", note_blocks(n.text.strip() for n in notes), question)
+            prompt = guided_prompt("reduce", note_blocks(n.text.strip() for n in notes), assignment)
             message = (
                 f"The sources were too long for one call, and were read in {len(plan.parts)} parts."
             )
@@ -103,16 +106,14 @@ class LlmSynthesizer:
             text = f"{text} {marks(sources_of(text, assignment))}"
         return [Draft(text, "written", warnings=tuple(warnings))]
 
+    async def weigh(
+        self, assignment: Assignment, options: Mapping[str, str], ledger: Ledger
+    ) -> dict[str, float]:
+        return await weighing.by_llm(self._llm, assignment, options, ledger)
+
     async def _map(self, question: str, plan: _Plan, task: str, ledger: Ledger) -> list[Completion]:
         prompts = [build_prompt(task, part, question) for part in plan.parts]
-        try:
-            async with asyncio.TaskGroup() as group:
-                calls = [
-                    group.create_task(self._call(p, plan.note_tokens, ledger)) for p in prompts
-                ]
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
-        notes = (call.result() for call in calls)
+        notes = await together(self._call(p, plan.note_tokens, ledger) for p in prompts)
         return [n for n in notes if n.text.strip() and not n.text.lstrip().startswith(NO_ANSWER)]
 
     async def _call(
@@ -145,13 +146,12 @@ class LlmSynthesizer:
             reply //= 2
         blocks = source_blocks(evidence)
         tasks = _tasks(evidence)
-        whole = size_of(self._llm, build_prompt(tasks.whole, blocks, question))
+        whole = size_of(self._llm, guided_prompt(tasks.whole, blocks, assignment))
         if whole + reply <= window and whole <= 1.5 * tasks.longest_part:
             return _Plan([blocks], 0, reply) if ledger.affords(whole, reply, self.price) else None
 
-        mapping, reducing = (
-            size_of(self._llm, build_prompt(t, [], question)) for t in (tasks.part, "reduce")
-        )
+        mapping = size_of(self._llm, build_prompt(tasks.part, [], question))
+        reducing = size_of(self._llm, guided_prompt("reduce", [], assignment))
         longest_note = min(_LONGEST_NOTE, reply)
         parts = list(self._parts(blocks, min(window - mapping - longest_note, tasks.longest_part)))
         # Notes are kept short enough for one reduce call. They count double there, because the

@@ -1,23 +1,28 @@
-"""The `trivium` command."""
+"""The `trivium` command.
 
+Help and completion load every module that declares commands, so those import only Typer, `options`
+and `terminal`. A command imports the rest in its body, and so pays only for what it runs.
+"""
+
+import atexit
+import gc
 import io
-import logging
 import sys
 
 from core.errors import InvalidInput, TriviumError
 
+OBJECTS_A_COLLECTION = 50_000  # at Python's 700, imports and path searches keep the collector busy
+
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_A_COLLECTION)
     from service.cli.commands import app
-    from service.cli.terminal import log_handler, note
-    from service.logs import PACKAGES
+    from service.cli.terminal import note, show_logs
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow locale must not lose an answer
-    for package in PACKAGES:
-        logging.getLogger(package).setLevel(logging.INFO)
-        logging.getLogger(package).addHandler(log_handler())
-        logging.getLogger(package).propagate = False
+    show_logs()
+    atexit.register(gc.freeze)  # or Python ends by collecting every module, which can take a second
     try:
         app()
     except TriviumError as error:

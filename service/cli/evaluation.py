@@ -1,43 +1,27 @@
 """`trivium eval`, and its subcommands."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from pydantic_core import to_json
 from typer import Argument, Option
 from typer.core import TyperGroup
 
-from core.documents import DEFAULT_COLLECTION
-from core.errors import InvalidInput, ModelError, SpendingCapReached
-from core.models.spending import Purse
-from core.text.files import replace_file
-from core.validation import unknown_name
-from eval.drafting.questions import SHARES, quotas
-from eval.records import Record, read_records
-from eval.reporting.comparison import compare_runs
-from eval.reporting.floors import Floor
-from eval.reporting.report import Report
-from eval.runner import Plan, usual_routes
-from eval.suites import is_suite, load_suite
-from router.request import check_route
-from service.application import Models
-from service.cli import figures, knowledge, terminal
+from core.errors import InvalidInput, ModelError
+from service.cli import knowledge, terminal
 from service.cli.options import (
+    DEFAULT_COLLECTION,
     AsJson,
     Collection,
     ConfigFile,
     MaxCost,
     collection_name,
+    library,
     load,
+    route_names,
 )
-from service.drafting import draft_suite
-from service.evaluation import Conduct, Evaluation
 
-_INTERRUPTED = 130
 _MOST_AT_ONCE = 64
 
 
@@ -45,8 +29,15 @@ class _RunsByDefault(TyperGroup):
     """`eval SUITE` is `eval run SUITE`, even for a suite that is named like a subcommand."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        names_command = args and args[0] in self.commands and not is_suite(Path(args[0]))
+        if ctx.resilient_parsing and not args:  # the first word is being completed
+            return super().parse_args(ctx, args)
+        names_command = args and args[0] in self.commands and not _is_suite(args[0])
         return super().parse_args(ctx, args if names_command else ["run", *args])
+
+    def shell_complete(self, ctx: Any, incomplete: str) -> list[Any]:
+        if incomplete.startswith("-"):
+            return self.commands["run"].shell_complete(ctx, incomplete)
+        return super().shell_complete(ctx, incomplete)
 
 
 commands = typer.Typer(cls=_RunsByDefault)
@@ -57,6 +48,11 @@ def evaluation() -> None:
     """Measure the routes on a suite, compare two runs, or draft a suite."""
 
 
+def _next_route(incomplete: str) -> Iterator[str]:
+    *given, _ = incomplete.split(",")
+    return (",".join([*given, name]) for name in route_names() if name not in given)
+
+
 @commands.command()
 def run(
     context: typer.Context,
@@ -64,7 +60,11 @@ def run(
     out: Annotated[Path, Option(help="The folder for the records and the report.")],
     routes: Annotated[
         str | None,
-        Option(help="Separated by commas.", show_default="all that the questions' types call for"),
+        Option(
+            autocompletion=_next_route,
+            help="Routes, or flow:NAME for a flow, separated by commas.",
+            show_default="all that the questions' types call for",
+        ),
     ] = None,
     types: Annotated[
         list[str] | None, Option("--type", help="Only questions of this type.")
@@ -96,20 +96,33 @@ def run(
     discard: Annotated[
         bool, Option("--discard", help="Delete the suites' indexes afterwards.")
     ] = False,
+    as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
     """Measure recall, accuracy, tokens, cost and latency, by route and question type.
 
     See also `trivium eval compare --help` and `trivium eval generate --help`.
     """
+    from core.models.spending import Purse
+    from eval.contenders import contender
+    from eval.reporting.floors import Floor
+    from eval.runner import Plan, usual_routes
+    from eval.suites import load_suite
+    from service.cli import figures
+    from service.cli.evaluating import carry_out, show_payoff
+    from service.evaluation import Conduct, Evaluation
+
     settings, floors = load(context, config), [*map(Floor.parse, _split(fail_under or []))]
+    written = [] if routes is None else _split([routes]) or [routes]
     try:
-        named = [] if routes is None else [*map(check_route, _split([routes]) or [routes])]
+        named = dict(contender(each, library(settings)) for each in written)
     except ValueError as error:
         raise InvalidInput(f"--routes: {error}") from error
-    loaded = [*map(load_suite, suites)]
-    chosen = named or usual_routes(loaded)
-    plan = Plan(loaded, chosen, _split(types or []), limit, not no_answers, judge)
+    if len(named) < len(written):
+        raise InvalidInput("--routes: two of the flows have the same name. Rename one's file.")
+    loaded, flows = [*map(load_suite, suites)], {name: flow for name, flow in named.items() if flow}
+    chosen = [*named] or usual_routes(loaded)
+    plan = Plan(loaded, chosen, _split(types or []), limit, not no_answers, judge, flows)
     purse = Purse(max_cost)
     conduct = Conduct(concurrency, resume, discard, purse)
     job = Evaluation(plan, settings, out, conduct, collection, enrich)
@@ -118,38 +131,16 @@ def run(
             for suite, guess in zip(loaded, job.estimate_enrichment(progress), strict=True):
                 terminal.note(f"Enriching {suite.name}: {knowledge.estimated(guess)}")
         plain = Evaluation(plan, settings, out / "plain", conduct, collection)
-        _carry_out(plain, out / "plain", purse, only_estimate)
-    report = _carry_out(job, out, purse, only_estimate)
-    figures.show_report(report)
+        carry_out(plain, out / "plain", purse, only_estimate, as_json)
+    report = carry_out(job, out, purse, only_estimate, as_json)
+    if not as_json:
+        figures.show_report(report)
     if enrich:
-        _show_payoff(plain, job, out)
-    terminal.say(f"Wrote records.jsonl, report.json and report.html to {out}.")
+        show_payoff(plain, job, out, quietly=as_json)
+    terminal.report(report, f"Wrote records.jsonl, report.json and report.html to {out}.", as_json)
     if breaches := [breach for floor in floors for breach in floor.breaches(report.rows)]:
         terminal.note("\n".join(f"Failed: {breach}" for breach in breaches), "red")
         raise typer.Exit(1)
-
-
-def _carry_out(job: Evaluation, out: Path, purse: Purse, only_estimate: bool) -> Report:
-    if kept := len(job.journal.records):
-        terminal.note(f"Going on from the {kept} records in {out}.")
-    if job.is_paid or only_estimate:
-        _estimate(job, purse.cap_usd, only_estimate)
-    if job.journal.set_aside:
-        terminal.note(f"The unfinished run in {out} is set aside as {job.journal.set_aside}.")
-    with _resumable(job, out, purse), terminal.progress_bar() as progress:
-        return job.run(progress)
-
-
-def _show_payoff(plain: Evaluation, enriched: Evaluation, out: Path) -> None:
-    comparison = compare_runs(plain.journal.records, enriched.journal.records, across_routes=False)
-    terminal.say("A is without enriching, and B is with it.")
-    figures.show_comparison(comparison)
-    for suite, result in enriched.indexing.items():
-        terminal.say(f"Enriching {suite}: {knowledge.described(result)}")
-    replace_file(
-        out / "enrichment.json",
-        to_json({"indexing": enriched.indexing, **dict(comparison)}, indent=2),
-    )
 
 
 @commands.command()
@@ -160,10 +151,14 @@ def compare(
     config: ConfigFile = None,
 ) -> None:
     """Show what changed from one run to another, question by question."""
-    (first, route_a), (second, route_b) = _side(a), _side(b)
+    from eval.reporting.comparison import compare_runs
+    from service.cli import figures
+    from service.cli.evaluating import read_side
+
+    (first, route_a), (second, route_b) = read_side(a), read_side(b)
     comparison = compare_runs(first, second, across_routes=bool(route_a and route_b))
     if as_json:
-        typer.echo(comparison.model_dump_json(indent=2).encode())
+        terminal.show_json(comparison)
     else:
         figures.show_comparison(comparison)
 
@@ -175,12 +170,21 @@ def generate(
     collection: Collection = DEFAULT_COLLECTION,
     questions: Annotated[int, Option(min=1, max=10_000, help="How many to draft.")] = 60,
     types: Annotated[
-        list[str] | None, Option("--type", help=f"Any of {', '.join(SHARES)}. Unset, all.")
+        list[str] | None,
+        Option("--type", help="Any of single_hop, multi_hop, summary. Unset, all."),
     ] = None,
     max_cost: MaxCost = None,
+    as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
     """Draft a model-labelled suite from a collection. It needs a LiteLLM model."""
+    from core.models.spending import Purse
+    from core.validation import unknown_name
+    from eval.drafting.questions import SHARES, quotas
+    from service.application import Models
+    from service.cli.evaluating import show_spending
+    from service.drafting import draft_suite
+
     settings, kinds, purse = load(context, config), _split(types or [*SHARES]), Purse(max_cost)
     for kind in set(kinds) - SHARES.keys():
         raise InvalidInput(f"--type: {unknown_name('type', kind, SHARES)}")
@@ -189,60 +193,23 @@ def generate(
         drafter = draft_suite(settings, collection, llm, wanted, out, progress)
     for reason, count in drafter.dropped.most_common():
         terminal.note(f"Dropped {count}: {reason}.", "yellow")
-    _show_spending(purse)
+    show_spending(purse)
     if not drafter.kept:
         raise ModelError("No question could be drafted. Try a stronger model, or more documents.")
     counts = ", ".join(f"{drafter.kept[kind]} of {count} {kind}" for kind, count in wanted.items())
-    terminal.say(f"Wrote {counts} to {out}. They are model-labelled: read them before use.")
+    terminal.report(
+        {"wanted": wanted, "kept": drafter.kept, "dropped": drafter.dropped},
+        f"Wrote {counts} to {out}. They are model-labelled: read them before use.",
+        as_json,
+    )
 
 
-def _estimate(job: Evaluation, max_cost: float | None, then_stop: bool) -> None:
-    with terminal.progress_bar() as progress:
-        estimate = job.estimate(progress)
-    lines = [f"Estimate for the answers: {estimate.answers}."]
-    if estimate.escalations.tokens:
-        lines.append(f"Escalation could add up to {estimate.escalations}.")
-    if estimate.judging.tokens:
-        lines.append(f"The judge adds {estimate.judging}.")
-    (terminal.say if then_stop else terminal.note)(" ".join(lines))
-    if then_stop:
-        raise typer.Exit
-    if max_cost is not None and ((estimate.answers + estimate.judging).cost_usd or 0) > max_cost:
-        raise SpendingCapReached(
-            f"That is over --max-cost ${max_cost:g}, so nothing was asked. "
-            "Raise it, or narrow the run with --limit or --routes."
-        )
+def _is_suite(name: str) -> bool:
+    if not Path(name).exists():
+        return False
+    from eval.suites import is_suite
 
-
-@contextmanager
-def _resumable(job: Evaluation, out: Path, purse: Purse) -> Iterator[None]:
-    def advice() -> str:
-        return f"{len(job.journal.records)} records are in {out}. Run the same command to go on."
-
-    try:
-        yield
-    except KeyboardInterrupt:
-        terminal.note(f"Interrupted. {advice()}", "yellow")
-        sys.exit(_INTERRUPTED)
-    except (ModelError, SpendingCapReached) as error:
-        raise type(error)(f"{error} {advice()}") from error
-    finally:
-        _show_spending(purse)
-
-
-def _show_spending(purse: Purse) -> None:
-    if purse.spent_usd:
-        terminal.note(f"Spent ${purse.spent_usd:,.4f}.")
-
-
-def _side(text: str) -> tuple[list[Record], str | None]:
-    folder, _, route = text.rpartition(":")
-    if not folder or Path(text).exists():
-        return read_records(Path(text)), None
-    records = read_records(Path(folder))
-    if route not in (held := dict.fromkeys(record.route for record in records)):
-        raise InvalidInput(f"{folder}: {unknown_name('route', route, held)}")
-    return [record for record in records if record.route == route], route
+    return is_suite(Path(name))
 
 
 def _split(lists: list[str]) -> list[str]:

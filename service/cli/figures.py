@@ -12,6 +12,7 @@ from eval.reporting.rows import ALL, LEGEND, Row, columns_in
 from eval.tuning.folds import FOLDS
 from eval.tuning.replay import Figures
 from eval.tuning.thresholds import Tuning
+from service.cli import terminal
 from service.cli.terminal import note, say, show_table
 
 if TYPE_CHECKING:
@@ -119,10 +120,12 @@ def show_tuning(tuning: Tuning) -> None:
         note(line, "yellow")
 
 
-def show_router_trial(trial: "RouterTrial") -> None:
+def show_router_trial(trial: "RouterTrial", as_json: bool) -> None:
     kinds = ", ".join(f"{count} {route}" for route, count in trial.examples.most_common())
-    say(f"Fitted to {trial.examples.total()} questions: {kinds}.")
-    say(
+    terminal.report(
+        {name: getattr(trial, name) for name in ("examples", "before", "after", "change", "wins")},
+        f"Fitted to {trial.examples.total()} questions: {kinds}.\n"
         f"Route accuracy on held-out questions: {trial.before:.1%} before, {trial.after:.1%} after "
-        f"(95% interval of the change: {_PERCENT.span(trial.change, '+')} points)."
+        f"(95% interval of the change: {_PERCENT.span(trial.change, '+')} points).",
+        as_json,
     )

@@ -1,17 +1,24 @@
 """`trivium enrich` and `trivium export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
-from core.documents import DEFAULT_COLLECTION
-from core.text.files import replace_file
-from indexers.tab import Caps, EnrichEstimate, EnrichResult
 from service.cli import terminal
-from service.cli.options import AsJson, Collection, ConfigFile, MaxCost, Url, load
-from service.clients import connect
+from service.cli.options import (
+    DEFAULT_COLLECTION,
+    AsJson,
+    Collection,
+    ConfigFile,
+    MaxCost,
+    Url,
+    load,
+)
+
+if TYPE_CHECKING:
+    from indexers.enrichment_records import EnrichEstimate, EnrichResult
 
 commands = typer.Typer()
 
@@ -31,19 +38,25 @@ def enrich(
     url: Url = None,
     config: ConfigFile = None,
 ) -> None:
-    """Have an LLM extract facts from the prose. Run again, it goes on from where it stopped."""
+    """Have an LLM extract facts from the prose.
+
+    Run again, it goes on from where it stopped.
+    """
+    from indexers.enrichment_records import Caps
+    from service.clients import connect
+
     caps = Caps(
         max_cost_usd=max_cost, max_tokens=max_tokens, max_windows=max_windows, summaries=summaries
     )
     with connect(load(context, config), url) as client:
         guess = client.estimate_enrichment(collection, caps)
         if estimate:
-            terminal.say(guess.model_dump_json(indent=2) if as_json else estimated(guess))
+            terminal.report(guess, estimated(guess), as_json)
             return
         terminal.note(estimated(guess))
         with terminal.progress_bar() as progress:
             result = client.enrich(collection, caps, progress)
-    terminal.say(result.model_dump_json(indent=2) if as_json else described(result))
+    terminal.report(result, described(result), as_json)
 
 
 @commands.command()
@@ -55,19 +68,22 @@ def export(
     config: ConfigFile = None,
 ) -> None:
     """Write a collection's passages, entities and facts as GraphML."""
+    from core.text.files import replace_file
+    from service.clients import connect
+
     with connect(load(context, config), url) as client:
         replace_file(file, client.graphml(collection))
     terminal.say(f"Wrote {file}.")
 
 
-def estimated(guess: EnrichEstimate) -> str:
+def estimated(guess: "EnrichEstimate") -> str:
     return (
         f"{guess.windows:,} windows and {guess.summaries:,} summaries: "
         f"about {guess.tokens:,} tokens, {_cost(guess.cost_usd)}."
     )
 
 
-def described(result: EnrichResult) -> str:
+def described(result: "EnrichResult") -> str:
     tokens = result.prompt_tokens + result.completion_tokens
     return (
         f"{result.facts:,} facts from {result.windows + result.cached:,} windows "

@@ -6,14 +6,21 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from service import backups
-from service.application import open_application
 from service.cli import terminal
-from service.cli.options import ConfigFile, collection_name, load
-from service.config import data_folder
-from service.doctor import examine
+from service.cli.options import AsJson, ConfigFile, collection_name, file_of, load
 
 commands = typer.Typer()
+models = typer.Typer(no_args_is_help=True, help="Manage the local models.")
+commands.add_typer(models, name="models")
+
+
+@commands.command()
+def init(context: typer.Context, config: ConfigFile = None) -> None:
+    """Write a trivium.toml that describes every setting."""
+    from service.config.template import write_template
+
+    write_template(file := file_of(context, config))
+    terminal.say(f"Wrote {file}. Remove the # before any setting that you change.")
 
 
 @commands.command()
@@ -25,6 +32,9 @@ def reindex(
     config: ConfigFile = None,
 ) -> None:
     """Rebuild the indexes from the stored documents, also for a new encoder."""
+    from service.application import open_application
+    from service.config import data_folder
+
     with open_application(load(context, config), data_folder()) as application:
         every = [each.name for each in application.stores.catalog.collections()]
         for name in [collection] if collection else every:
@@ -37,13 +47,17 @@ def reindex(
 def backup(
     context: typer.Context,
     file: Annotated[Path, Argument(help="A new file.")],
+    as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
     """Write every collection and run to one file. Servers can keep running."""
+    from service import backups
+    from service.config import data_folder
+
     with terminal.progress_bar() as progress:
         saved = backups.back_up(load(context, config), data_folder(), file, progress)
-    terminal.show_collections(saved)
-    terminal.say(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    size_mb = file.stat().st_size / 1e6
+    terminal.show_collections(saved, f"Wrote {file} ({size_mb:,.1f} MB).", as_json)
 
 
 @commands.command()
@@ -53,17 +67,32 @@ def restore(
     replace: Annotated[
         bool, Option("--replace", help="Overwrite collections of the same name.")
     ] = False,
+    as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
     """Add a backup's collections and runs to the configured stores, and index them."""
+    from service import backups
+    from service.config import data_folder
+
     with terminal.progress_bar() as progress:
         restored = backups.restore(load(context, config), data_folder(), file, replace, progress)
-    terminal.show_collections(restored)
-    terminal.say(f"Restored {file}.")
+    terminal.show_collections(restored, f"Restored {file}.", as_json)
 
 
 @commands.command()
-def doctor(context: typer.Context, config: ConfigFile = None) -> None:
+def doctor(context: typer.Context, as_json: AsJson = False, config: ConfigFile = None) -> None:
     """Check the config, the stores and the models, and say how to mend what fails."""
-    if terminal.show_findings(examine(config or context.obj)):
+    from service.doctor import examine
+
+    if terminal.show_findings(examine(config or context.obj), as_json):
         raise typer.Exit(1)
+
+
+@models.command()
+def pull(context: typer.Context, config: ConfigFile = None) -> None:
+    """Download and convert the configured models, so that later runs need no network."""
+    from service.application import Models
+    from service.config import model_folder
+
+    Models(load(context, config)).load()
+    terminal.say(f"The models are ready in {model_folder()}.")

@@ -2,19 +2,35 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from core.documents import check_collection_name
+import router
 from core.errors import InvalidInput
-from service.config import Config, config_file, load_config
+
+if TYPE_CHECKING:
+    from router.flows.library import Library
+    from service.config import Config
+
+# The modules that define these load Pydantic, which `trivium --help` does without.
+DEFAULT_COLLECTION, AUTO = "default", "auto"
 
 
-def collection_name(name: str | None) -> str | None:
+def route_names() -> list[str]:
+    """Each route is a module, so they can be listed without loading any."""
+    modules = Path(router.__file__).with_name("routes").glob("[!_]*.py")
+    return [AUTO, *sorted(module.stem.rstrip("_") for module in modules)]
+
+
+def collection_name(context: typer.Context, name: str | None) -> str | None:
+    if name is None or context.resilient_parsing:
+        return name
+    from core.documents import check_collection_name
+
     try:
-        return name if name is None else check_collection_name(name)
+        return check_collection_name(name)
     except ValueError as error:
         raise InvalidInput(f"--collection: {error}") from error
 
@@ -33,13 +49,26 @@ ConfigFile = Annotated[
     Path | None, Option("--config", help="The config file.", show_default="trivium.toml")
 ]
 Collection = Annotated[str, Option(callback=collection_name, help="The collection to use.")]
+Route = Annotated[
+    str, Option(autocompletion=route_names, help=f"One of {', '.join(route_names())}.")
+]
 Url = Annotated[str | None, Option(help="A server to use. Its key is read from TRIVIUM_API_KEY.")]
 
 
-def load(context: typer.Context, path: Path | None) -> Config:
+def load(context: typer.Context, path: Path | None) -> "Config":
     """`--config` may stand before or after the command's name."""
+    from service.config import load_config
+
     return load_config(path or context.obj)
 
 
 def file_of(context: typer.Context, path: Path | None) -> Path:
+    from service.config import config_file
+
     return config_file(path or context.obj)
+
+
+def library(settings: "Config") -> "Library":
+    from router.flows.library import Library
+
+    return Library(settings.flows.folder)

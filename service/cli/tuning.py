@@ -7,15 +7,16 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from core.documents import DEFAULT_COLLECTION
-from core.text.files import replace_file
-from eval.journal import read_state
-from eval.records import read_records
-from eval.tuning import thresholds
-from eval.tuning.objective import Objective
-from service.cli import figures, terminal
-from service.cli.options import AsJson, ConfigFile, collection_name, file_of, finite, load
-from service.config_edits import write_routing
+from service.cli import terminal
+from service.cli.options import (
+    DEFAULT_COLLECTION,
+    AsJson,
+    ConfigFile,
+    collection_name,
+    file_of,
+    finite,
+    load,
+)
 
 commands = typer.Typer()
 router = typer.Typer(no_args_is_help=True, help="Fit the router to your own questions.")
@@ -51,15 +52,20 @@ def tune(
     as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
-    """Find the best thresholds by replaying an eval's records. No model is called.
+    """Find the best thresholds by replaying an eval's records.
 
-    With no cap, the best is the cheapest within one point of the best accuracy.
+    No model is called. With no cap, the best is the cheapest within one point of the best accuracy.
     """
+    from eval.records import read_records
+    from eval.tuning import thresholds
+    from eval.tuning.objective import Objective
+    from service.cli import figures
+
     records, collection = read_records(folder), collection or _evaluated(folder)
     routing = load(context, config).routing_for(collection or DEFAULT_COLLECTION)
     tuning = thresholds.tune(records, routing, Objective(max_tokens, max_cost, max_latency_ms))
     if as_json:
-        typer.echo(tuning.model_dump_json(indent=2).encode())
+        terminal.show_json(tuning)
     else:
         figures.show_tuning(tuning)
     if not tuning.is_gain:
@@ -75,29 +81,37 @@ def train(
     context: typer.Context,
     folder: Records,
     collection: ForCollection = None,
+    as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
     """Fit a collection's own router, and use it if it wins on held-out questions."""
-    from eval.tuning.own_router import train_router  # the other commands start sooner without SciPy
+    from core.text.files import replace_file
+    from eval.records import read_records
+    from eval.tuning.own_router import train_router
+    from service.cli import figures
 
     records, name = read_records(folder), collection or _evaluated(folder) or DEFAULT_COLLECTION
     trial = train_router(records, load(context, config).routing_for(name))
-    figures.show_router_trial(trial)
+    figures.show_router_trial(trial, as_json)
     if not trial.wins:
-        terminal.say("It didn't win clearly, so nothing was changed. More questions may help.")
+        terminal.note("It didn't win clearly, so nothing was changed. More questions may help.")
         return
     file, router_file = file_of(context, config), Path("routers", f"{name}.json")
     replace_file(file.parent / router_file, trial.router.model_dump_json().encode())
     _write(file, name, {"router": router_file.as_posix()})
-    terminal.say("Its probabilities are new, so run `trivium eval` again before `trivium tune`.")
+    terminal.note("Its probabilities are new, so run `trivium eval` again before `trivium tune`.")
 
 
 def _evaluated(folder: Path) -> str | None:
+    from eval.journal import read_state
+
     state = read_state(folder if folder.is_dir() else folder.parent)
     return state.collection if state else None
 
 
 def _write(file: Path, collection: str | None, values: Mapping[str, object]) -> None:
+    from service.config.edits import write_routing
+
     overridden = write_routing(file, collection, values)
     table = f"collections.{collection}.routing" if collection else "routing"
     written = ", ".join(f"{key} = {value}" for key, value in values.items())

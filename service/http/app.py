@@ -6,33 +6,35 @@ from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware import Middleware
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from core.errors import TriviumError
 from service.application import Application
 from service.http import (
+    chat,
     collections,
+    console,
     documents,
+    flows,
     health,
     jobs,
+    key,
     knowledge,
+    mcp,
     metrics,
     origins,
     query,
     runs,
+    tuning,
 )
 from service.http.bodies import BodyLimits, check_json_body
+from service.http.failures import handle_error
 from service.http.guard import Guard
-from service.http.problems import MEDIA_TYPE, Problem, handle_error
+from service.http.schema import PROBLEMS, completed_schema, operation_id
 from service.http.traffic import Counting, Shedding
 from service.keys import Keyring
-
-_PROBLEM = {
-    "description": "An error",
-    "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
-}
 
 
 def create_app(application: Application) -> FastAPI:
@@ -40,17 +42,20 @@ def create_app(application: Application) -> FastAPI:
         title="Trivium",
         version=version("trivium-rag"),
         summary="Cited answers over your documents, by the cheapest route that can give them.",
-        responses={"4XX": _PROBLEM, "5XX": _PROBLEM},
+        responses=PROBLEMS,
+        generate_unique_id_function=operation_id,
         dependencies=[Depends(check_json_body)],
         middleware=_middleware(application),
         redoc_url=None,
         static_url="/docs/static",
     )
     app.state.application = application
-    for module in (query, documents, knowledge, origins, jobs, collections, runs, health, metrics):
+    app.openapi = completed_schema(app)  # type: ignore[method-assign]
+    asking = query, flows, runs, tuning, chat, mcp
+    keeping = documents, knowledge, origins, jobs, collections
+    for module in (*asking, *keeping, key, health, metrics, console):
         app.include_router(module.routes)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
-    for kind in (TriviumError, RequestValidationError, HTTPException, Exception):
+    for kind in (TriviumError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(kind, handle_error)
     return app
 
@@ -62,8 +67,8 @@ def _middleware(application: Application) -> list[Middleware]:
         CORSMiddleware,
         allow_origins=settings.cors_origins,
         allow_methods=["GET", "POST", "DELETE"],
-        allow_headers=["Authorization"],
-        expose_headers=["Location", "Retry-After"],
+        allow_headers=["*"],  # each SDK sends some of its own
+        expose_headers=["Location", "Retry-After", "X-Should-Retry"],
     )
     return [
         Middleware(Counting, application.metrics),

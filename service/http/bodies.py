@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import InvalidInput, TooLarge, TooSlow
-from service.http.problems import problem_response
+from service.http.failures import error_response
 from service.http.settings import ServerSettings
 
 
@@ -29,7 +29,7 @@ class BodyLimits:
         try:
             self._check_size(scope, int(Headers(scope=scope).get("content-length", 0)))
         except TooLarge as error:
-            await problem_response(error)(scope, receive, send)
+            await error_response(error, scope)(scope, receive, send)
             return
         size, is_whole = 0, False
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
-from pydantic import AfterValidator, BaseModel, ConfigDict, Json
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Json, WithJsonSchema
 
 from core.documents import Document, DocumentSummary, Metadata
 from core.errors import InvalidInput, TooLarge
@@ -24,6 +24,7 @@ from service.http.parameters import App, InCollection, Page, Paging
 routes = APIRouter(prefix="/documents", tags=["documents"])
 
 Background = Annotated[bool, Query(description="Answer at once, with a job that does the work.")]
+_FORM_TEXT = WithJsonSchema({"type": "string"})  # a form has no null: a client would send "None"
 _WRITTEN: dict[int | str, dict[str, Any]] = {200: {"model": IngestResult}, 202: {"model": Job}}
 
 
@@ -51,14 +52,16 @@ class NewDocuments(InCollection):
 class Upload(InCollection):
     files: list[UploadFile]
     """Each file's name, as sent, is its id. A JSONL file's records keep their own."""
-    metadata: Json[Metadata] | None = None
+    metadata: Annotated[Json[Metadata] | None, _FORM_TEXT] = None
     """A JSON object, given to every document."""
-    encoding: Annotated[str, AfterValidator(check_encoding)] | None = None
+    encoding: Annotated[Annotated[str, AfterValidator(check_encoding)] | None, _FORM_TEXT] = None
     """Of text that isn't Unicode, such as `cp1252`."""
 
 
 class DocumentListing(InCollection, Paging):
-    pass
+    name: Text | None = Field(
+        None, min_length=1, description="Only those whose id is this, in whatever folder."
+    )
 
 
 class DocumentPage(Page):
@@ -125,8 +128,8 @@ def list_documents(
     caller.require("read", listing.collection)
     catalog, where = app.stores.catalog, caller.reach.filter
     collection = catalog.collection(listing.collection)
-    found = catalog.documents(collection, listing.limit, listing.offset, where)
-    total = catalog.size(collection, where).documents
+    found = catalog.documents(collection, listing.limit, listing.offset, where, listing.name)
+    total = catalog.size(collection, where, listing.name).documents
     return DocumentPage(documents=found, total=total, limit=listing.limit, offset=listing.offset)
 
 

@@ -10,12 +10,13 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from core.errors import Forbidden, TriviumError
-from service.http.problems import problem_response
+from service.http.failures import error_response
 from service.http.settings import ServerSettings
 from service.keys import OWNER, Caller, Keyring
 from service.quotas import RateLimiter
 
 HEALTH_PATHS = ("/health", "/health/live")
+CONSOLE_FILES = "/console/"
 
 
 class Guard:
@@ -31,14 +32,14 @@ class Guard:
             try:
                 scope["trivium.caller"] = self._identify(scope["path"], Headers(scope=scope))
             except TriviumError as error:
-                answer = problem_response(error)
+                answer = error_response(error, scope)
         await answer(scope, receive, send)
 
     def _identify(self, path: str, headers: Headers) -> Caller | None:
         if not self._settings.keys:
             self._check_local(headers.get("host", "localhost").lower(), headers.get("origin"))
             return OWNER
-        if path in HEALTH_PATHS:
+        if path in HEALTH_PATHS or path == "/" or path.startswith(CONSOLE_FILES):
             return None
         scheme, _, offered = headers.get("authorization", "").partition(" ")
         caller = self._keyring.identify(offered.strip() if scheme.lower() == "bearer" else "")

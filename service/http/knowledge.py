@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from core.communities import LEVELS
 from core.errors import Forbidden
 from core.validation import Text
+from indexers.enrichment_records import Caps, EnrichEstimate
 from indexers.jobs import Job
-from indexers.tab import Caps, EnrichEstimate
 from router.entities import Entity, EntitySummary, entity, list_entities
 from router.entity_paths import Step, shortest_path
 from router.graphml import graphml
@@ -25,6 +25,7 @@ from service.keys import Caller
 routes = APIRouter(tags=["graph"])
 
 _GRAPHML = "application/graphml+xml"
+_XML = "text/xml"  # for clients and generators that don't know that type
 
 
 class Viewpoint(InCollection):
@@ -62,7 +63,7 @@ class EnrichRequest(InCollection, Caps):
     pass
 
 
-@routes.get("/entities")
+@routes.get("/entities", operation_id="list_entities")
 def get_entities(
     asked: Annotated[EntityListing, Query()], app: App, caller: CurrentCaller
 ) -> EntityPage:
@@ -87,7 +88,7 @@ def get_path(asked: Annotated[Ends, Query()], app: App, caller: CurrentCaller) -
     return EntityPath(steps=shortest_path(_scope(asked, app, caller), asked.start, asked.end))
 
 
-@routes.get("/communities")
+@routes.get("/communities", operation_id="list_communities")
 def get_communities(
     asked: Annotated[CommunityListing, Query()], app: App, caller: CurrentCaller
 ) -> CommunityPage:
@@ -97,10 +98,17 @@ def get_communities(
     return CommunityPage(communities=found, total=total, limit=asked.limit, offset=asked.offset)
 
 
-@routes.get("/graph", response_class=Response, responses={200: {"content": {_GRAPHML: {}}}})
-def export_graph(asked: Annotated[Viewpoint, Query()], app: App, caller: CurrentCaller) -> Response:
+@routes.get(
+    "/graph",
+    response_class=Response,
+    responses={200: {"content": {_GRAPHML: {}, _XML: {"schema": {"type": "string"}}}}},
+)
+def export_graph(
+    asked: Annotated[Viewpoint, Query()], connection: Request, app: App, caller: CurrentCaller
+) -> Response:
     """As GraphML."""
-    return Response(graphml(_scope(asked, app, caller)), media_type=_GRAPHML)
+    media_type = _XML if _XML in connection.headers.get("accept", "") else _GRAPHML
+    return Response(graphml(_scope(asked, app, caller)), media_type=media_type)
 
 
 @routes.post("/enrich/estimate")

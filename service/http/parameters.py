@@ -30,7 +30,7 @@ class Page(BaseModel):
     offset: int
 
 
-async def _application(request: Request) -> Application:
+async def ready_application(request: Request) -> Application:
     application: Application = request.app.state.application
     if not application.is_ready:
         raise Starting(
@@ -39,4 +39,4 @@ async def _application(request: Request) -> Application:
     return application
 
 
-App = Annotated[Application, Depends(_application)]
+App = Annotated[Application, Depends(ready_application)]

@@ -2,14 +2,11 @@
 
 import errno
 import logging
-import math
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
@@ -20,12 +17,13 @@ logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 
+
 _STATUSES: Mapping[type, int] = {
     errors.Unauthenticated: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.TooSlow: 408,
-    errors.IndexMismatch: 409,
+    errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.InvalidInput: 422,
     errors.OverQuota: 429,
@@ -65,25 +63,6 @@ def problem_for(error: Exception) -> Problem:
         detail=detail.encode(errors="backslashreplace").decode(),
         **extensions,
     )
-
-
-def problem_response(error: Exception) -> JSONResponse:
-    problem = problem_for(error)
-    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
-    if problem.status == HTTPStatus.UNAUTHORIZED:
-        headers["WWW-Authenticate"] = "Bearer"
-    if problem.status == HTTPStatus.REQUEST_TIMEOUT:
-        headers["Connection"] = "close"
-    if isinstance(error, errors.Starting):
-        headers["Retry-After"] = "2"
-    if isinstance(error, errors.TryLater):
-        headers["Retry-After"] = str(max(math.ceil(error.wait_s), 1))
-    body = problem.model_dump(exclude_unset=True)
-    return JSONResponse(body, problem.status, headers, media_type=MEDIA_TYPE)
-
-
-async def handle_error(request: Request, error: Exception) -> JSONResponse:
-    return problem_response(error)
 
 
 def _explain(error: Exception) -> tuple[int, str]:

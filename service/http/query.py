@@ -7,16 +7,16 @@ from collections.abc import AsyncIterator
 from fastapi import APIRouter, Request, Response
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.background import BackgroundTask
+from starlette.requests import ClientDisconnect
 
 from router.request import QueryRequest
 from router.response import Event, QueryResponse
 from service.http.guard import CurrentCaller
+from service.http.hangups import cancel_once, unless_caller_leaves
 from service.http.parameters import App
 from service.http.problems import problem_for
 
 routes = APIRouter(tags=["query"])
-
-_CLIENT_LEFT = 499  # nginx's. No one receives it, but the metrics count it
 
 _Outcome = QueryResponse | BaseException
 _Queue = asyncio.Queue[Event | _Outcome]
@@ -33,17 +33,17 @@ async def query(
     queue = _Queue()
     work = asyncio.create_task(app.query(request, queue.put if request.stream else None, caller))
     work.add_done_callback(lambda _: queue.put_nowait(_outcome(work)))
-    watch = asyncio.create_task(_cancel_on_disconnect(connection, work))
     try:
-        first = await queue.get()
-    finally:
-        watch.cancel()
+        first = await unless_caller_leaves(connection, queue.get())
+    except ClientDisconnect:
+        await cancel_once(work)
+        raise
     if isinstance(first, Event):
         return EventSourceResponse(
-            _events(first, queue, work), sep="\n", background=BackgroundTask(_cancel, work)
+            _events(first, queue, work), sep="\n", background=BackgroundTask(cancel_once, work)
         )
     if isinstance(first, asyncio.CancelledError):
-        return Response(status_code=_CLIENT_LEFT)
+        raise ClientDisconnect
     if isinstance(first, BaseException):  # until the first event, it can have its own status
         raise first
     return first
@@ -61,7 +61,7 @@ async def _events(
         elif isinstance(item, Exception):
             yield _encoded(Event("error", problem_for(item).model_dump(exclude_unset=True)))
     finally:
-        await _cancel(work)
+        await cancel_once(work)
 
 
 def _encoded(event: Event) -> ServerSentEvent:
@@ -70,15 +70,3 @@ def _encoded(event: Event) -> ServerSentEvent:
 
 def _outcome(work: asyncio.Task[QueryResponse]) -> _Outcome:
     return asyncio.CancelledError() if work.cancelled() else work.exception() or work.result()
-
-
-async def _cancel_on_disconnect(connection: Request, work: asyncio.Task[QueryResponse]) -> None:
-    while (await connection.receive())["type"] != "http.disconnect":
-        pass
-    await _cancel(work)
-
-
-async def _cancel(work: asyncio.Task[QueryResponse]) -> None:
-    """A caller who has left must not go on paying. Once only, or the bill could be cut short."""
-    if not work.cancelling():
-        work.cancel()

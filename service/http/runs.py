@@ -1,15 +1,20 @@
-"""Recorded queries."""
+"""Recorded queries, their statistics, and feedback on them."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from core.validation import Text
-from router.runs import Run, RunSummary
+from router.runs.records import Opinion, Run, RunSearch, RunSummary
+from router.runs.statistics import RunStats, StatsRequest
 from service.http.guard import CurrentCaller
-from service.http.parameters import AcrossCollections, App, Page
+from service.http.parameters import App, Page, Paging
 
 routes = APIRouter(prefix="/runs", tags=["runs"])
+
+
+class RunListing(Paging, RunSearch):
+    pass
 
 
 class RunPage(Page):
@@ -17,15 +22,29 @@ class RunPage(Page):
 
 
 @routes.get("")
-def list_runs(
-    listing: Annotated[AcrossCollections, Query()], app: App, caller: CurrentCaller
-) -> RunPage:
+def list_runs(listing: Annotated[RunListing, Query()], app: App, caller: CurrentCaller) -> RunPage:
     """One page of runs, newest first."""
     within = caller.readable(listing.collection)
-    found, total = app.runs.newest(within, listing.limit, listing.offset)
+    found, total = app.runs.newest(within, listing.limit, listing.offset, listing)
     return RunPage(runs=found, total=total, limit=listing.limit, offset=listing.offset)
+
+
+@routes.get("/stats")
+def get_run_stats(
+    asked: Annotated[StatsRequest, Query()], app: App, caller: CurrentCaller
+) -> RunStats:
+    """Branch coverage, and drift between the last period and the one before."""
+    return app.run_stats(asked, caller.readable(asked.collection))
 
 
 @routes.get("/{id}")
 def get_run(id: Text, app: App, caller: CurrentCaller) -> Run:
+    """A run's response, with its steps and the branches that it took."""
     return app.runs.get(id, caller.reach)
+
+
+@routes.post("/{id}/feedback")
+def give_feedback(id: Text, opinion: Opinion, app: App, caller: CurrentCaller) -> Run:
+    """Approve or reject a run's answer. It replaces any earlier feedback."""
+    caller.require("write")
+    return app.give_feedback(id, opinion, caller.reach)

@@ -7,19 +7,22 @@ import os
 import signal
 import socket
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import uvicorn
 
 from core.errors import ConfigError
-from service.application import Application
+from service.application import Application, open_application
+from service.config import Config, data_folder
+from service.config.watch import ConfigWatch
 from service.http.app import create_app
 from service.http.settings import ServerSettings
+from service.logs import log_as_a_server
 
 Result = TypeVar("Result")
-
-_OBJECTS_A_COLLECTION = 50_000
 
 
 def listen(host: str, port: int, settings: ServerSettings) -> socket.socket:
@@ -46,7 +49,7 @@ class Server:
 
     def __init__(self, application: Application, listener: socket.socket) -> None:
         self.url = _local_url(listener)
-        self._application, self._listener = application, listener
+        self.application, self._listener = application, listener
         self._uvicorn = uvicorn.Server(
             uvicorn.Config(
                 create_app(application),
@@ -62,7 +65,7 @@ class Server:
     def __enter__(self) -> Self:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         threading.Thread(target=self._serve, name="http", daemon=True).start()
-        self._application.folder.announce(self.url)
+        self.application.folder.announce(self.url)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
@@ -77,7 +80,6 @@ class Server:
     def wait(self) -> None:
         # Under load, the collector otherwise spends a fifth of the time on what startup loaded.
         gc.freeze()
-        gc.set_threshold(_OBJECTS_A_COLLECTION)
         self._stopped.wait()
 
     def _serve(self) -> None:
@@ -86,6 +88,19 @@ class Server:
                 runner.run(self._uvicorn.serve([self._listener]))
         finally:
             self._stopped.set()
+
+
+@contextmanager
+def serving(config: Config, file: Path, host: str, port: int) -> Iterator[Server]:
+    """Over the data folder, following the config's `file`. It isn't ready until it is warmed up."""
+    log_as_a_server(config.log)
+    with (
+        listen(host, port, config.server) as listener,
+        open_application(config, data_folder()) as application,
+        Server(application, listener) as server,
+    ):
+        application.config_watch = ConfigWatch(file, config)
+        yield server
 
 
 def _local_url(listener: socket.socket) -> str:

@@ -7,8 +7,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import Overloaded
 from service.http.bodies import holds_documents
+from service.http.failures import error_response
 from service.http.guard import HEALTH_PATHS
-from service.http.problems import problem_response
 from service.http.settings import ServerSettings
 from service.metrics import Metrics
 
@@ -30,7 +30,7 @@ class Shedding:
                 f"The server is at its limit of {self._most:,} requests at a time. "
                 "Try again shortly, or raise server.max_requests."
             )
-            await problem_response(Overloaded(message, _RETRY_S))(scope, receive, send)
+            await error_response(Overloaded(message, _RETRY_S), scope)(scope, receive, send)
         else:
             self._in_flight += 1
             try:

@@ -112,6 +112,9 @@ def test_a_folder_of_the_first_format_opens_whole(first_format, models, ask):
         assert {s.text for s in again.sources} == {s.text for s in kept} and len(kept) == 3
         assert app.indexer.add("default", DOCUMENTS[:3]).unchanged == 3
         assert [each.name for each in app.stores.catalog.every_collection()] == ["default"]
+        app.indexer.delete("default", kept[0].document_id)
+        erased = app.runs.get(run.run_id, EVERYTHING)
+        assert (erased.sources[0].title, erased.warnings[0].code) == ("", "source_deleted")
 
 
 def test_the_first_format_is_backed_up_untouched_and_restores(first_format, open_app, any_stores):

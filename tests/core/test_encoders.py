@@ -11,7 +11,8 @@ from tests.remote_model import Reply
 TEXTS = [document.text for document in DOCUMENTS]
 
 
-def test_a_vector_does_not_depend_on_the_texts_beside_it(encoder):
+def test_a_vector_does_not_depend_on_the_texts_beside_it():
+    encoder = open_encoder(EmbeddingSettings(), model_folder())  # the fixture's keeps its vectors
     assert np.array_equal(encoder.encode_passages(TEXTS)[2], encoder.encode_passages(TEXTS[2:3])[0])
 
 

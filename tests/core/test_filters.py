@@ -77,3 +77,12 @@ def test_every_store_returns_just_the_matching_documents(open_app, any_stores, e
         assert {owner[link.passage_id] for link in scope.links(["nordvik marine"], [])} == right
 
     check()
+
+
+def test_a_query_kept_for_one_filter_serves_no_other(open_app):
+    table = "| Boat | Berth |\n|---|---|\n| Kestrel | 4 |\n| Osprey | 7 |"
+    stores = open_app([Document(text=table, metadata={"x": 1})]).stores
+    collection = stores.catalog.collection("default")
+    one, true = Filter(metadata={"x": 1}), Filter(metadata={"x": True})  # equal, to Python
+    wheres = [one, true, Reach(filter=one).narrowed(), Reach(filter=true).narrowed()]
+    assert [stores.facts.exist(collection, each) for each in wheres] == [True, False, True, False]

@@ -81,6 +81,16 @@ def test_a_failing_model_leaves_the_questions_so_far(draft, remote, out):
     assert len(load_suite(out).cases) == 1
 
 
+def test_the_command_reports_what_it_kept(trivium, llm, remote, out):
+    remote.script(faithful)
+    played = {f"TRIVIUM_LLM__{key.upper()}": value for key, value in llm.items()}
+    (out.parent / "corpus.jsonl").write_text("\n".join(d.model_dump_json() for d in DOCUMENTS))
+    trivium("ingest", "corpus.jsonl")
+    wanted = "--questions", "2", "--type", "single_hop"
+    result = trivium("eval", "generate", "--out", "out", *wanted, "--json", **played)
+    assert json.loads(result.stdout)["kept"] == {"single_hop": len(load_suite(out).cases)}
+
+
 def test_each_type_gets_its_share():
     assert quotas(["single_hop", "multi_hop", "summary"], 20) == {
         "single_hop": 9,

@@ -65,7 +65,7 @@ def test_a_run_under_other_settings_neither_joins_nor_destroys_an_unfinished_one
     with pytest.raises(ModelError):
         evaluate(NUMBERED)
     other = {"routing": {"min_support": 0.2}}
-    with pytest.raises(InvalidInput, match="other suites or settings"):
+    with pytest.raises(InvalidInput, match="other suites, settings"):
         evaluate(NUMBERED, config=other, conduct={"resume": True})
     remote.script("28 days [1]")
     evaluate(NUMBERED, config=other)

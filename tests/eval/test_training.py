@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from eval.suites import load_suite
+from eval.training import relatedness
 from eval.training.fitting import Rows
 from eval.training.grounds import Ground
 from eval.training.pipeline import Training
@@ -32,16 +33,19 @@ def test_the_shipped_router_is_what_the_projects_own_data_gives(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Got `batch_size`")
-def test_every_weight_can_be_trained_from_the_start(tmp_path, models):
+def test_every_weight_can_be_trained_from_the_start(tmp_path, models, monkeypatch):
+    monkeypatch.setattr(relatedness, "_MOST_QUESTIONS", 20)  # the weights needn't be good ones
+    monkeypatch.setattr(relatedness, "_SMALL_CORPORA", 2)
     for name in ("suites", "weights"):
         (tmp_path / name).mkdir()
     shutil.copytree(ROOT / "training/questions", tmp_path / "questions")
     grounds = []
     for name in ("ferries", "lenglian"):
         suite = load_suite(ROOT / "training/suites" / name)
-        suite.cases[:] = [case for case in suite.cases if len(case.supporting) == 3][
-            :4
-        ] + suite.cases[::13]
+        chains = [case for case in suite.cases if len(case.supporting) == 3]
+        suite.cases[:] = chains[:4] + suite.cases[::13]
+        needed = {id_ for case in suite.cases for id_ in case.supporting}
+        suite.documents[:] = [each for each in suite.documents if each.id in needed]
         grounds.append(Ground(suite, tmp_path / "indexes", models.encoder))
     training = Training(tmp_path, tmp_path / "weights")
     shutil.copy(WEIGHTS / "meaning.json", tmp_path / "weights")  # fitted in the next test

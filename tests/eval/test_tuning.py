@@ -5,6 +5,8 @@ import zlib
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from core.errors import InvalidInput
 from eval.records import read_records
@@ -12,8 +14,10 @@ from eval.suites import Case
 from eval.tuning.grid import Grid, Thresholds
 from eval.tuning.objective import Objective
 from eval.tuning.own_router import train_router
-from eval.tuning.replay import Figures, recorded_questions
+from eval.tuning.replay import Figures, Recorded, recorded_questions
 from eval.tuning.thresholds import tune
+from router.decision import Signals
+from router.routes import ROUTES
 from router.settings import RoutingSettings
 from tests.corpus import CHAIN, FACT, OFF_TOPIC, SUMMARY
 from tests.eval import made_up
@@ -42,6 +46,23 @@ def fickle(body):
     is_broken = "tents" in question and prompt.count("<source") > 3
     text = texts[zlib.crc32(prompt.encode()) % len(texts)]
     return Reply(text, status=400 if is_broken else 200, usage=(len(prompt), len(text)))
+
+
+CHANCES = st.sampled_from([0, 0.2, 0.35, 0.5, 1]) | st.floats(0, 1)  # some are thresholds
+
+
+@settings(max_examples=15)
+@given(st.fixed_dictionaries(dict.fromkeys(ROUTES, CHANCES)), st.booleans())
+def test_the_grid_has_the_served_decision_at_every_threshold(chances, asks_connection):
+    (record, *_) = made_up.records(1, "single_hop", 0.5, {})
+    signals = Signals(probabilities=chances, asks_connection=asks_connection)
+    question = Recorded(record, signals, dict.fromkeys(ROUTES, record.outcomes[0]), {})
+    current = RoutingSettings()
+    pairs = {
+        (int(place), question.decide(current.model_copy(update=bars._asdict())).routes)
+        for bars, (place,) in asyncio.run(Grid.replayed([question], current)).choices.items()
+    }
+    assert len(pairs) == len({place for place, _ in pairs}) == len({routes for _, routes in pairs})
 
 
 def test_replayed_figures_equal_a_real_run_at_the_same_thresholds(evaluate, remote, llm):
@@ -126,7 +147,11 @@ def test_luck_on_the_tuning_questions_is_not_reported_as_a_gain():
         (made_up.mixed(40, question="the same"), {}, "at least 30"),
         (made_up.mixed(), {"max_tokens": 50}, "nearest spend 100 tokens"),
         (made_up.mixed(), {"max_cost_usd": 1}, "no prices"),
-        ([r for r in made_up.mixed() if r.route == "graph"], {}, "to vector .*--resume"),
+        (
+            [r for r in made_up.mixed() if r.route == "graph"],
+            {},
+            "by vector .*--resume --routes vector,",
+        ),
         ([r.model_copy(update={"accuracy": None}) for r in made_up.mixed()], {}, "--no-answers"),
         (read_records(Path(__file__).with_name("first_release.jsonl")), {}, "eval` again"),
     ],

@@ -3,6 +3,7 @@ import pytest
 from core.documents import Document
 from core.filters import Filter
 from indexers.articles import articles
+from indexers.outline import outline
 from indexers.splitting import split
 from router.paths.anchors import Stop, find_anchors
 from router.probe import Probe
@@ -15,9 +16,8 @@ NAMES = ["Alta", "Bodø", "Molde", "Hamar", "Voss", "Narvik"]
 @pytest.fixture
 def subjects(encoder):
     def subjects(text, title=""):
-        return [
-            a.subject for a in articles(title, split(Document(title=title, text=text), encoder))
-        ]
+        pieces = split(Document(title=title, text=text), outline(text), encoder)
+        return [article.subject for article in articles(title, pieces)]
 
     return subjects
 

@@ -8,9 +8,9 @@ import pytest
 from core.documents import Document
 from core.errors import ConfigError, ModelError
 from core.text.terms import estimate_tokens
+from indexers.enrichment_records import Caps
 from indexers.facts.windows import windows
 from indexers.outline import outline
-from indexers.tab import Caps
 from tests.calls import bearer, problem
 from tests.corpus import CHAIN, DOCUMENTS
 from tests.remote_model import Reply

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.documents import Document
+from indexers.outline import outline
 from indexers.splitting import split
 
 LINES = st.sampled_from(
@@ -15,11 +16,15 @@ LINES = st.sampled_from(
 )
 
 
+def pieces_of(text, encoder, title=""):
+    return split(Document(title=title, text=text), outline(text), encoder)
+
+
 @settings(max_examples=120)
 @given(st.lists(LINES, min_size=1, max_size=12), st.sampled_from(["\n", "\r\n", "\r"]))
 def test_passages_are_exact_fit_the_window_and_lose_no_word(encoder, lines, line_end):
     text = line_end.join([*lines, "end"])
-    pieces = split(Document(title="T " * 200, text=text), encoder)
+    pieces = pieces_of(text, encoder, title="T " * 200)
     position, outside = 0, ""
     for piece in pieces:
         assert piece.start >= position
@@ -33,18 +38,18 @@ def test_passages_are_exact_fit_the_window_and_lose_no_word(encoder, lines, line
 
 def test_a_passage_keeps_the_headings_above_it(encoder):
     text = "# A\n\nintro\n\n## B\n\n### C\n\ndeep\n\n## D\n\n```\n# not a heading\n```\n"
-    pieces = split(Document(text=text), encoder)
+    pieces = pieces_of(text, encoder)
     assert [piece.headings for piece in pieces] == [("A",), ("A", "B", "C"), ("A", "D")]
 
 
 def test_a_divider_in_a_mail_makes_no_heading(encoder):
-    (piece,) = split(Document(text="Thanks, see you then.\n-----\nFrom: Mara"), encoder)
+    (piece,) = pieces_of("Thanks, see you then.\n-----\nFrom: Mara", encoder)
     assert piece.headings == ()
 
 
 def test_every_part_of_a_long_table_knows_its_header(encoder):
     rows = "".join(f"| OPS-{n} | Person {n} |\n" for n in range(120))
-    pieces = split(Document(text=f"| Ticket | Owner |\n|---|---|\n{rows}"), encoder)
+    pieces = pieces_of(f"| Ticket | Owner |\n|---|---|\n{rows}", encoder)
     assert len(pieces) > 2
     assert all("| Ticket | Owner |" in piece.encoder_input for piece in pieces)
     assert all(piece.text.startswith("|") and piece.text.endswith("|") for piece in pieces)

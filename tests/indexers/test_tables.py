@@ -1,3 +1,4 @@
+import csv
 from datetime import datetime, timedelta
 from io import BytesIO
 
@@ -5,6 +6,7 @@ import pytest
 import xlsxwriter
 
 from core.errors import InvalidInput, TooLarge
+from indexers.outline import outline
 from indexers.reading.cells import shown
 from indexers.splitting import split
 from tests.files import read, saved, text_of, workbook
@@ -62,9 +64,14 @@ def test_no_value_is_changed_or_put_under_a_wrong_name(text, expected):
 def test_each_row_stays_whole_in_a_passage(encoder):
     rows = "".join(f"Part {n},It fits. It is number {n} of many.\n" for n in range(100))
     (document,) = read("a.csv", f"Name,Note\n{rows}").documents
-    pieces = split(document, encoder)
+    pieces = split(document, outline(document.text), encoder)
     found = [row for piece in pieces for row in piece.text.split("\n\n")]
     assert len(pieces) > 1 and found == document.text.split("\n\n")
+
+
+def test_a_short_file_leaves_longer_cells_readable_elsewhere():
+    read("a.csv", "a,b\n1,2\n")
+    assert next(csv.reader(["x" * 100])) == ["x" * 100]
 
 
 def test_a_broken_quote_is_named_by_its_line():

@@ -1,8 +1,8 @@
 import pytest
 
 from core.documents import Document
+from core.text.citations import cited_numbers
 from router.synthesis.builtin import as_written
-from router.synthesis.citations import cited_numbers
 from tests.corpus import CHAIN, FACT, SUMMARY
 
 

@@ -144,6 +144,9 @@ class Postgres(Program):
 class Neo4j(Program):
     heap = "512m"
 
+    def __init__(self, *java_options):
+        self.java_options = java_options
+
     @property
     def url(self):
         return f"bolt://127.0.0.1:{self.port}"
@@ -171,7 +174,7 @@ class Neo4j(Program):
     def command(self):
         packages = ("java.nio", "java.io", "sun.nio.ch")
         return [
-            *("java", f"-Xmx{self.heap}"),
+            *("java", f"-Xmx{self.heap}", *self.java_options),
             *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in packages),
             *("-cp", INSTALLED / "neo4j/lib/*", "org.neo4j.server.CommunityEntryPoint"),
             *(f"--home-dir={self.folder}", f"--config-dir={self.folder}", "--console-mode"),

@@ -7,7 +7,7 @@ from core.documents import Document
 from core.errors import StoreError
 from core.stores.follower import DAMAGED, index_name
 from core.stores.servers import cypher
-from tests.corpus import CHAIN
+from tests.corpus import CHAIN, DOCUMENTS
 
 pytestmark = pytest.mark.servers
 
@@ -92,3 +92,28 @@ def test_a_routing_url_works(open_app, stores_on, neo4j, ask):
 def test_a_wrong_setting_is_named(open_app, stores_on, key):
     with pytest.raises(StoreError, match=f"stores.{key}"):
         open_app(None, stores=stores_on("neo4j", **{key: "wrong"})).warm_up()
+
+
+def test_runs_are_linked_to_what_they_used_through_changes_and_rebuilds(app, ask, neo4j, within):
+    def used(label, name):
+        app.stores.keep_up()
+        return neo4j.run(
+            "MATCH (:TriviumRun {collection: $collection, id: $run})-[:TOOK]->(:TriviumStep)"
+            f"-[:USED]->(n:Trivium{label}) RETURN collect(DISTINCT n.{name})",
+            run=response.run_id,
+            **within,
+        )[0][0]
+
+    response = ask(app, CHAIN, flow="ensemble")
+    passages = {source.passage_id for source in response.sources}
+    assert passages <= set(used("Passage", "id")) and "ingrid solheim" in used("Entity", "name")
+    page = (Path(__file__).parents[2] / "docs/runs.md").read_text("utf-8")
+    counts = [runs for _, runs in neo4j.run(re.search(r"```cypher\n(.*?)```", page, re.S)[1])]
+    assert len(counts) >= len({source.document_id for source in response.sources})
+    app.indexer.add("default", [DOCUMENTS[2].model_copy(update={"metadata": {"new": 1}})])
+    assert passages <= set(used("Passage", "id"))
+    app.stores.graph.drop(app.stores.catalog.collection("default").id)
+    assert passages <= set(used("Passage", "id"))
+    app.stores.forget_some_runs(float("inf"))
+    assert used("Passage", "id") == []
+    assert neo4j.run("MATCH (s:TriviumStep) WHERE NOT (s)<-[:TOOK]-() RETURN s") == []

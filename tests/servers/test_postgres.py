@@ -61,7 +61,7 @@ def test_no_follower_skips_an_entry_that_commits_late(pair, late_commit):
         assert other.stores.catch_up("default").last_change == 1
     for app in pair:
         collection = app.stores.catch_up("default")
-        log = app.stores.catalog.changes(collection, 0, 10, 10)
+        log = app.stores.catalog.changes(collection, 0)
         assert log == [(n + 1, document.id) for n, document in enumerate(DOCUMENTS[:3])]
         assert app.stores.vectors.count_passages(collection) == 3
 

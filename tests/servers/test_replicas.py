@@ -13,7 +13,7 @@ pytestmark = pytest.mark.servers
 
 
 def variables(section):
-    return {f"TRIVIUM_STORES__{key.upper()}": value for key, value in section.items()}
+    return {f"TRIVIUM_STORES__{key.upper()}": str(value) for key, value in section.items()}
 
 
 def test_a_write_to_one_server_is_seen_by_the_next_query_on_the_other(

@@ -8,15 +8,21 @@ from pathlib import Path
 import httpx
 import pytest
 
+from service.keys import Key, Keyring
+
 ROOT = Path(__file__).parents[2]
 QUESTION = "Who keeps the spare key?"
+
+
+def imported_by(result):
+    return set(re.findall(r"\| +(\w+)$", result.stderr, re.MULTILINE))
 
 
 def test_ingest_then_ask_gives_a_cited_answer_without_torch_or_litellm(trivium):
     assert "1 documents added" in trivium("ingest", "notes").stdout
     result = trivium("ask", QUESTION, PYTHONPROFILEIMPORTTIME="1")
     assert "Ingrid Solheim [1]" in result.stdout and "[1] notes/keys.txt" in result.stdout
-    imported = set(re.findall(r"\| +(\w+)$", result.stderr, re.MULTILINE))
+    imported = imported_by(result)
     assert "onnxruntime" in imported and not imported & {
         "torch",
         "transformers",
@@ -48,9 +54,22 @@ def test_a_mistake_gets_one_sentence_and_no_traceback(trivium, arguments, messag
 
 def test_a_bad_file_fails_the_command_but_the_rest_are_indexed(trivium, tmp_path):
     (tmp_path / "notes" / "data.jsonl").write_text('{"text": "a"}\n{broken\n')
-    result = trivium("ingest", "notes")
+    result = trivium("ingest", "notes", "--json")
     assert result.returncode != 0 and "data.jsonl, line 2" in result.stderr
-    assert "1 documents added" in result.stdout
+    report = json.loads(result.stdout)
+    assert report["ids"] == ["notes/keys.txt"] and "data.jsonl, line 2" in report["failed"][0]
+
+
+def test_a_follow_up_is_understood_within_its_conversation(trivium):
+    trivium("ingest", "notes")
+    trivium("ask", "What does Ingrid Solheim keep?", "--conversation", "boathouse")
+    follow_up = trivium("ask", "Which key does she keep?", "--conversation", "boathouse", "--json")
+    assert "Ingrid Solheim" in json.loads(follow_up.stdout)["resolved_query"]
+
+
+def test_a_new_key_can_be_had_as_json_for_a_script(trivium):
+    made = json.loads(trivium("keys", "new", "mara", "--role", "write", "--json").stdout)
+    assert Keyring([Key(**made["entry"])]).identify(made["key"]).role == "write"
 
 
 def test_commands_go_through_a_running_server_and_its_writes_survive_a_kill(
@@ -61,16 +80,22 @@ def test_commands_go_through_a_running_server_and_its_writes_survive_a_kill(
     url = re.search(r"http://[\d.:]+", output)[0]
     assert "1 documents added" in trivium("ingest", "notes").stdout
     assert "TRIVIUM_API_KEY" in trivium("ask", QUESTION, "--url", url).stderr
-    assert "Solheim" in trivium("ask", QUESTION, "--url", url, TRIVIUM_API_KEY="k").stdout
+    asked = trivium("ask", QUESTION, "--url", url, TRIVIUM_API_KEY="k", PYTHONPROFILEIMPORTTIME="1")
+    assert "Solheim" in asked.stdout and "httpx" in imported_by(asked)
+    assert not imported_by(asked) & {"ctranslate2", "onnxruntime", "tokenizers", "fastapi", "eval"}
     assert url in trivium("reindex").stderr
     assert trivium("ask", "x" * 5000).returncode == 2
     assert "1 documents" in trivium("backup", "backups/one").stdout
-    checked = trivium("doctor")
-    assert checked.returncode == 0 and url in checked.stdout
+    checked = trivium("doctor", "--json")
+    findings = json.loads(checked.stdout)["findings"]
+    assert checked.returncode == 0 and any(url in finding["message"] for finding in findings)
     process.kill()
     process.wait()
     assert json.loads(trivium("ask", QUESTION, "--json").stdout)["answer"] == "Ingrid Solheim [1]"
-    assert trivium("restore", "backups/one", TRIVIUM_DATA_DIR="new").returncode == 0
+    restored = trivium("restore", "backups/one", "--json", TRIVIUM_DATA_DIR="new")
+    assert json.loads(restored.stdout) == {
+        "collections": [{"name": "default", "documents": 1, "passages": 1}]
+    }
     assert "Solheim" in trivium("ask", QUESTION, TRIVIUM_DATA_DIR="new").stdout
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from router.own_router import OwnRouter
 from service.config import load_config
-from service.config_edits import write_routing
-from service.config_watch import ConfigWatch
+from service.config.edits import write_routing
+from service.config.watch import ConfigWatch
+from tests.calls import bearer
 from tests.corpus import FACT
 
 NEW = {"graph_threshold": 0.2, "min_support": 0.3}
@@ -86,3 +87,23 @@ def test_a_running_server_takes_new_thresholds_and_keeps_them_past_a_bad_file(
     assert route() == "long_context"
     file.write_text("")
     assert route() == "vector"
+
+
+def test_the_thresholds_in_force_are_told_and_a_refused_files_error_only_to_an_admin(
+    open_app, serve, file
+):
+    keys = [{"key": "r", "role": "read"}, {"key": "a", "role": "admin"}]
+    http = serve(app := open_app(server={"keys": keys}))
+    app.config_watch = ConfigWatch(file, app.config)
+
+    def told(key):
+        body = http.get("/thresholds?collection=legal", headers=bearer(key)).json()
+        return body["current"]["graph_threshold"], body["config_error"]
+
+    file.write_text(good := "[collections.legal.routing]\ngraph_threshold = 0.8\n")
+    assert told("r") == (0.8, None)
+    file.write_text(good * 2)
+    assert told("r") == (0.8, "The config file has an error, which is in the server's log.")
+    assert "trivium.toml isn't valid TOML" in told("a")[1]
+    file.write_text(good)
+    assert told("a") == (0.8, None)

@@ -96,9 +96,12 @@ def test_ctrl_c_keeps_the_records_and_the_same_command_goes_on(
 def test_a_run_over_its_cap_is_refused_and_one_under_its_floor_fails(
     trivium, suite, remote, played
 ):
+    estimate = json.loads(trivium("eval", *suite, "--estimate", "--json", **played).stdout)
+    assert estimate["answers"]["cost_usd"] > 0.0001
     result = trivium("eval", *suite, "--max-cost", "0.0001", **played)
     assert result.returncode == 1 and "nothing was asked" in result.stderr and not remote.requests
-    result = trivium("eval", *suite, "--fail-under", "50%", **played)
+    result = trivium("eval", *suite, "--fail-under", "50%", "--json", **played)
+    assert json.loads(result.stdout)["rows"][0]["accuracy"] == 0
     assert result.returncode == 1 and "accuracy is 0.0%, under 50.0%" in result.stderr
 
 
@@ -109,5 +112,7 @@ def test_a_winning_router_is_put_beside_the_config_for_its_collection(trivium, t
     (tmp_path / "etc" / "t.toml").touch()
     result = trivium("router", "train", ".", "--collection", "lots", "--config", "etc/t.toml")
     assert "50.0% before, 100.0% after" in result.stdout
+    trial = json.loads(trivium("router", "train", ".", "--json").stdout)
+    assert (trial["after"], trial["wins"]) == (1, True)
     config = load_config(tmp_path / "etc" / "t.toml")
     assert config.routing_for("lots").router.exists() and not config.routing.router

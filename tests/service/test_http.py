@@ -12,13 +12,14 @@ def test_a_response_has_the_contracts_fields(http):
     body = http.post("/query", json={"query": FACT, "top_k": None, "filter": None}).json()
     assert {*body} == {
         *("run_id", "status", "answer", "answered_by", "route", "routing", "sources", "paths"),
-        *("computation", "usage", "latency_ms", "warnings"),
+        *("computation", "usage", "latency_ms", "warnings", "flow", "decision", "workers"),
+        *("review_id", "conversation_id", "resolved_query", "precedents"),
     }
     assert {*body["sources"][0]} == {
         *("number", "passage_id", "document_id", "title", "headings", "page", "start", "end"),
         *("text", "metadata", "score", "cited"),
     }
-    assert {*body["routing"]} == {"probabilities", "reason", "attempts"}
+    assert {*body["routing"]} == {"probabilities", "thresholds", "reason", "attempts"}
     assert {*body["usage"]} == {"llm_calls", "prompt_tokens", "completion_tokens", "cost_usd"}
     assert {*body["latency_ms"]} == {"total", "route", "retrieve", "synthesize"}
 
@@ -119,6 +120,11 @@ def test_the_openapi_examples_are_accepted(http):
         }
 
 
+def test_the_schema_offers_no_default_id_for_a_client_to_send(http):
+    document = http.get("/openapi.json").json()["components"]["schemas"]["Document"]
+    assert "id" not in document["required"] and "default" not in document["properties"]["id"]
+
+
 def test_the_builtin_model_streams_the_same_events(http):
     assert [name for name, _ in events(http)] == ["route", "sources", "delta", "done"]
 
@@ -155,3 +161,11 @@ def test_64_model_calls_wait_at_once_while_the_server_goes_on_answering(
         assert not any(each.done() for each in pending)
         release.set()
     assert {each.result().json()["status"] for each in pending} == {"answered"}
+
+
+def test_documents_are_listed_by_name_in_any_folder(open_app, any_stores, serve):
+    http = serve(open_app(None, stores=any_stores))
+    ids = ["a_é.md", "x/a_é.md", "x/y/a_é.md", "x/A_é.md", "x/ab é.md", "xa_é.md", "é.md"]
+    http.post("/documents", json={"documents": [{"id": id_, "text": "Text."} for id_ in ids]})
+    listed = http.get("/documents", params={"name": "a_é.md"}).json()
+    assert ([each["id"] for each in listed["documents"]], listed["total"]) == (ids[:3], 3)

@@ -1,5 +1,6 @@
 """A folder kept in step with a collection, directly and through a server."""
 
+import json
 import signal
 import subprocess
 
@@ -10,7 +11,8 @@ from core.errors import InvalidInput
 from core.progress import unwatched
 from indexers.folders import Finder
 from indexers.reading.files import FileLimits
-from service.clients import LocalClient, RemoteClient
+from service.clients.local import LocalClient
+from service.clients.remote import RemoteClient
 from service.ingestion import Ingestion
 from tests.conftest import TRIVIUM
 from tests.files import pdf
@@ -103,7 +105,9 @@ def test_a_dry_run_lists_what_watching_then_does(trivium, folder, cleanup):
     (folder / "moved.md").unlink()
     (folder / "new.pdf").write_bytes(pdf(["Text."]))
     (folder / "cut.pdf").write_bytes(pdf(["Text."])[:300])
-    first, again = (trivium("ingest", "share", "--sync", "--dry-run") for _ in range(2))
+    rehearsal = "ingest", "share", "--sync", "--dry-run"
+    first, again = trivium(*rehearsal), json.loads(trivium(*rehearsal, "--json").stdout)
     assert first.returncode == 2 and "cut.pdf is truncated" in first.stderr
-    assert first.stdout == again.stdout and "1 failed" in first.stdout
+    assert "1 failed" in first.stdout and len(again["failed"]) == 1
+    assert (again["add"], again["remove"]) == (["share/new.pdf"], ["share/moved.md"])
     assert first.stdout.startswith("would add     share/new.pdf\nwould remove  share/moved.md\n")

@@ -9,6 +9,7 @@ from service.http.settings import ServerSettings
 from service.keys import sha256_of
 from tests.calls import bearer, problem
 from tests.corpus import FACT
+from tests.eval.made_up import mixed
 
 KEYS = [
     {"key": "r", "role": "read"},
@@ -17,6 +18,7 @@ KEYS = [
     {"key": "legal", "role": "admin", "collections": ["legal"]},
 ]
 QUERY = {"query": FACT, "synthesize": False}
+CHAT = {"model": "default", "messages": [{"role": "user", "content": FACT}]}
 
 # Every route in the schema: the role that it needs, and a call on the default collection.
 CALLS = {
@@ -28,6 +30,16 @@ CALLS = {
     "GET /jobs/{id}": ("r", {}),
     "GET /runs": ("r", {"params": {"collection": "default"}}),
     "GET /runs/{id}": ("r", {}),
+    "GET /runs/stats": ("r", {"params": {"collection": "default"}}),
+    "GET /flows": ("r", {}),
+    "GET /flows/schema.json": ("r", {}),
+    "GET /flows/{name}": ("r", {}),
+    "GET /v1/models": ("r", {}),
+    "GET /v1/models/{name}": ("r", {}),
+    "POST /v1/chat/completions": ("r", {"json": CHAT}),
+    "POST /tune": ("r", {"json": {"records": [r.model_dump(mode="json") for r in mixed(2)]}}),
+    "GET /thresholds": ("r", {}),
+    "GET /key": ("r", {}),
     "GET /entities": ("r", {}),
     "GET /entities/{id}": ("r", {}),
     "GET /paths": ("r", {"params": {"start": "Kestrel", "end": "Bergen"}}),
@@ -37,12 +49,17 @@ CALLS = {
     "GET /metrics": ("r", {}),
     "POST /documents": ("w", {"json": {"documents": [{"text": "x"}]}}),
     "POST /documents/upload": ("w", {"files": {"files": ("a.txt", "x")}}),
+    "POST /runs/{id}/feedback": ("w", {"json": {"verdict": "rejected"}}),
+    "GET /reviews": ("w", {"params": {"collection": "default"}}),
+    "POST /reviews/{id}": ("w", {"json": {"decision": "edit", "answer": "28 days"}}),
     "POST /jobs/{id}/cancel": ("w", {}),
     "DELETE /documents/{id}": ("w", {}),
     "POST /enrich/estimate": ("a", {"json": {}}),
     "POST /enrich": ("a", {"json": {"max_tokens": 0}}),
     "DELETE /collections/{name}": ("a", {}),
 }
+NAMES = {"collections": "default", "v1": "default", "flows": "research"}
+LISTS = {"GET /collections", "GET /v1/models", "GET /key"}
 OPEN = {"GET /health", "GET /health/live"}
 
 
@@ -57,7 +74,9 @@ def call(http):
     as_writer = {"headers": bearer("w")}
     job = http.post("/documents?background=true", json={"documents": []}, **as_writer).json()
     run = http.post("/query", json=QUERY, **as_writer).json()
+    paused = http.post("/query", json={"query": FACT, "flow": "reviewed"}, **as_writer).json()
     ids = {
+        "reviews": paused["review_id"],
         "entities": "Kestrel",
         "documents": "ops/outage.md",
         "jobs": job["id"],
@@ -66,7 +85,7 @@ def call(http):
 
     def call(route, key):
         method, path = route.split()
-        path = path.format(id=ids.get(path.split("/")[1]), name="default")
+        path = path.format(id=ids.get(path.split("/")[1]), name=NAMES.get(path.split("/")[1]))
         return http.request(method, path, headers=bearer(key), **CALLS[route][1])
 
     return call
@@ -78,7 +97,13 @@ def routes_of(http):
 
 
 def test_every_route_but_health_needs_a_key(http):
-    unlisted = {"GET /", "GET /docs", "GET /openapi.json", "GET /health/../runs", "OPTIONS /query"}
+    unlisted = {
+        "POST /mcp",
+        "GET /docs",
+        "GET /openapi.json",
+        "GET /health/../runs",
+        "OPTIONS /query",
+    }
     for route in routes_of(http) | unlisted:
         for headers in ({}, bearer(sha256_of("w")), {"Authorization": b"Bearer \xe9"}):
             status = http.request(*route.split(), headers=headers).status_code
@@ -94,11 +119,13 @@ def test_every_route_needs_its_role(http, call):
 
 
 def test_no_route_crosses_into_another_collection(http, call):
-    for route in CALLS.keys() - {"GET /collections"}:
-        is_by_id = route.split()[1].startswith(("/jobs/", "/runs/"))
-        problem(call(route, "legal"), 404 if is_by_id else 403)
+    for route in (each for each in CALLS if each not in LISTS and "/flows" not in each):
+        is_by_id = route.split()[1].startswith(("/jobs/{", "/runs/{", "/reviews/{"))
+        assert call(route, "legal").status_code == (404 if is_by_id else 403), route
     assert call("GET /collections", "legal").json() == {"collections": []}
-    for path in ("/runs", "/jobs"):
+    own = {"name": "#4", "role": "admin", "collections": ["legal"], "has_filter": False}
+    assert call("GET /key", "legal").json() == own
+    for path in ("/runs", "/jobs", "/reviews"):
         assert http.get(path, headers=bearer("legal")).json()["total"] == 0
 
 

@@ -8,7 +8,7 @@ import pytest
 from core.reach import EVERYTHING
 from router.request import QueryRequest
 from service.application import open_application
-from service.clients import RemoteClient
+from service.clients.remote import RemoteClient
 from tests.calls import bearer, events, problem
 from tests.corpus import FACT
 from tests.processes import eventually

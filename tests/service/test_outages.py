@@ -9,7 +9,7 @@ from core.documents import Document
 from core.errors import NotYetSearchable, StoreError, StoreUnavailable
 from core.progress import unwatched
 from core.stores.servers import breaker
-from service.clients import RemoteClient
+from service.clients.remote import RemoteClient
 from tests.corpus import CHAIN, DOCUMENTS, FACT
 from tests.processes import eventually
 from tests.servers.programs import free_port

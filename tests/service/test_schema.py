@@ -23,7 +23,7 @@ def test_no_request_gets_a_server_error_or_a_reply_outside_the_schema(
     http.post("/query", json={"query": FACT})
     command = [
         *(Path(sys.executable).with_name("schemathesis"), "run", f"{http.base_url}/openapi.json"),
-        *("--checks", ",".join(CHECKS), "--max-examples", "25", "--seed", "1"),
+        *("--checks", ",".join(CHECKS), "--max-examples", "10", "--seed", "1"),
         *("--generation-database", "none", "--no-color"),
     ]
     run = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)

@@ -58,6 +58,9 @@ class Bolt:
         with self._breaker.guard():
             return self._portal.call(self._transact, work, True)
 
+    def write_one(self, statement: str, **parameters: Any) -> list[list[Any]]:
+        return self.write(lambda run: run(statement, **parameters))
+
     def close(self) -> None:
         with suppress(TimeoutError, RuntimeError):  # the latter if closed already
             self._portal.call(lambda: asyncio.wait_for(self._driver.close(), 1))

@@ -4,6 +4,7 @@
     (:TriviumPassage)-[:MENTIONS]->(:TriviumEntity)
     (:TriviumPassage)-[:INTRODUCES]->(:TriviumEntity)
     (:TriviumFact)-[:STATED_IN]->(:TriviumPassage)
+    (:TriviumRun)-[:TOOK]->(:TriviumStep)-[:USED]->(:TriviumPassage or :TriviumEntity)
 
 INTRODUCES is a type of its own, so that following it doesn't scan a common name's mentions.
 """
@@ -17,6 +18,7 @@ CONSTRAINTS = [
         "Document": "n.collection, n.id",
         "Passage": "n.collection, n.id",
         "Entity": "n.collection, n.name",
+        "Run": "n.collection, n.id",
     }.items()
 ]
 INDEXES = [
@@ -129,10 +131,44 @@ FOREACH (mention IN passage.mentions |
   FOREACH (_ IN CASE WHEN mention[2] THEN [1] ELSE [] END | CREATE (p)-[:INTRODUCES]->(e)))
 """
 
+HOLDS_RUNS = "MATCH (c:TriviumCollection {id: $collection}) RETURN c.holds_runs IS NOT NULL"
+
+PUT_RUNS = """
+MATCH (c:TriviumCollection {id: $collection})
+SET c.holds_runs = true
+WITH c UNWIND $runs AS run
+MERGE (r:TriviumRun {collection: $collection, id: run.id})
+SET r += run.properties
+MERGE (r)-[:PART_OF]->(c)
+FOREACH (old IN [(r)-[:TOOK]->(s:TriviumStep) | s] | DETACH DELETE old)
+WITH r, run UNWIND run.steps AS step
+CREATE (r)-[:TOOK]->(s:TriviumStep)
+SET s += step.properties
+WITH s, step
+CALL {
+  WITH step UNWIND step.passages AS id
+  MATCH (used:TriviumPassage {collection: $collection, id: id}) RETURN used
+  UNION
+  WITH step UNWIND step.entities AS name
+  MATCH (used:TriviumEntity {collection: $collection, name: name}) RETURN used
+}
+CREATE (s)-[:USED]->(used)
+"""
+
+_WITH_STEPS = "FOREACH (s IN [(r)-[:TOOK]->(t:TriviumStep) | t] | DETACH DELETE s) DETACH DELETE r"
+
+REMOVE_RUNS = f"""
+UNWIND $collections AS collection UNWIND $runs AS id
+MATCH (r:TriviumRun {{collection: collection, id: id}})
+{_WITH_STEPS}
+"""
+
 # IS NOT NULL lets the two-part index serve a lookup by collection alone.
 REMOVE_SOME = [
     "MATCH (p:TriviumPassage {collection: $collection})<-[:STATED_IN]-(f:TriviumFact) "
-    "WHERE p.id IS NOT NULL WITH f LIMIT 2000 DETACH DELETE f RETURN count(*)"
+    "WHERE p.id IS NOT NULL WITH f LIMIT 2000 DETACH DELETE f RETURN count(*)",
+    "MATCH (r:TriviumRun {collection: $collection}) WHERE r.id IS NOT NULL "
+    f"WITH r LIMIT 500 {_WITH_STEPS} RETURN count(*)",
 ] + [
     f"MATCH (n:Trivium{kind} {{collection: $collection}}) WHERE n.{key} IS NOT NULL "
     "WITH n LIMIT 2000 DETACH DELETE n RETURN count(*)"

@@ -15,6 +15,7 @@ from core.stores.graph import Link
 from core.stores.servers import cypher
 from core.stores.servers.bolt import Bolt, Run
 from core.stores.servers.cypher_selection import CypherSelection
+from core.stores.servers.neo4j_runs import Neo4jRuns
 from core.stores.settings import StoreSettings
 from core.text.analysis import entity_links
 
@@ -29,6 +30,7 @@ class Neo4jGraph:
     def __init__(self, settings: StoreSettings) -> None:
         self._bolt, self._namespace = Bolt(settings), settings.namespace
         self.name = self._bolt.name
+        self.runs = Neo4jRuns(self._bolt)
         self._has_indexes = False
 
     def links(
@@ -57,7 +59,7 @@ class Neo4jGraph:
     def apply(self, collection: Collection, step: Step) -> None:
         if step.after == 0 or not self._has_indexes:
             for statement in (*cypher.CONSTRAINTS, *cypher.INDEXES):
-                self._write(statement)
+                self._bolt.write_one(statement)
             self._has_indexes = True
         self._bolt.write(lambda run: self._apply(run, collection, step))
 
@@ -71,20 +73,17 @@ class Neo4jGraph:
     def drop(self, collection_id: int) -> None:
         """In many transactions, since Neo4j holds each one in memory."""
         name = index_name(collection_id)
-        self._write(cypher.SET_CURSOR, collection=name, cursor=DAMAGED)
+        self._bolt.write_one(cypher.SET_CURSOR, collection=name, cursor=DAMAGED)
         for statement in cypher.REMOVE_SOME:
-            while self._write(statement, collection=name) != [[0]]:
+            while self._bolt.write_one(statement, collection=name) != [[0]]:
                 pass
-        self._write(cypher.REMOVE_COLLECTION, collection=name)
+        self._bolt.write_one(cypher.REMOVE_COLLECTION, collection=name)
 
     def version(self) -> str:
         return f"Neo4j {self._bolt.read(cypher.VERSION)[0][0]}"
 
     def close(self) -> None:
         self._bolt.close()
-
-    def _write(self, statement: str, **parameters: Any) -> list[list[Any]]:
-        return self._bolt.write(lambda run: run(statement, **parameters))
 
     async def _apply(self, run: Run, collection: Collection, step: Step) -> None:
         within = {"collection": index_name(collection.id)}
@@ -139,7 +138,7 @@ def _passage(passage: Passage) -> dict[str, Any]:
     written = {mention.key: mention.name for mention in reversed(passage.analysis.mentions)}
     links = entity_links(passage.analysis, passage.position)
     return {
-        "id": f"{passage.id:016x}",  # as a response's `passage_id` has it
+        "id": passage.public_id,
         "document": passage.document_id,
         "position": passage.position,
         "headings": passage.headings,

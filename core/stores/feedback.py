@@ -1,0 +1,71 @@
+"""What people have said of runs. Approved ones are looked up by their questions' vectors."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, func, select, update
+
+from core.passages import Vector
+from core.stores.database import Database
+from core.stores.rows import Query, vector_from_bytes, vector_to_bytes
+from core.stores.schema import feedback, run_sources, runs
+
+
+class StoredFeedback(NamedTuple):
+    run_id: str
+    collection: str
+    created_at: float
+    verdict: str
+    answer: str | None
+    note: str | None
+    encoder: str
+    vector: Vector
+
+
+class FeedbackStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, given: StoredFeedback) -> None:
+        """Replaces the run's earlier feedback. Does nothing if the run has gone meanwhile."""
+        row = given._asdict() | {"vector": vector_to_bytes(given.vector)}
+        with self._database.transaction() as connection:
+            held = select(runs.c.id).where(runs.c.id == given.run_id).with_for_update()
+            if not connection.scalar(held):
+                return
+            self._database.insert(connection, feedback, [row], lambda new: {c: new[c] for c in row})
+            if given.answer or given.note:  # a person may have quoted any of the sources
+                used = update(run_sources).where(run_sources.c.run_id == given.run_id)
+                connection.execute(used.values(is_quoted=True))
+
+    def of(self, run_ids: Iterable[str]) -> dict[str, StoredFeedback]:
+        rows = self._database.lookup(_FEEDBACK, feedback.c.run_id, run_ids)
+        found = (
+            StoredFeedback(*row)._replace(vector=vector_from_bytes(row.vector)) for row in rows
+        )
+        return {each.run_id: each for each in found}
+
+    def judged(self, collection: str, verdict: str, most: int | None = None) -> list[str]:
+        """The ids of the runs, the last to be judged first."""
+        query = select(feedback.c.run_id).where(*_given(collection, verdict))
+        newest = query.order_by(feedback.c.created_at.desc()).limit(most)
+        return [id_ for (id_,) in self._database.rows(newest)]
+
+    def stamp(self, collection: str) -> tuple[int, float | None]:
+        """Changes whenever the approved runs do."""
+        ((count, last),) = self._database.rows(_stamp(collection))
+        return count, last
+
+
+_FEEDBACK = select(feedback)
+
+
+@lru_cache(maxsize=256)  # every query asks
+def _stamp(collection: str) -> Query:
+    totals = select(func.count(), func.max(feedback.c.created_at))
+    return totals.where(*_given(collection, "approved"))
+
+
+def _given(collection: str, verdict: str) -> list[ColumnElement[bool]]:
+    return [feedback.c.collection == collection, feedback.c.verdict == verdict]

@@ -1,0 +1,1 @@
+"""Flows: graphs of the query steps, written as data. Start at `runner.py`."""

@@ -1,0 +1,125 @@
+"""Fanning out. The host, not a model, bounds the workers, their budgets and what they return."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from semantic_text_splitter import TextSplitter
+
+from core.errors import DeadlinePassed, ModelError, StoreError, TriviumError
+from core.text.citations import cited_numbers, marks, without_marks
+from core.text.terms import estimate_tokens
+from router.evidence import Evidence
+from router.flows.format import FanOutStep
+from router.plain_path import take_plain_path
+from router.response import Attempt, Notice, Worker
+from router.steps import Steps
+from router.tasks import together
+
+_SHARE_OF_TIME = 0.7  # of what is left, so that a worker that hangs leaves time for the answer
+_MOST_CITED = 6
+
+
+class Task(NamedTuple):
+    question: str | None
+    """None for a worker that takes the run's own question down one route."""
+    route: str
+
+
+class Outcome(NamedTuple):
+    worker: Worker
+    """Its conclusion cites its own evidence."""
+    evidence: Evidence
+    warnings: Sequence[Notice] = ()
+    failure: TriviumError | None = None
+
+
+async def dispatch(tasks: Sequence[Task], step: FanOutStep, steps: Steps) -> list[Outcome]:
+    """Raises only if every worker fails. Workers take the plain path, so none can dispatch more."""
+    trace = steps.trace
+    slots = asyncio.Semaphore(step.concurrency or len(tasks))
+    timeout_s, first = trace.seconds_left * _SHARE_OF_TIME, len(trace.workers) + 1
+    workers = []
+    for number, task in enumerate(tasks, first):
+        ledger = trace.ledger.share(len(tasks) + 1)  # one share is kept for the answer
+        own = trace.for_worker(f"worker {number}", ledger, timeout_s)
+        workers.append(steps.for_worker(own, task.question, task.route))
+    outcomes = await together(
+        _supervise(worker, task, step, slots) for worker, task in zip(workers, tasks, strict=True)
+    )
+    trace.add_stages_of([worker.trace for worker in workers])
+    for worker, *_ in outcomes:
+        trace.workers.append(uncited(worker))
+        trace.attempts.append(Attempt(route=worker.route, support=worker.support))
+    if outcomes[0].failure and all(outcome.failure for outcome in outcomes):
+        raise outcomes[0].failure
+    for notice in (notice for outcome in outcomes for notice in outcome.warnings):
+        trace.warn(notice.code, notice.message)
+    return outcomes
+
+
+def uncited(worker: Worker) -> Worker:
+    """A conclusion's marks mean something only while the run's evidence is what was merged."""
+    conclusion = worker.conclusion and without_marks(worker.conclusion)
+    return worker.model_copy(update={"conclusion": conclusion})
+
+
+async def _supervise(
+    steps: Steps, task: Task, step: FanOutStep, slots: asyncio.Semaphore
+) -> Outcome:
+    trace, question = steps.trace, task.question or steps.search.probe.question.text
+    worker = Worker(name=str(trace.worker), question=question, route=task.route, status="failed")
+    try:
+        async with asyncio.timeout(trace.seconds_left), slots:
+            with trace.step(worker.name, "worker"):
+                work = _conclude(steps, worker, step) if task.question else _gather(steps, worker)
+                return await work
+    except (ModelError, StoreError, TimeoutError) as error:
+        late = DeadlinePassed("A worker ran out of time. Try again, or raise budget.timeout_s.")
+        failure = late if isinstance(error, TimeoutError) else error
+    finally:
+        trace.ledger.is_closed = True
+    notice = Notice(code="worker_failed", message=f"{_subject(worker)} failed. {failure}")
+    route = trace.route if trace.attempts else task.route
+    failed = worker.model_copy(update={"error": str(failure), "route": route})
+    return Outcome(failed, Evidence(()), [notice], failure)
+
+
+async def _gather(steps: Steps, worker: Worker) -> Outcome:
+    with steps.trace.step("retrieve"):
+        has_run = await steps.retrieve(worker.route)
+    if not has_run and (outage := steps.search.probe.scope.graph_outage):
+        raise outage
+    evidence = steps.trace.evidence
+    done = worker.model_copy(update={"status": "retrieved"})
+    return Outcome(done, evidence, evidence.warnings)
+
+
+async def _conclude(steps: Steps, worker: Worker, step: FanOutStep) -> Outcome:
+    response = await take_plain_path(steps)
+    warnings = [
+        Notice(code=each.code, message=f"{_subject(worker)}: {each.message}")
+        for each in response.warnings
+    ]
+    answer = response.answer
+    if answer and response.computation:
+        answer = answer.rpartition("\n")[0]  # the last line only puts the plan in words
+    conclusion = answer and _capped(answer, step.max_conclusion_tokens)
+    if conclusion != answer:
+        message = f"{_subject(worker)}: its conclusion was cut to fit max_conclusion_tokens."
+        warnings.append(Notice(code="conclusion_cut", message=message))
+    outcome = response.model_dump(include={"status", "route"}) | {"conclusion": conclusion}
+    outcome["support"] = response.routing.attempts[-1].support
+    return Outcome(worker.model_copy(update=outcome), steps.trace.evidence, warnings)
+
+
+def _capped(answer: str, max_tokens: int) -> str:
+    cited = cited_numbers(answer)
+    if estimate_tokens(without_marks(answer)) <= max_tokens and len(cited) <= _MOST_CITED:
+        return answer
+    kept = TextSplitter.from_callback(estimate_tokens, max_tokens).chunks(answer)[0]
+    return f"{without_marks(kept)} … {marks((cited_numbers(kept) or cited)[:_MOST_CITED])}"
+
+
+def _subject(worker: Worker) -> str:
+    return f"{worker.name.capitalize()} ({worker.question[:80]!r})"

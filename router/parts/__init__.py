@@ -1,0 +1,1 @@
+"""A many-sided question, split into questions that each stand alone."""

@@ -1,0 +1,51 @@
+"""A conversation is its runs. It belongs to one key and one collection."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from core.documents import digest
+from core.reach import Reach
+from core.stores.runs import RunFilter, RunStore
+from core.text.terms import terms
+from router.request import MAX_TURNS, QueryRequest, Turn
+from router.settings import MAX_QUERY_CHARACTERS
+
+_KEYLESS = "no key"
+
+
+class Earlier(NamedTuple):
+    run_id: str
+    turn: Turn
+
+
+def owner_of(request: QueryRequest, reach: Reach) -> str | None:
+    return (reach.key or _KEYLESS) if request.conversation_id or request.history else None
+
+
+def conversation_of(collection: str, conversation_id: str | None, reach: Reach) -> str | None:
+    return conversation_id and digest(reach.key, collection, conversation_id)[:32]
+
+
+def earlier_turns(runs: RunStore, request: QueryRequest, reach: Reach) -> list[Earlier]:
+    """Oldest first."""
+    if not (conversation := conversation_of(request.collection, request.conversation_id, reach)):
+        return []
+    found, _ = runs.newest(reach, MAX_TURNS, 0, RunFilter(conversation=conversation))
+    turns = []
+    for run in reversed(found):
+        answer = run.response["answer"]
+        turn = Turn(
+            query=run.question[:MAX_QUERY_CHARACTERS],
+            answer=answer and answer[:MAX_QUERY_CHARACTERS],
+        )
+        turns.append(Earlier(run.id, turn))
+    return turns
+
+
+def borrowed_documents(
+    runs: RunStore, earlier: Sequence[Earlier], asked: str, resolved: str | None
+) -> set[str]:
+    """Those behind the turns that lent the follow-up its words. Deleting one reaches it too."""
+    added = set(terms(resolved or "")) - set(terms(asked))
+    lenders = (id_ for id_, turn in earlier if added & set(terms(f"{turn.query} {turn.answer}")))
+    return {document_id for _, document_id, _ in runs.quoted_documents(lenders)}

@@ -1,0 +1,141 @@
+"""Records runs and reads them back. A record holds no copy of its sources' text."""
+
+import time
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from core.documents import DEFAULT_COLLECTION
+from core.errors import NotFound
+from core.reach import Reach
+from core.stores.feedback import StoredFeedback
+from core.stores.runs import RunContext, RunFilter, StoredReview, StoredRun
+from core.stores.stores import Stores
+from core.text.values import DAY_S
+from router.flows.charts import Chart, chart_of, plain_branches, plain_chart
+from router.flows.library import Flow
+from router.request import QueryRequest
+from router.response import CELLS, FlowVersion, QueryResponse, Source
+from router.runs.conversations import conversation_of, owner_of
+from router.runs.records import Feedback, Run, RunSearch, RunSummary
+from router.runs.settings import RunSettings
+from router.trace import Trace
+
+_NOT_KEPT: dict[str, Any] = {
+    "sources": {"__all__": {"text"}},
+    "computation": CELLS,
+    "precedents": True,  # other runs' answers, which a deletion would miss here
+}
+
+
+class RunHistory:
+    def __init__(self, stores: Stores, settings: RunSettings) -> None:
+        self._stores, self._keep_days = stores, settings.keep_days
+        self.is_on = settings.keep_days != 0
+
+    def record(
+        self,
+        request: QueryRequest,
+        response: QueryResponse,
+        trace: Trace,
+        borrowed: Iterable[str] = (),
+        settles: str | None = None,
+    ) -> None:
+        """`borrowed` are the documents that a follow-up's wording came from, by earlier turns."""
+        if not (self.is_on or settles):
+            return
+        steps, flow, now = trace.timeline.steps, response.flow, time.time()
+        run = StoredRun(
+            response.run_id,
+            request.collection,
+            now,
+            request.model_dump(mode="json", exclude={"history"}),
+            response.model_dump(mode="json", exclude=_NOT_KEPT),
+            trace.reach.fence,
+            flow.name if flow else None,
+            owner_of(request, trace.reach),
+            conversation_of(request.collection, request.conversation_id, trace.reach),
+            [step.model_dump(mode="json") for step in steps],
+            [step.branch for step in steps if step.branch],
+        )
+        used = trace.provenance.documents() | dict.fromkeys(borrowed, True)
+        version = (flow.version, trace.stored_flow) if flow and trace.stored_flow else None
+        review = None
+        if trace.review_id and trace.checkpoint:
+            review = StoredReview(run.id, trace.review_id, now, trace.checkpoint)
+        self._stores.runs.add(run, RunContext(used, version, review, settles))
+
+    def forget_some_expired(self) -> bool:
+        """False once there are no more."""
+        if self._keep_days is None:
+            return False
+        return self._stores.forget_some_runs(time.time() - self._keep_days * DAY_S)
+
+    def newest(
+        self, reach: Reach, limit: int, offset: int, search: RunSearch | None = None
+    ) -> tuple[list[RunSummary], int]:
+        search = search or RunSearch()
+        collection = search.collection or DEFAULT_COLLECTION
+        conversation = conversation_of(collection, search.conversation_id, reach)
+        only = RunFilter(search.flow, conversation, search.verdict)
+        runs, total = self._stores.runs.newest(reach, limit, offset, only)
+        given = self._stores.feedback.of(run.id for run in runs)
+        return [RunSummary.model_validate(_fields(run, given.get(run.id))) for run in runs], total
+
+    def find(self, run_id: str, reach: Reach) -> StoredRun:
+        if run := self._stores.runs.find(run_id, reach):
+            return run
+        raise NotFound(
+            f"There is no run {run_id[:80]!r}. GET /runs and `trivium runs list` list them."
+        )
+
+    def get(self, run_id: str, reach: Reach) -> Run:
+        run = self.find(run_id, reach)
+        response = recorded_response(run)
+        attempts = response.routing.attempts
+        fields = _fields(run, self._stores.feedback.of([run.id]).get(run.id)) | {
+            "request": run.request,
+            "sources": self.with_text(run.collection, response.sources, reach),
+            "chart": self.chart(response.flow),
+            "branches": run.branches if run.flow else plain_branches(response.status, attempts),
+            "steps": _without_decisions(run.steps) if response.review_id else run.steps,
+        }
+        return Run.model_validate(fields)
+
+    def with_text(self, name: str, sources: Sequence[Source], reach: Reach) -> list[Source]:
+        """A recorded run's sources, filled in from the passages that are still there."""
+        catalog, where = self._stores.catalog, reach.narrowed()
+        collection, ids = catalog.find_collection(name), (int(s.passage_id, 16) for s in sources)
+        held = catalog.passages(collection, ids).values() if collection else ()
+        texts = {p.public_id: p.text for p in held if where.admits(p.document_id, p.metadata)}
+        return [s.model_copy(update={"text": texts.get(s.passage_id, "")}) for s in sources]
+
+    def flow(self, version: FlowVersion) -> Flow:
+        return Flow.model_validate(self._stores.runs.flow_version(version.version))
+
+    def chart(self, version: FlowVersion | None) -> Chart:
+        if version is None:
+            return plain_chart()
+        return chart_of(self.flow(version)).model_copy(update={"version": version.version})
+
+
+def recorded_response(run: StoredRun) -> QueryResponse:
+    sources = [source | {"text": ""} for source in run.response["sources"]]
+    return QueryResponse.model_validate(run.response | {"sources": sources})
+
+
+def _without_decisions(steps: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Until it has been reviewed, a decision is the reviewer's alone to see."""
+    return [step | {"note": None} if step["kind"] in ("rule", "decide") else step for step in steps]
+
+
+def _fields(run: StoredRun, given: StoredFeedback | None) -> dict[str, object]:
+    feedback = given and Feedback.model_validate(
+        {name: getattr(given, name) for name in Feedback.model_fields}
+    )
+    return run.response | {
+        "created_at": datetime.fromtimestamp(run.created_at, UTC),
+        "collection": run.collection,
+        "query": run.request["query"],
+        "feedback": feedback,
+    }

@@ -1,0 +1,86 @@
+"""Runs, feedback and reviews, as the API shows them."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from core.documents import CollectionName
+from core.validation import Strict, Text
+from router.flows.charts import Chart
+from router.flows.values import Value
+from router.request import FLOW_NAME, QueryRequest, ShortText
+from router.response import Decided, FlowVersion, Latency, Part, QueryResponse, Source, Usage
+from router.timeline import StepRecord
+
+Verdict = Literal["approved", "rejected"]
+
+
+class Opinion(Strict):
+    verdict: Verdict
+    answer: Text | None = Field(None, min_length=1, max_length=20_000)
+    """The right answer, if the run's isn't quite it."""
+    note: ShortText | None = None
+
+
+class Feedback(Opinion):
+    created_at: datetime
+
+
+class RunSearch(Strict):
+    collection: CollectionName | None = None
+    flow: str | None = Field(None, pattern=FLOW_NAME)
+    conversation_id: ShortText | None = None
+    """One of your key's, in `collection`."""
+    verdict: Verdict | None = None
+
+
+class RunSummary(Part):
+    run_id: str
+    created_at: datetime
+    collection: str
+    query: str
+    status: str
+    route: str
+    answer: str | None
+    usage: Usage
+    latency_ms: Latency
+    flow: FlowVersion | None = None
+    conversation_id: str | None = None
+    feedback: Feedback | None = None
+
+
+class Run(QueryResponse):
+    """A response as it was sent. A source's `text` is empty if its passage is gone."""
+
+    created_at: datetime
+    collection: str
+    query: str
+    request: QueryRequest
+    feedback: Feedback | None
+    chart: Chart
+    """Of the flow as it was then, or of the plain query path."""
+    branches: list[str]
+    """The ids of the chart's branches that were taken, in order."""
+    steps: list[StepRecord]
+
+
+class Review(Part):
+    id: str
+    run_id: str
+    created_at: datetime
+    collection: str
+    flow: FlowVersion
+    step: str
+    query: str
+    inputs: dict[str, Value]
+    draft: str | None
+    support: float | None
+    decision: Decided | None
+    options: list[str]
+    """The choices that an edit may make in the decision's place."""
+    sources: list[Source]
+    notes: list[str]
+    """Why earlier drafts were sent back."""
+    rejections_left: int
+    """At 0, a rejection ends the run."""

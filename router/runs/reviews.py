@@ -1,0 +1,72 @@
+"""The runs that wait for a review."""
+
+import time
+from datetime import UTC, datetime
+
+from core.errors import Conflict, NotFound
+from core.reach import Reach
+from core.stores.runs import RunStore, StoredReview, StoredRun
+from core.text.citations import cited_numbers
+from router.flows.format import ReviewStep, branch_id
+from router.flows.pausing import Checkpoint, Pause
+from router.request import QueryRequest
+from router.runs.history import RunHistory, recorded_response
+from router.runs.records import Review
+from router.timeline import StepRecord
+
+
+class Reviews:
+    def __init__(self, store: RunStore, history: RunHistory) -> None:
+        self._store, self._history = store, history
+
+    def waiting(self, reach: Reach, limit: int, offset: int) -> tuple[list[Review], int]:
+        found, total = self._store.paused(reach, limit, offset)
+        return [self._shown(self._pause(*each), each[1], reach) for each in found], total
+
+    def find(self, review_id: str, reach: Reach) -> Pause:
+        run_id = review_id.partition("-")[0]
+        found, _ = self._store.paused(reach, 1, 0, run_id) if run_id else ([], 0)
+        if found and found[0][1].id == review_id:
+            return self._pause(*found[0])
+        run = self._store.find(run_id, reach.model_copy(update={"key": None}))
+        if run and any(step["kind"] == "review" for step in run.steps):
+            now = f"waits as {found[0][1].id}" if found else f"is {run.response['status']}"
+            raise Conflict(f"Review {review_id[:80]} has been settled already. Its run {now}.")
+        raise NotFound(f"There is no review {review_id[:80]!r}. GET /reviews lists them.")
+
+    def _pause(self, run: StoredRun, review: StoredReview) -> Pause:
+        response = recorded_response(run)
+        assert response.flow
+        return Pause(
+            review.id,
+            self._history.flow(response.flow),
+            QueryRequest.model_validate(run.request),
+            response,
+            [StepRecord.model_validate(step) for step in run.steps],
+            Checkpoint.model_validate(review.checkpoint),
+            max(time.time() - review.created_at, 0) * 1000,
+        )
+
+    def _shown(self, pause: Pause, review: StoredReview, reach: Reach) -> Review:
+        state, request, response = pause.checkpoint.state, pause.request, pause.response
+        step, answer = pause.flow.definition.steps[state.step], state.answer
+        assert response.flow and isinstance(step, ReviewStep)
+        cited = cited_numbers(answer.text) if answer else []
+        sources = self._history.with_text(request.collection, response.sources, reach)
+        return Review(
+            id=review.id,
+            run_id=review.run_id,
+            created_at=datetime.fromtimestamp(review.created_at, UTC),
+            collection=request.collection,
+            flow=response.flow,
+            step=state.step,
+            query=response.resolved_query or request.query,
+            inputs=state.inputs,
+            draft=answer and answer.text,
+            support=answer and answer.support,
+            decision=state.decision,
+            options=[*pause.options],
+            sources=[each.model_copy(update={"cited": each.number in cited}) for each in sources],
+            notes=state.notes,
+            rejections_left=step.max_rejections - state.taken[branch_id(state.step, 0)],
+        )

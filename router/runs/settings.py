@@ -1,0 +1,12 @@
+"""What is kept of runs, and offered again."""
+
+from pydantic import Field
+
+from core.validation import Strict
+
+
+class RunSettings(Strict):
+    keep_days: float | None = Field(None, ge=0)
+    """How long a server keeps runs, such as `90`. Unset, for good. 0 records none."""
+    precedent_similarity: float = Field(0.8, gt=0)
+    """How alike, from 0 to 1, an approved run's question must be to be offered. Over 1, none is."""

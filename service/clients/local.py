@@ -1,0 +1,90 @@
+"""The commands' way to a data folder that no server owns."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from core.documents import Document, DocumentOrigin
+from core.errors import NotFound, NotYetSearchable, StoreError
+from core.filters import Filter
+from core.progress import Progress
+from indexers.enrichment_records import Caps, EnrichEstimate, EnrichResult
+from indexers.indexer import IngestResult
+from router.flows.library import Library, load_flow
+from router.flows.pausing import Ruling
+from router.graphml import graphml
+from router.request import QueryRequest
+from router.response import QueryResponse
+from router.runs.records import Opinion, Review, Run, RunSearch, RunSummary
+from router.runs.statistics import RunStats, StatsRequest
+from router.scope import Scope
+from service.application import Application
+from service.keys import OWNER
+
+
+class LocalClient:
+    def __init__(self, application: Application) -> None:
+        self._application = application
+
+    def add(
+        self, collection: str, documents: Sequence[Document], progress: Progress
+    ) -> IngestResult:
+        return self._application.indexer.add(collection, documents, progress)
+
+    def remove(self, collection: str, ids: Sequence[str]) -> None:
+        with suppress(NotYetSearchable):  # a removal stands even if an index is down
+            self._application.indexer.update(collection, remove=ids)
+
+    def document(self, collection: str, document_id: str) -> Document | None:
+        catalog = self._application.stores.catalog
+        with suppress(NotFound):
+            return catalog.document(catalog.collection(collection), document_id)
+        return None
+
+    def origins(self, collection: str, path: str, after: str) -> list[DocumentOrigin]:
+        return self._application.stores.catalog.origins(collection, path, after)
+
+    def query(self, request: QueryRequest) -> QueryResponse:
+        stores = self._application.stores
+        stores.catalog.collection(request.collection)  # before any model loads
+        with suppress(StoreError):  # the query says what an outage means for it
+            stores.catch_up(request.collection)  # without a query's timeout: nothing else will
+        if request.route == "global":  # nor does anything else keep them current
+            stores.communities.refresh(stores.catalog.collection(request.collection))
+        response = asyncio.run(self._application.query(request))
+        with suppress(StoreError):  # a later query or server takes up what is left
+            stores.link_runs(request.collection)
+        return response
+
+    def estimate_enrichment(self, collection: str, caps: Caps) -> EnrichEstimate:
+        return self._application.enrichment(collection, caps).estimate()
+
+    def enrich(self, collection: str, caps: Caps, progress: Progress) -> EnrichResult:
+        return asyncio.run(self._application.enrichment(collection, caps).run(progress))
+
+    def graphml(self, collection: str) -> bytes:
+        stores = self._application.stores
+        return graphml(Scope(stores, stores.catalog.collection(collection), Filter()))
+
+    def try_flow(self, file: Path) -> None:
+        load_flow(file)  # before any model loads
+        self._application.engine.flows = Library(file.parent, on_trial=file)
+
+    def runs(self, search: RunSearch, limit: int) -> list[RunSummary]:
+        return self._application.runs.newest(OWNER.readable(search.collection), limit, 0, search)[0]
+
+    def run(self, run_id: str) -> Run:
+        return self._application.runs.get(run_id, OWNER.reach)
+
+    def run_stats(self, asked: StatsRequest) -> RunStats:
+        return self._application.run_stats(asked, OWNER.readable(asked.collection))
+
+    def give_feedback(self, run_id: str, opinion: Opinion) -> Run:
+        return self._application.give_feedback(run_id, opinion, OWNER.reach)
+
+    def reviews(self, collection: str | None, limit: int) -> list[Review]:
+        return self._application.reviews.waiting(OWNER.readable(collection), limit, 0)[0]
+
+    def rule(self, review_id: str, ruling: Ruling) -> QueryResponse:
+        return asyncio.run(self._application.rule(review_id, ruling))

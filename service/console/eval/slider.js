@@ -1,0 +1,67 @@
+// One threshold's slider, under bars that show the accuracy at each of its stops.
+
+import { h, put } from "../parts/dom.js";
+import { percent } from "../parts/format.js";
+import { figuresAt } from "./survey.js";
+
+/** @param {Api.Survey} survey @param {string} name @param {(changes: Api.Thresholds) => void} move */
+export function slider(survey, name, move) {
+  const steps = survey.steps[name];
+  const input = h("input", {
+    type: "range",
+    max: steps.length - 1,
+    "aria-label": name,
+    oninput: () => move({ [name]: steps[input.valueAsNumber] }),
+  });
+  const value = h("strong.figure");
+  const bars = h("div.stops", { "aria-hidden": "true" });
+  const best = survey.figures.accuracy.reduce(
+    (/** @type {number} */ most, each) => Math.max(most, each ?? 0),
+    0,
+  );
+
+  /** @param {Api.Thresholds} thresholds */
+  function show(thresholds) {
+    input.valueAsNumber = steps.indexOf(thresholds[name]);
+    input.ariaValueText = value.textContent = worded(thresholds[name]);
+    put(
+      bars,
+      steps.map((step) => bar({ ...thresholds, [name]: step }, step === thresholds[name])),
+    );
+  }
+
+  /** @param {Api.Thresholds} thresholds @param {boolean} isCurrent */
+  function bar(thresholds, isCurrent) {
+    const accuracy = figuresAt(survey, thresholds)?.accuracy ?? null;
+    const title = `${worded(thresholds[name])}: ${percent(accuracy)}`;
+    return h(isCurrent ? "span.is-current" : "span", {
+      title,
+      "--share": (accuracy ?? 0) / (best || 1),
+    });
+  }
+
+  const element = h(
+    "div.slider",
+    { "data-route": name.replace(/_threshold$/, "") },
+    h(
+      "div.spread",
+      h("code", name),
+      h("span", h("span.note", `yours: ${worded(survey.current[name])}`), value),
+    ),
+    bars,
+    input,
+    h("p.note", meaningOf(name)),
+  );
+  return { element, show };
+}
+
+/** No probability reaches a threshold above 1. @param {number} threshold */
+function worded(threshold) {
+  return threshold > 1 ? "never" : String(threshold);
+}
+
+/** @param {string} name */
+function meaningOf(name) {
+  if (name === "min_support") return "A weaker answer escalates, and at the end abstains.";
+  return `Lower sends more questions to ${name.replace(/_threshold$/, "")}.`;
+}

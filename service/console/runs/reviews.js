@@ -1,0 +1,133 @@
+// The runs that wait for a person, oldest first.
+
+import { sourceList } from "../ask/evidence.js";
+import { decisionPanel } from "../ask/flow-results.js";
+import { withCitations } from "../parts/citations.js";
+import { promptDialog } from "../parts/dialog.js";
+import { field, h, pairs } from "../parts/dom.js";
+import { ago, counted, dotted, probability } from "../parts/format.js";
+import { pagedList } from "../parts/lists.js";
+import { emptyState, remarks, report, tell } from "../parts/states.js";
+import { addressOfRun } from "../shell/address.js";
+import { post, url } from "../shell/api.js";
+
+/** @typedef {(ruling: { decision: string, answer?: string, choice?: string, note?: string }) => Promise<void>} Rule */
+
+const PAGE = 10;
+const OUTCOMES = new Map([
+  ["answered", "The run has answered."],
+  ["abstained", "The run ended without an answer."],
+  ["pending_review", "The run tried again, and waits for another review."],
+]);
+
+/** @param {string} collection */
+export function reviewQueue(collection) {
+  const list = pagedList("reviews", PAGE, (/** @type {{ reviews: Api.Review[] }} */ { reviews }) =>
+    reviews.length
+      ? h(
+          "div.stack",
+          reviews.map((each) => reviewCard(each, show)),
+        )
+      : none(),
+  );
+
+  function show() {
+    list.show({ collection });
+  }
+
+  return { element: list.element, show };
+}
+
+/** @param {Api.Review} review @param {() => void} onRuled */
+function reviewCard(review, onRuled) {
+  const { collection, query, draft, sources, support, decision, notes } = review;
+
+  /** @type {Rule} */
+  async function rule(ruling) {
+    const { status } = await post(url`reviews/${review.id}`, ruling);
+    tell(OUTCOMES.get(status) ?? `The run is ${status}.`);
+    onRuled();
+  }
+
+  const approve = () => report(() => rule({ decision: "approve" }));
+  const about = [
+    review.flow.name,
+    ago(review.created_at),
+    support !== null && `support ${probability(support)}`,
+  ];
+  return h(
+    "article.card.review",
+    { "aria-label": query },
+    h(
+      "header",
+      h("h2.title", h("a.link", { href: addressOfRun(collection, review.run_id) }, query)),
+      h("p.note", dotted(...about)),
+    ),
+    pairs(review.inputs),
+    decision && decisionPanel(decision),
+    draft && h("p.answer.draft", withCitations(collection, draft, sources)),
+    !draft &&
+      !decision &&
+      h("p.answer.draft.is-absent", "No draft was written. Edit to give the answer."),
+    remarks("warn", notes),
+    sources.length > 0 &&
+      h(
+        "details",
+        { open: true },
+        h("summary", counted(sources.length, "source")),
+        sourceList(collection, sources, () => `${query} ${draft ?? ""}`),
+      ),
+    h(
+      "div.actions",
+      (draft || decision) && h("button.primary", { onclick: approve }, "Approve"),
+      h("button", { onclick: () => edit(review, rule) }, "Edit"),
+      h("button", { onclick: () => reject(review, rule) }, "Reject"),
+    ),
+  );
+}
+
+/** @param {Api.Review} review @param {Rule} rule */
+function edit({ draft, decision, options }, rule) {
+  const answer = (draft || !decision) && h("textarea", { required: true, rows: 5 }, draft);
+  const choice =
+    decision &&
+    h(
+      "select",
+      options.map((name) => h("option", { value: name, selected: name === decision.choice }, name)),
+    );
+  const submit = () =>
+    rule({ decision: "edit", answer: answer ? answer.value : undefined, choice: choice?.value });
+  promptDialog(
+    { title: "Edit and approve", action: "Approve", submit },
+    choice && field("Choice", choice),
+    answer && field("Answer, in which [1] cites source 1", answer),
+  );
+}
+
+/** @param {Api.Review} review @param {Rule} rule */
+function reject({ rejections_left }, rule) {
+  const note = h("textarea", { required: true, rows: 3 });
+  const submit = () => rule({ decision: "reject", note: note.value });
+  promptDialog(
+    { title: "Send it back", action: "Reject", submit },
+    field("What is wrong", note),
+    h(
+      "p.note",
+      rejections_left
+        ? "The run goes back a step, and tries again."
+        : "It has no tries left, so this ends the run.",
+    ),
+  );
+}
+
+function none() {
+  return emptyState(
+    "Nothing is waiting for a review",
+    h(
+      "p",
+      "A flow with a review step, such as ",
+      h("code", "reviewed"),
+      ", pauses here when it is unsure.",
+    ),
+  );
+}

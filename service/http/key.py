@@ -1,0 +1,32 @@
+"""`GET /key`: what the caller may do, so that a client offers only that."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel, ConfigDict
+
+from service.http.guard import CurrentCaller
+from service.keys import Role
+
+routes = APIRouter(tags=["keys"])
+
+
+class OwnKey(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    name: str | None
+    """Null on a server with no keys."""
+    role: Role
+    collections: list[str] | None
+    """Null if it reaches them all."""
+    has_filter: bool
+
+
+@routes.get("/key")
+async def get_key(caller: CurrentCaller) -> OwnKey:
+    """The key that this request was sent with."""
+    reach = caller.reach
+    return OwnKey(
+        name=caller.name,
+        role=caller.role,
+        collections=reach.collections,
+        has_filter=reach.filter is not None,
+    )

@@ -1,0 +1,1 @@
+"""The Model Context Protocol: one set of tools, served over stdio and over HTTP."""

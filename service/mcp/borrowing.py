@@ -1,0 +1,73 @@
+"""Uses a data folder that no server owns, under the keys that a server would ask for."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, suppress
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from core.errors import StoreError
+from service.application import Application, Models, open_application
+from service.config import Config
+from service.keys import OWNER, Caller, Key, Keyring, new_secret
+from service.mcp.tools import Access
+from service.quotas import RateLimiter
+
+
+class BorrowedFolder:
+    """Held only while a call runs: an editor left open must not lock out `ingest` or `serve`."""
+
+    def __init__(self, config: Config, path: Path, models: Models) -> None:
+        self._config, self._path, self._models = config, path, models
+        self._rates = RateLimiter()
+        self._calls = 0
+        self._application: Application | None = None
+        self._held = ExitStack()
+        self._in_turn = ThreadPoolExecutor(1)  # so a closing can't overtake an opening
+
+    @asynccontextmanager
+    async def access(self, key: str) -> AsyncIterator[Access]:
+        caller = self._identify(key)
+        self._rates.count(caller)
+        self._calls += 1
+        try:
+            yield Access(await asyncio.wrap_future(self._in_turn.submit(self._open)), caller)
+        finally:
+            self._calls -= 1
+            if not self._calls:
+                await asyncio.shield(asyncio.wrap_future(self._in_turn.submit(self._close)))
+
+    def _identify(self, offered: str) -> Caller:
+        keys = self._config.server.keys
+        return Keyring([*map(_unmatchable_if_unset, keys)]).identify(offered) if keys else OWNER
+
+    def _open(self) -> Application:
+        if self._application is None:
+            self._models.load()  # first, since a download would hold the folder for minutes
+            opened = open_application(self._config, self._path, self._models)
+            self._application = self._held.enter_context(opened)
+            _catch_up(self._application)
+        return self._application
+
+    def _close(self) -> None:
+        self._application = None
+        self._held.close()
+
+
+def _catch_up(application: Application) -> None:
+    """What a server does in the background."""
+    stores = application.stores
+    with suppress(StoreError):  # the call says what an outage means for it
+        stores.keep_up()
+        for collection in stores.catalog.every_collection():
+            if stores.communities.cursor(collection) is not None:
+                stores.communities.refresh(collection)
+
+
+def _unmatchable_if_unset(key: Key) -> Key:
+    """A server needs every key's variable. This process is usually given only its own."""
+    if key.secret or key.key_sha256:
+        return key
+    return key.model_copy(update={"key": SecretStr(new_secret())})

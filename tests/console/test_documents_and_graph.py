@@ -1,0 +1,134 @@
+import re
+from itertools import combinations
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.console.browsing import (
+    HOSTILE,
+    PHONE,
+    button,
+    drop,
+    fits_its_width,
+    open_screen,
+    panel,
+    tab_to,
+)
+
+pytestmark = pytest.mark.browser
+
+
+def ids_in(api, collection):
+    listed = api.get("/documents", params={"collection": collection}).json()
+    return [document["id"] for document in listed["documents"]]
+
+
+def test_a_dropped_folder_fills_a_new_collection_and_its_bad_file_is_named(
+    page, visit, api, tmp_path
+):
+    (folder := tmp_path / "notes" / "hr").mkdir(parents=True)
+    (folder / "leave.md").write_text(f"# Leave\n\nStaff get 28 days. {HOSTILE}")
+    (folder / "<b>scan.png").write_bytes(b"\x89PNG")
+    (folder / ".hidden.txt").write_text("Not for the index.")
+    visit("documents")
+    button(page, "New collection").click()
+    page.keyboard.type("笔记\n")
+    expect(page.get_by_text("No documents yet")).to_be_visible()
+    drop(page, folder.parent)
+    expect(panel(page, "Jobs")).to_contain_text("1 added · 1 failed")
+    expect(panel(page, "Jobs")).to_contain_text("notes/hr/<b>scan.png is of a type")
+    button(page, "Leave").click()
+    expect(page.get_by_role("dialog")).to_contain_text(HOSTILE)
+    assert ids_in(api, "笔记") == ["notes/hr/leave.md"]
+
+
+def test_a_file_dropped_by_itself_can_replace_its_namesake_in_a_folder(
+    page, visit, api, collection, tmp_path
+):
+    (file := tmp_path / "leave.md").write_text("Staff get 30 days.")
+    before = ids_in(api, collection)
+    visit("documents")
+    drop(page, file)
+    expect(page.get_by_role("dialog")).to_contain_text("Replace policies/leave.md")
+    button(page.get_by_role("dialog"), "Continue").click()
+    expect(panel(page, "Jobs")).to_contain_text("1 replaced")
+    assert ids_in(api, collection) == before
+
+    drop(page, file)
+    page.get_by_role("dialog").get_by_role("combobox").select_option("leave.md")
+    button(page.get_by_role("dialog"), "Continue").click()
+    expect(panel(page, "Jobs")).to_contain_text("1 added")
+    assert set(ids_in(api, collection)) == {*before, "leave.md"}
+
+
+def test_deleting_asks_first_and_steps_back_from_an_emptied_page(page, api):
+    documents = [{"id": f"{n:02}/{'long' * 30}", "text": "The same text."} for n in range(26)]
+    api.post("/documents", json={"collection": "many", "documents": documents})
+    page.set_viewport_size(PHONE)
+    open_screen(page, "many", "documents")
+    button(page, "Next").click()
+    last = button(page, f"Delete {documents[-1]['id']}")
+    last.click()
+    page.keyboard.press("Escape")
+    assert len(ids_in(api, "many")) == 26
+    last.click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(page.get_by_role("row")).to_have_count(1 + 25)
+    assert len(ids_in(api, "many")) == 25
+    assert fits_its_width(page)
+
+    button(page, "Delete collection").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(page.get_by_text("No documents yet")).to_be_visible()
+
+
+def test_a_long_document_opens_a_part_at_a_time(page, api):
+    text = f"The start.{' ' * 40_000}The end."
+    api.post("/documents", json={"collection": "long", "documents": [{"id": "a", "text": text}]})
+    open_screen(page, "long", "documents")
+    button(page, "a").click()
+    expect(page.get_by_role("dialog")).to_contain_text("The start.")
+    expect(page.get_by_role("dialog")).not_to_contain_text("The end.")
+    button(page, "Show later text").click()
+    expect(page.get_by_role("dialog")).to_contain_text("The end.")
+
+
+def test_by_keyboard_an_entity_is_found_and_its_neighbours_are_expanded(page, visit):
+    page.set_viewport_size(PHONE)
+    visit("graph")
+    tab_to(page, page.get_by_role("searchbox"))
+    page.keyboard.type("kestr\n")
+    network = page.get_by_role("group", name="Network")
+    tab_to(page, network.get_by_role("link", name="Nordvik Marine"))
+    expect(network).not_to_contain_text("Ingrid Solheim")
+    page.keyboard.press("Enter")
+    expect(network).to_contain_text(re.compile("Kestrel.*Ingrid Solheim"))
+    boxes = [link.bounding_box() for link in network.get_by_role("link").all()]
+    assert not any(overlap(*pair) for pair in combinations(boxes, 2))
+    assert fits_its_width(page)
+
+
+def overlap(a, b):
+    sides = ("x", "width"), ("y", "height")
+    return all(a[at] < b[at] + b[size] and b[at] < a[at] + a[size] for at, size in sides)
+
+
+def test_facts_and_communities_open_their_sources(page, visit):
+    visit("graph/entity/OPS-77")
+    panel(page, "Facts").get_by_role("button", name="Teodor Vasko").click()
+    expect(page.locator("mark")).to_contain_text("Teodor Vasko")
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="Communities").click()
+    button(page.get_by_role("article").filter(has_text="Nordvik"), "Source 1").click()
+    expect(page.locator("mark")).to_be_visible()
+
+
+def test_an_unknown_entity_and_an_empty_collection_say_what_to_do(page, visit):
+    page.faults.expect_status(404)
+    visit("graph/entity/Nobody%")
+    expect(page.get_by_role("alert")).to_contain_text("no entity 'Nobody%'")
+    page.get_by_role("searchbox").fill("zzz")
+    expect(page.get_by_text("No entity's name holds “zzz”.")).to_be_visible()
+    open_screen(page, "empty", "graph")
+    page.get_by_role("link", name="Add documents").click()
+    expect(page.get_by_text("trivium ingest FOLDER --collection empty")).to_be_visible()
