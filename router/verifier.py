@@ -8,7 +8,7 @@ from core.models.network import Network, sigmoid
 from core.text.citations import cited_numbers, marks, without_marks
 from core.text.terms import terms
 from router.answer_forms import is_yes_or_no
-from router.decision import Signals, general_chances
+from router.decision import Signals, general_chances, wants_summary
 from router.paths.search import PathSearch
 from router.support import feature_row
 from router.synthesis.draft import Assignment, Draft
@@ -31,8 +31,12 @@ class Verifier:
         chain = general_chances(signals.probabilities)["graph"]
         scored = ((draft, self._support(draft, assignment, search, chain)) for draft in drafts)
         draft, support = max(scored, key=lambda pair: pair[1], default=(None, 0.0))
+        is_summary = assignment.wants_summary
+        if assignment.evidence.themes and "global" in signals.probabilities:
+            # Themes are listed whatever was asked, so only the question can say that they fit.
+            is_summary = wants_summary(signals.probabilities)
         # The networks learned from questions that were asked of the right collection.
-        return draft, round(support * (1 if assignment.wants_summary else signals.relatedness), 4)
+        return draft, round(support * (1 if is_summary else signals.relatedness), 4)
 
     def _support(
         self, draft: Draft, assignment: Assignment, search: PathSearch, graph_chance: float

@@ -90,3 +90,12 @@ def test_many_themes_are_mapped_at_once_within_the_budget(open_app, ask, llm, re
     assert whole.usage.llm_calls > 2 and whole.sources[0].cited
     small = ask(app, THEMES, route="global", budget={"max_tokens": 2000})
     assert small.status == "answered" and len(small.sources) < len(whole.sources)
+
+
+def test_themes_are_no_support_for_a_plain_question_on_another_subject(open_app, ask):
+    app = open_app(DOCUMENTS)
+    themes, plain = (
+        ask(app, question, route="global")
+        for question in (THEMES, "Which river flows through Budapest?")
+    )
+    assert plain.routing.attempts[0].support < 0.15 < themes.routing.attempts[0].support
