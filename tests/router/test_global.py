@@ -94,8 +94,7 @@ def test_many_themes_are_mapped_at_once_within_the_budget(open_app, ask, llm, re
 
 def test_themes_are_no_support_for_a_plain_question_on_another_subject(open_app, ask):
     app = open_app(DOCUMENTS)
-    themes, plain = (
-        ask(app, question, route="global")
-        for question in (THEMES, "Which river flows through Budapest?")
-    )
+    question = "Who wrote Hamlet?"
+    assert ask(app, question).route != "global"
+    themes, plain = (ask(app, each, route="global") for each in (THEMES, question))
     assert plain.routing.attempts[0].support < 0.15 < themes.routing.attempts[0].support
