@@ -60,8 +60,10 @@ class HeldOut:
             with tempfile.TemporaryDirectory(dir=self._kept) as scratch:
                 left_out = shutil.ignore_patterns(f"{name}.csv")
                 data = shutil.copytree(_TRAINING, Path(scratch, "data"), ignore=left_out)
-                start = self._path_scorers_without(name) if name == _WHOLLY_LEARNED else _SHIPPED
-                weights = shutil.copytree(start, Path(scratch, "weights"))
+                # What isn't fitted again here, the model of meaning, saw none of these suites.
+                weights = shutil.copytree(_SHIPPED, Path(scratch, "weights"))
+                if name == _WHOLLY_LEARNED:
+                    shutil.copytree(self._path_scorers_without(name), weights, dirs_exist_ok=True)
                 Training(data, weights).refit()
                 weights.rename(folder)
         return folder
