@@ -1,6 +1,6 @@
 """How often `global` and `facts` are chosen, and how often a newer passage overrules an older.
 
-python -m benchmarks.specialists benchmarks/suites/* suites/softworks suites/museum suites/dianchi
+python -m benchmarks.specialists benchmarks/suites/{tables,themes} suites/{softworks,museum}
 """
 
 import asyncio

@@ -24,6 +24,8 @@ _BLEND = 0.62  # for both logits and the bias, fitted on cross-validated trainin
 _READABLE = 0.8
 # Tuned on softworks, squad2, and other questions about the `themes` corpus than those reported.
 _IF_NOTHING_HOLDS_IT, _PER_RARE_WORD = 60, 2.7
+# No passage holds an off-topic question's words either. Cross-validated on training questions.
+_VAGUEST = 10
 
 
 class Meaning(BaseModel):
@@ -79,7 +81,7 @@ def _vagueness(probe: Probe) -> float:
         sum(question.rarity[t] for t, bit in question.bits.items() if bit & topic & match.mask)
         for match in probe.ranked[:10]
     )
-    return _IF_NOTHING_HOLDS_IT * math.exp(-_PER_RARE_WORD * max(held, default=0))
+    return min(_IF_NOTHING_HOLDS_IT * math.exp(-_PER_RARE_WORD * max(held, default=0)), _VAGUEST)
 
 
 def with_specialists(general: Mapping[str, float], odds: Mapping[str, float]) -> dict[str, float]:

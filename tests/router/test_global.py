@@ -98,3 +98,13 @@ def test_themes_are_no_support_for_a_plain_question_on_another_subject(open_app,
     assert ask(app, question).route != "global"
     themes, plain = (ask(app, each, route="global") for each in (THEMES, question))
     assert plain.routing.attempts[0].support < 0.15 < themes.routing.attempts[0].support
+
+
+def test_words_that_no_passage_holds_do_not_make_a_plain_question_global(open_app, ask):
+    app = open_app(DOCUMENTS)
+    for question in (
+        "Which river flows through Budapest?",
+        "Where do penguins live?",
+        "企鹅吃什么？",
+    ):
+        assert ask(app, question).status == "abstained", question
