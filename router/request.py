@@ -37,6 +37,12 @@ class Turn(Strict):
     query: ShortText
     answer: ShortText | None = None
 
+    @classmethod
+    def cut_to_fit(cls, query: str, answer: str | None) -> Self:
+        return cls(
+            query=query[:MAX_QUERY_CHARACTERS], answer=answer and answer[:MAX_QUERY_CHARACTERS]
+        )
+
 
 class QueryRequest(Strict):
     model_config = ConfigDict(

@@ -4,6 +4,7 @@ import math
 import re
 import threading
 import unicodedata
+from collections.abc import Set
 from functools import lru_cache
 from importlib.resources import files
 from itertools import pairwise
@@ -86,3 +87,8 @@ def estimate_tokens(text: str) -> int:
 def stem(word: str) -> str:
     with _stemmer_lock:
         return str(_stemmer.stemWord(word))
+
+
+def overlap(one: Set[object], other: Set[object]) -> float:
+    """Jaccard's index, and 0 for two empty sets."""
+    return len(one & other) / (len(one | other) or 1)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.cluster import AgglomerativeClustering
 
 from core.models.encoder import Encoder
-from core.text.terms import terms, words
+from core.text.terms import overlap, terms, words
 from router.flows.templates import names_in
 from router.response import Worker
 
@@ -57,8 +57,8 @@ def like_parts(parts: Sequence[PlannedPart], encoder: Encoder) -> list[list[Plan
 
 
 def overlaps(sets: Sequence[set[Item]]) -> NDArray[np.float64]:
-    """Jaccard's index of each pair."""
-    return np.array([[len(a & b) / (len(a | b) or 1) for a in sets] for b in sets])
+    """Of each pair."""
+    return np.array([[overlap(a, b) for a in sets] for b in sets])
 
 
 def _likeness(wordings: Sequence[str], encoder: Encoder) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.errors import InvalidInput
 from core.models.encoder import Encoder
-from core.text.terms import phrase, terms
+from core.text.terms import overlap, phrase, terms
 from eval.procedures.approved import ApprovedRun
 from eval.procedures.grouping import PlannedPart, clusters, like_parts, overlaps
 from eval.procedures.subjects import candidates, masked
@@ -68,8 +68,8 @@ def _nearest(tasks: Sequence[Task], like: str, encoder: Encoder) -> Task:
     wanted, asked = encoder.encode_query(like) * encoder.familiarity(like), set(terms(like))
 
     def likeness(question: str) -> float:
-        shared = overlaps([asked, set(terms(question))])[0, 1]
-        return float(max(encoder.encode_query(question) @ wanted, shared))
+        shared = overlap(asked, set(terms(question)))
+        return max(float(encoder.encode_query(question) @ wanted), shared)
 
     scores = [np.mean([likeness(question) for question in _bare(task)]) for task in tasks]
     if max(scores) < _LEAST_NEARNESS:

@@ -8,7 +8,6 @@ from core.reach import Reach
 from core.stores.runs import RunFilter, RunStore
 from core.text.terms import terms
 from router.request import MAX_TURNS, QueryRequest, Turn
-from router.settings import MAX_QUERY_CHARACTERS
 
 _KEYLESS = "no key"
 
@@ -31,15 +30,10 @@ def earlier_turns(runs: RunStore, request: QueryRequest, reach: Reach) -> list[E
     if not (conversation := conversation_of(request.collection, request.conversation_id, reach)):
         return []
     found, _ = runs.newest(reach, MAX_TURNS, 0, RunFilter(conversation=conversation))
-    turns = []
-    for run in reversed(found):
-        answer = run.response["answer"]
-        turn = Turn(
-            query=run.question[:MAX_QUERY_CHARACTERS],
-            answer=answer and answer[:MAX_QUERY_CHARACTERS],
-        )
-        turns.append(Earlier(run.id, turn))
-    return turns
+    return [
+        Earlier(run.id, Turn.cut_to_fit(run.question, run.response["answer"]))
+        for run in reversed(found)
+    ]
 
 
 def borrowed_documents(

@@ -17,7 +17,7 @@ from core.stores.feedback import StoredFeedback
 from core.stores.runs import RunStore, StoredRun
 from core.stores.stores import Stores
 from core.text.citations import without_marks
-from core.text.terms import terms
+from core.text.terms import overlap, terms
 from router.request import QueryRequest
 from router.response import Precedent
 from router.runs.records import Opinion
@@ -66,7 +66,7 @@ class Precedents:
         dense = vectors @ (self._encoder.encode_query(question) if vector is None else vector)
         dense *= self._encoder.familiarity(question)  # else the words decide, as for Chinese
         asked = set(terms(question))
-        shared = [len(asked & q.terms) / (len(asked | q.terms) or 1) for q in approved.values()]
+        shared = [overlap(asked, each.terms) for each in approved.values()]
         likeness, ids = np.minimum(np.maximum(dense, shared), 1), [*approved]
         best = np.argsort(-likeness, kind="stable")[:_MOST_CHECKED]
         near = {ids[n]: float(likeness[n]) for n in best if likeness[n] >= self._min_similarity}

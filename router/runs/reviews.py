@@ -1,15 +1,19 @@
 """The runs that wait for a review."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cache
 
 from core.errors import Conflict, NotFound
 from core.reach import Reach
 from core.stores.runs import RunStore, StoredReview, StoredRun
 from core.text.citations import cited_numbers
 from router.flows.format import ReviewStep, branch_id
+from router.flows.library import Flow
 from router.flows.pausing import Checkpoint, Pause
 from router.request import QueryRequest
+from router.response import FlowVersion
 from router.runs.history import RunHistory, recorded_response
 from router.runs.records import Review
 from router.timeline import StepRecord
@@ -21,25 +25,28 @@ class Reviews:
 
     def waiting(self, reach: Reach, limit: int, offset: int) -> tuple[list[Review], int]:
         found, total = self._store.paused(reach, limit, offset)
-        return [self._shown(self._pause(*each), each[1], reach) for each in found], total
+        flow_of = cache(self._history.flow)  # a page's reviews are mostly of one flow
+        return [self._shown(self._pause(*each, flow_of), each[1], reach) for each in found], total
 
     def find(self, review_id: str, reach: Reach) -> Pause:
         run_id = review_id.partition("-")[0]
         found, _ = self._store.paused(reach, 1, 0, run_id) if run_id else ([], 0)
         if found and found[0][1].id == review_id:
-            return self._pause(*found[0])
+            return self._pause(*found[0], self._history.flow)
         run = self._store.find(run_id, reach.model_copy(update={"key": None}))
         if run and any(step["kind"] == "review" for step in run.steps):
             now = f"waits as {found[0][1].id}" if found else f"is {run.response['status']}"
             raise Conflict(f"Review {review_id[:80]} has been settled already. Its run {now}.")
         raise NotFound(f"There is no review {review_id[:80]!r}. GET /reviews lists them.")
 
-    def _pause(self, run: StoredRun, review: StoredReview) -> Pause:
+    def _pause(
+        self, run: StoredRun, review: StoredReview, flow_of: Callable[[FlowVersion], Flow]
+    ) -> Pause:
         response = recorded_response(run)
         assert response.flow
         return Pause(
             review.id,
-            self._history.flow(response.flow),
+            flow_of(response.flow),
             QueryRequest.model_validate(run.request),
             response,
             [StepRecord.model_validate(step) for step in run.steps],

@@ -60,8 +60,7 @@ class Conversation:
     @property
     def history(self) -> list[Turn]:
         return [
-            Turn(query=query[:MAX_QUERY_CHARACTERS], answer=answer[:MAX_QUERY_CHARACTERS] or None)
-            for query, answer in self._turns[-MAX_TURNS:]
+            Turn.cut_to_fit(query, answer or None) for query, answer in self._turns[-MAX_TURNS:]
         ]
 
     def omissions(self) -> Iterator[Notice]:

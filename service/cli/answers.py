@@ -19,6 +19,7 @@ from service.cli.options import (
     Url,
     file_of,
     load,
+    open_client,
 )
 
 if TYPE_CHECKING:
@@ -87,7 +88,6 @@ def ask(
     config: ConfigFile = None,
 ) -> None:
     """Answer a question, with its sources."""
-    from service.clients import connect
 
     request = _request(
         query=question,
@@ -96,7 +96,7 @@ def ask(
         as_of=as_of or None,
         conversation_id=conversation,
     )
-    with connect(load(context, config), url) as client:
+    with open_client(context, config, url) as client:
         response = client.query(request)
     if as_json:
         terminal.show_json(response)

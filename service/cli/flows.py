@@ -16,6 +16,7 @@ from service.cli.options import (
     Url,
     library,
     load,
+    open_client,
 )
 
 commands = typer.Typer(no_args_is_help=True, help="Run, check and draft flows.")
@@ -113,13 +114,12 @@ def run(
     from core.text.files import parse_record
     from router.flows.library import file_meant, flow_name
     from router.request import QueryRequest
-    from service.clients import connect
 
     file = file_meant(flow)
     fields = {"query": question, "collection": collection, "conversation_id": conversation}
     named = {"flow": flow_name(file) if file else flow, "inputs": _by_name(inputs or [])}
     request = parse_record(fields | named, "Bad question", QueryRequest)
-    with connect(load(context, config), url) as client:
+    with open_client(context, config, url) as client:
         if file:
             client.try_flow(file)
         response = client.query(request)

@@ -14,7 +14,7 @@ from service.cli.options import (
     ConfigFile,
     MaxCost,
     Url,
-    load,
+    open_client,
 )
 
 if TYPE_CHECKING:
@@ -43,12 +43,11 @@ def enrich(
     Run again, it goes on from where it stopped.
     """
     from indexers.enrichment_records import Caps
-    from service.clients import connect
 
     caps = Caps(
         max_cost_usd=max_cost, max_tokens=max_tokens, max_windows=max_windows, summaries=summaries
     )
-    with connect(load(context, config), url) as client:
+    with open_client(context, config, url) as client:
         guess = client.estimate_enrichment(collection, caps)
         if estimate:
             terminal.report(guess, estimated(guess), as_json)
@@ -69,9 +68,8 @@ def export(
 ) -> None:
     """Write a collection's passages, entities and facts as GraphML."""
     from core.text.files import replace_file
-    from service.clients import connect
 
-    with connect(load(context, config), url) as client:
+    with open_client(context, config, url) as client:
         replace_file(file, client.graphml(collection))
     terminal.say(f"Wrote {file}.")
 

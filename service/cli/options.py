@@ -11,7 +11,10 @@ import router
 from core.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from router.flows.library import Library
+    from service.clients import Client
     from service.config import Config
 
 # The modules that define these load Pydantic, which `trivium --help` does without.
@@ -60,6 +63,14 @@ def load(context: typer.Context, path: Path | None) -> "Config":
     from service.config import load_config
 
     return load_config(path or context.obj)
+
+
+def open_client(
+    context: typer.Context, config: Path | None, url: str | None
+) -> "AbstractContextManager[Client]":
+    from service.clients import connect
+
+    return connect(load(context, config), url)
 
 
 def file_of(context: typer.Context, path: Path | None) -> Path:

@@ -17,11 +17,10 @@ from service.cli.options import (
     collection_name,
     finite,
     load,
+    open_client,
 )
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from service.clients import Client
 
 commands = typer.Typer(no_args_is_help=True, help="Inspect past runs, give feedback, and review.")
@@ -53,7 +52,7 @@ def list_runs(
 
     fields = {"collection": collection, "flow": flow, "conversation_id": conversation}
     search = parse_record(fields, "Bad option", RunSearch)
-    with _connect(context, config, url) as client:
+    with open_client(context, config, url) as client:
         found = client.runs(search, limit)
     terminal.show_json({"runs": found}) if as_json else run_views.show_runs(found)
 
@@ -69,7 +68,7 @@ def show(
     """Show a run's answer, and the timeline of its steps."""
     from service.cli import run_views
 
-    with _connect(context, config, url) as client:
+    with open_client(context, config, url) as client:
         run = client.run(_run_id(client, run_id))
     terminal.show_json(run) if as_json else run_views.show_run(run)
 
@@ -92,7 +91,7 @@ def stats(
 
     fields = {"collection": collection, "flow": flow, "days": days, "until": until}
     asked = parse_record(fields, "Bad option", StatsRequest)
-    with _connect(context, config, url) as client:
+    with open_client(context, config, url) as client:
         found = client.run_stats(asked)
     terminal.show_json(found) if as_json else run_views.show_stats(found)
 
@@ -113,7 +112,7 @@ def feedback(
 
     fields = {"verdict": verdict, "answer": answer, "note": note}
     opinion = parse_record(fields, "Bad feedback", Opinion)
-    with _connect(context, config, url) as client:
+    with open_client(context, config, url) as client:
         run = client.give_feedback(_run_id(client, run_id), opinion)
     terminal.say(f"Run {run.run_id} is {verdict}.")
 
@@ -148,7 +147,7 @@ def reviews(
     """List the runs that wait for a review, oldest first."""
     from service.cli import run_views
 
-    with _connect(context, config, url) as client:
+    with open_client(context, config, url) as client:
         found = client.reviews(collection, limit)
     terminal.show_json({"reviews": found}) if as_json else run_views.show_reviews(found)
 
@@ -171,21 +170,13 @@ def review(
 
     fields = {"decision": decision, "answer": answer, "choice": choice, "note": note}
     ruling = parse_record(fields, "Bad decision", Ruling)
-    with _connect(context, config, url) as client:
+    with open_client(context, config, url) as client:
         if review_id == "next":
             if not (waiting := client.reviews(None, 1)):
                 raise InvalidInput("No run waits for a review.")
             review_id = waiting[0].id
         response = client.rule(review_id, ruling)
     terminal.show_json(response) if as_json else terminal.show_answer(response)
-
-
-def _connect(
-    context: typer.Context, config: Path | None, url: str | None
-) -> "AbstractContextManager[Client]":
-    from service.clients import connect
-
-    return connect(load(context, config), url)
 
 
 def _run_id(client: "Client", given: str) -> str:
