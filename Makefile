@@ -8,10 +8,10 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run test test-servers test-console test-programs models lint check-install docs weights lock
 
 run: $(VENV)/installed
-	@$(BIN)/trivium serve examples/corpus --port $(PORT) \
+	@TRIVIUM_LOG__FORMAT=text $(BIN)/trivium serve examples/corpus --port $(PORT) \
 		--ask "How long is the warranty on the frame and fork?" \
 		--ask "Which customer was using the bike whose steering went slack in January?" \
-		--ask "Summarise the steering linkage incident."
+		--ask "What is Maren Pellowick's salary?"
 
 test: $(VENV)/installed
 	$(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.remembering import RememberingReader
 from core.documents import DEFAULT_COLLECTION, digest
 from eval.suites import Case, Suite, load_suite
 from eval.training import paths
@@ -14,9 +13,10 @@ from eval.training.grounds import Ground
 from eval.training.pipeline import Training
 from router.engine import Engine
 from router.learned import Learned
-from router.synthesis.builtin import BuiltinSynthesizer
-from service.application import ANSWERING_ROLES, Models, open_application
-from service.config import Config, data_folder, model_folder
+from service.application import open_application
+from service.models import Models
+from service.config import Config, data_folder
+from service.evaluation import reply_cache
 
 WIKIPEDIA = ("2wiki", "hotpotqa", "musique")
 SINGLE_HOP = ("squad2", "cmrc2018")
@@ -31,11 +31,10 @@ _TRAINING, _SHIPPED = Path("training"), Path("router/weights")
 class HeldOut:
     def __init__(self, folder: Path) -> None:
         self.suites = {name: load_suite(folder / name) for name in SUITES}
-        self._models, self._indexes = Models(Config()), data_folder() / "training"
+        self._models = Models(Config(), reply_cache=reply_cache())
+        self._indexes = data_folder() / "training"
         self._kept = data_folder() / "benchmarks"
         self._kept.mkdir(parents=True, exist_ok=True)
-        reader = RememberingReader(model_folder(), self._kept / "readings.jsonl")
-        self._synthesizers = dict.fromkeys(ANSWERING_ROLES, BuiltinSynthesizer(reader))
 
     def cases(self, name: str) -> list[Case]:
         """Those that the path scorers didn't learn from."""
@@ -50,7 +49,10 @@ class HeldOut:
         learned = Learned.load(self._weights_without(name))
         with open_application(Config(), self._indexes / corpus.name, self._models) as app:
             app.indexer.mirror(DEFAULT_COLLECTION, corpus.documents)
-            yield Engine(app.stores, self._models.encoder, learned, self._synthesizers, app.config)
+            models = self._models
+            yield Engine(
+                app.stores, models.encoder, models.cross_encoder, models.llms, learned, app.config
+            )
 
     def _weights_without(self, name: str) -> Path:
         if not any(_TRAINING.glob(f"rows/*/{name}.csv")):

@@ -25,7 +25,8 @@ from core.models.encoder import unit_vector
 from core.passages import Vector
 from core.text.terms import STOPWORDS
 from eval.suites import Suite, load_suite
-from service.application import Models, open_application
+from service.application import open_application
+from service.models import Models
 from service.config import Config
 from tests.processes import QUIET, serving
 

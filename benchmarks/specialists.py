@@ -15,7 +15,8 @@ from eval.suites import RIGHT_ROUTE, load_suite, sample
 from router.decision import decide, general_chances
 from router.recency import superseded
 from router.request import AUTO, QueryRequest
-from service.application import Models, open_application
+from service.application import open_application
+from service.models import Models
 from service.config import Config, data_folder
 
 

@@ -26,7 +26,8 @@ from eval.suites import Suite, load_suite
 from indexers.outline import outline
 from indexers.splitting import split
 from router.request import QueryRequest
-from service.application import Application, Models, open_application
+from service.application import Application, open_application
+from service.models import Models
 from service.config import Config, data_folder, model_folder
 
 HERE = Path(__file__).parent

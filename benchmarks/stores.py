@@ -24,7 +24,8 @@ from eval.metrics import recall
 from eval.suites import Case, Suite, load_suite
 from router.request import QueryRequest
 from router.response import QueryResponse
-from service.application import Application, Models, open_application
+from service.application import Application, open_application
+from service.models import Models
 from service.config import Config, data_folder
 from tests.processes import eventually
 from tests.servers.programs import Neo4j, Postgres

@@ -17,7 +17,8 @@ from core.text.terms import estimate_tokens
 from eval.suites import load_suite
 from router.request import QueryRequest
 from router.response import Source
-from service.application import Models, open_application
+from service.application import open_application
+from service.models import Models
 from service.config import Config, data_folder
 
 QUESTION = "What are the main themes?"

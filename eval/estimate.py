@@ -18,7 +18,7 @@ from router.settings import Budget
 from router.synthesis.prompts import instructions
 
 _SAMPLED = 40
-_SOURCE_OVERHEAD = 20
+_SOURCE_OVERHEAD, _MOST_CHECKED = 20, 6000
 _ANSWER_TOKENS, _SUMMARY_TOKENS, _VERDICT_TOKENS = 40, 300, 5
 
 
@@ -103,7 +103,11 @@ async def _one_call(
         estimate_tokens(source.text) + _SOURCE_OVERHEAD for source in response.sources
     )
     price = prices["long_context" if response.route == "long_context" else "answer"]
-    return response.route, Cost.of(read, _written(case), price)
+    # The sources are read again before the answer is written, and once more after.
+    checking = Cost.of(
+        2 * min(read, _MOST_CHECKED) + _written(case), _written(case), prices["verify"]
+    )
+    return response.route, Cost.of(read, _written(case), price) + checking
 
 
 def _judging(case: Case, prices: Mapping[Role, Price | None]) -> Cost:

@@ -84,18 +84,21 @@ class Examiner:
             wrong = dict.fromkeys(
                 metrics.answer_scores(case, None, {} if self.judge else None), 0.0
             )
+            wrong |= metrics.graded(right=False, wrong=True) if "net" in wrong else {}
             spent = trace.ledger.usage.model_dump(exclude={"llm_calls"})
             failure = {"status": "failed", "error": str(error), "latency_ms": None}
             return fields | spent | wrong | failure, []
         outcomes = []
         for route, draft, support, usage, latency_ms in tries:
             text = draft.text if draft else None
+            scores = metrics.answer_scores(case, text, verdicts)
             outcomes.append(
                 Outcome(
                     route=route,
                     answer=text,
                     support=support,
-                    accuracy=metrics.answer_scores(case, text, verdicts).get("accuracy"),
+                    accuracy=scores.get("accuracy"),
+                    net=scores.get("net"),
                     usage=usage,
                     latency_ms=latency_ms,
                 )

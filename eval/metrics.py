@@ -17,6 +17,7 @@ _PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:an?|the)\b")
 _UNIT = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
 _VERDICTS = (["yes"], ["no"], ["noanswer"])
+_SPARE_WORDS = 80  # beyond the accepted answer's. A longer answer may hold it by chance
 
 
 def answer_scores(
@@ -36,14 +37,41 @@ def answer_scores(
     if answer is None or not accepted:
         is_right = answer is None and not accepted
         names = [*measures] if verdicts is None else [*measures, "judge_accuracy"]
-        return dict.fromkeys(names, float(is_right))
+        scores = dict.fromkeys(names, float(is_right))
+        is_graded = verdicts is not None or not (accepted and case.is_summary)
+        return scores | (graded(right=False, wrong=answer is not None) if is_graded else {})
     text = without_marks(answer)
     scores = {k: max(measure(text, each) for each in accepted) for k, measure in measures.items()}
+    if not case.is_summary:
+        scores["accuracy"] *= _is_whole(case, text)
     if verdicts is not None:
         scores["judge_accuracy"] = float(verdicts[text])
         if case.is_summary:
             scores["accuracy"] = scores["judge_accuracy"]
-    return scores
+        return scores | graded(right=verdicts[text], wrong=not verdicts[text])
+    if case.is_summary:
+        return scores
+    is_right = bool(scores["accuracy"]) and any(_commits_to(text, each, case) for each in accepted)
+    return scores | graded(right=is_right, wrong=not is_right)
+
+
+def graded(right: bool, wrong: bool) -> dict[str, float]:
+    """An abstention is neither."""
+    return {"right": float(right), "wrong": float(wrong), "net": float(right) - float(wrong)}
+
+
+def _is_whole(case: Case, answer: str) -> bool:
+    has_parts = all(any(contains(answer, each) for each in part) for part in case.parts or ())
+    return has_parts and not any(contains(answer, phrase) for phrase in case.wrong or ())
+
+
+def _commits_to(answer: str, accepted: str, case: Case) -> bool:
+    """Containment alone would reward an answer that says everything, or "no" in passing."""
+    ours, theirs = tokens(answer), tokens(accepted)
+    if theirs in _VERDICTS:
+        return ours[:1] == theirs
+    room = len(theirs) + _SPARE_WORDS * len(case.parts or [accepted])
+    return bool(contains(answer, accepted)) and len(ours) <= room
 
 
 def tokens(text: str) -> list[str]:

@@ -24,6 +24,8 @@ class Outcome(BaseModel):
     answer: str | None
     support: float | None
     accuracy: float | None
+    net: float | None = None
+    """1 if the answer is right, and -1 if it is wrong."""
     usage: Usage
     latency_ms: float
 
@@ -62,6 +64,10 @@ class Record(BaseModel):
     recall_at_2: float | None = None
     recall_at_5: float | None = None
     accuracy: float | None = None
+    right: float | None = None
+    wrong: float | None = None
+    net: float | None = None
+    """Right minus wrong. An abstention is neither."""
     exact_match: float | None = None
     f1: float | None = None
     rouge_l: float | None = None
@@ -103,7 +109,7 @@ class Record(BaseModel):
     def is_miss(self) -> bool:
         if self.accuracy is None:
             return bool(self.error) or (self.recall_at_5 is not None and self.recall_at_5 < 1)
-        return self.accuracy == 0
+        return self.accuracy == 0 or bool(self.wrong)
 
 
 def read_records(path: Path) -> list[Record]:

@@ -12,7 +12,7 @@ from core.errors import InvalidInput
 
 _HEADER_ROW = re.compile(r'(?im)^(.*[,;\t])? *"? *question *"? *([,;\t].*)?$')
 _INPUT = "inputs."
-_LISTS = ("answer", "answers", "supporting", "quotes", "scope")
+_LISTS = ("answer", "answers", "parts", "wrong", "supporting", "quotes", "scope")
 
 
 def read_sheet(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -39,6 +39,7 @@ def _as_list(value: Any) -> Any:
 
 
 _Item = Annotated[Text, BeforeValidator(number_as_text)]
+_Alternatives = Annotated[list[_Item], BeforeValidator(_as_list), Field(min_length=1)]
 _Items = Annotated[list[_Item] | None, BeforeValidator(_as_list)]
 
 
@@ -51,6 +52,10 @@ class Case(BaseModel):
     question: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)
     answers: _Items = Field(None, validation_alias=AliasChoices("answers", "answer"))
     """Empty if the question is unanswerable; None if it is unlabelled."""
+    parts: list[_Alternatives] | None = Field(None, exclude_if=lambda parts: not parts)
+    """For each thing that is asked, the ways of saying it. An answer must hold one of each."""
+    wrong: _Items = Field(None, exclude_if=lambda phrases: not phrases)
+    """Phrases that make an answer wrong, whatever else it says."""
     type: str | None = None
     subtype: str | None = None
     supporting: _Items = None
@@ -65,6 +70,8 @@ class Case(BaseModel):
 
     @property
     def accepted(self) -> list[str] | None:
+        if self.parts and not self.answers:
+            return self.parts[-1]
         return [] if self.answers is None and self.type == "unanswerable" else self.answers
 
     @property

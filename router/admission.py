@@ -1,19 +1,13 @@
 """Checks a request against the limits, and works out its budget, before any work is done."""
 
 from collections.abc import Iterable
-from typing import Protocol
 
 from core.errors import InvalidInput, TooLarge
 from core.filters import MAX_FILTER_VALUES, Filter
-from core.models.llm import Price
+from core.models.llm import Llm
 from router.budget import Allowance, Ledger
 from router.request import QueryRequest
 from router.settings import Budget, BudgetSettings, QueryLimits
-
-
-class Priced(Protocol):
-    name: str
-    price: Price | None
 
 
 def check_limits(request: QueryRequest, limits: QueryLimits) -> None:
@@ -43,7 +37,7 @@ def open_ledger(
     asked: Budget,
     ceiling: BudgetSettings,
     allowance: Allowance | None,
-    models: Iterable[Priced | None],
+    models: Iterable[Llm | None],
 ) -> Ledger:
     """`models` are those that the query may call."""
     caps = [cost for cost in (ceiling.max_cost_usd, asked.max_cost_usd) if cost is not None]

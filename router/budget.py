@@ -46,8 +46,6 @@ class Ledger:
         """A call that the query's own budget covered was turned down."""
         self.met_rivals = False
         """The last of those would have been covered, but for the allowance's other queries."""
-        self.is_closed = False
-        """Stops the built-in model, whose thread outlives a query that is cancelled."""
 
     def share(self, ways: int) -> "Ledger":
         """For one worker. What it spends is spent here too, and no other can take its part."""
@@ -61,7 +59,7 @@ class Ledger:
     def affords(self, prompt_tokens: int, completion_tokens: int, price: Price | None) -> bool:
         tokens, cost = self.committed
         call = _worst_case(prompt_tokens, completion_tokens, price)
-        if self.is_closed or tokens + call.tokens > self._max_tokens:
+        if tokens + call.tokens > self._max_tokens:
             return False
         if self._max_cost is not None and (price is None or cost + call.cost_usd > self._max_cost):
             return False
@@ -124,6 +122,9 @@ class Ledger:
     @property
     def usage_since_pause(self) -> Usage:
         return usage_of(self.calls[self._calls_before_pause :])
+
+    def saved_ms(self, first_call: int = 0) -> float:
+        return sum(call.saved_ms for call in self.calls[first_call:])
 
     def usage_since(self, earlier: Usage) -> Usage:
         return usage_of(self.calls[earlier.llm_calls :])

@@ -3,8 +3,11 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from router.decision import Decision, Signals, wants_summary
-from router.routes import ROUTES
+from router.decision import Decision, Signals
+from router.routes import LADDER, ROUTES
+
+ON_TOPIC = 0.15
+"""Below this relatedness a question is reworded and gets one try, but doesn't escalate."""
 
 
 class Abstention(NamedTuple):
@@ -18,7 +21,10 @@ NO_DOCUMENTS = Abstention(
 NOTHING_RELATED = Abstention(
     "nothing_related", "Nothing in the documents is related to the question."
 )
-NO_SUPPORT = Abstention("no_support", "The sources found don't support an answer.")
+NO_SUPPORT = Abstention("no_support", "The documents don't seem to answer this question.")
+UNCLEAR_PERSON = Abstention(
+    "unclear_person", "The question doesn't say who is meant. Ask again with the person's name."
+)
 NO_BUDGET = Abstention(
     "budget_exhausted", "The budget ran out before a supported answer was written."
 )
@@ -35,9 +41,9 @@ async def escalate(
 
     Returns None if the last attempt's answer stands.
     """
-    if reason := dead_end(decision, signals, min_support):
+    if reason := dead_end(decision, signals):
         return reason
-    for route in decision.routes:
+    for route in routes_to_try(decision, signals):
         if (support := await attempt(route)) is None:
             continue
         if support >= min_support:
@@ -46,12 +52,16 @@ async def escalate(
     return NO_SUPPORT
 
 
-def dead_end(decision: Decision, signals: Signals, min_support: float) -> Abstention | None:
+def routes_to_try(decision: Decision, signals: Signals) -> tuple[str, ...]:
     """An off-topic question must not be the most expensive one."""
+    routes = decision.routes
+    if signals.relatedness >= ON_TOPIC:
+        return routes
+    return routes[:1] if routes[0] in LADDER else routes[:2]
+
+
+def dead_end(decision: Decision, signals: Signals) -> Abstention | None:
     if not signals.has_documents:
         return NO_DOCUMENTS
-    if decision.is_forced or not ROUTES[decision.routes[0]].needs_topic:
-        return None
-    # A short answer's support never exceeds relatedness, so no attempt could pass.
-    is_hopeless = signals.relatedness < min_support and not wants_summary(signals.probabilities)
-    return NOTHING_RELATED if is_hopeless or not signals.relatedness else None
+    needs_topic = not decision.is_forced and ROUTES[decision.routes[0]].needs_topic
+    return NOTHING_RELATED if needs_topic and not signals.relatedness else None

@@ -1,6 +1,6 @@
 """What every route is asked, and what every route returns."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -12,6 +12,7 @@ from core.text.terms import estimate_tokens
 from router.facts.tabling import Tabling
 from router.matching import Match
 from router.paths.search import Path, PathSearch
+from router.probe import Probe
 from router.response import Computation, Notice, Relation, Source, SourcePath
 
 
@@ -22,8 +23,7 @@ class Retrieval:
     max_tokens: int
     wants_summary: bool
     tabling: Tabling
-    can_reduce: bool = False
-    """An LLM will write the answer."""
+    rerank: Callable[[Probe, Sequence[Match]], list["Found"]]
 
 
 class Found(NamedTuple):
@@ -43,10 +43,10 @@ class Theme(NamedTuple):
     def matches(self) -> list[Match]:
         return list(dict.fromkeys(match for _, matches in self.claims for match in matches))
 
-    def worded(self, numbers: Mapping[Match, int], most_claims: int | None = None) -> str:
+    def worded(self, numbers: Mapping[Match, int]) -> str:
         said = (
             f"{disarm(text)} {marks(map(numbers.__getitem__, basis))}"
-            for text, basis in self.claims[:most_claims]
+            for text, basis in self.claims
         )
         return (
             f"{disarm(self.label)} ({self.size:,} passage{'s' * (self.size > 1)}): {' '.join(said)}"
@@ -78,8 +78,6 @@ class Evidence:
     warnings: tuple[Notice, ...] = ()
     ends: tuple[str, ...] = ()
     """The two names that the paths connect, if the question asked for that."""
-    abridged: frozenset[Match] = frozenset()
-    """Less likely passages, of which a model needs to read only the sentences that matter."""
     relations: Mapping[Path, tuple[Fact, ...]] = field(default_factory=dict)
     chains: tuple[tuple[Fact, ...], ...] = ()
     """Paths that are made of facts alone."""

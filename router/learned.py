@@ -6,13 +6,10 @@ from importlib.resources.abc import Traversable
 from typing import Self
 
 from core.models.network import Network
-from router import classifier, relatedness, support
+from router import classifier, relatedness
 from router.paths.search import SCORERS
 from router.specialists import Meaning, Specialists
-from router.verifier import Verifier
 from router.wording import WordingModel
-
-VERIFIED_KINDS = ("span", "quote", "written")
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,6 @@ class Learned:
     path_scorers: dict[str, Network]
     classifier: classifier.Classifier
     relatedness: Network
-    verifier: Verifier
     specialists: Specialists
 
     @classmethod
@@ -30,7 +26,6 @@ class Learned:
             load_path_scorers(folder),
             load_classifier(folder),
             _network(folder, "relatedness", relatedness.FEATURES),
-            load_verifier(folder),
             Specialists(
                 WordingModel.from_json((folder / "specialists.json").read_text("utf-8")),
                 Meaning.model_validate_json((folder / "meaning.json").read_bytes()),
@@ -48,12 +43,6 @@ def load_classifier(folder: Traversable) -> classifier.Classifier:
         wording,
         _network(folder, "routing-quick", classifier.QUICK_FEATURES),
         _network(folder, "routing", classifier.FEATURES),
-    )
-
-
-def load_verifier(folder: Traversable) -> Verifier:
-    return Verifier(
-        {kind: _network(folder, f"support-{kind}", support.FEATURES) for kind in VERIFIED_KINDS}
     )
 
 

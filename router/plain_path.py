@@ -3,7 +3,7 @@
 from functools import partial
 
 from router.budget import BudgetExhausted
-from router.escalation import NO_BUDGET, escalate
+from router.escalation import NO_BUDGET, UNCLEAR_PERSON, Abstention, escalate
 from router.response import QueryResponse
 from router.routes import LADDER
 from router.steps import Steps
@@ -16,20 +16,27 @@ async def take_plain_path(steps: Steps) -> QueryResponse:
 
 
 async def _answer(steps: Steps) -> QueryResponse:
-    trace, decision, attempt = steps.trace, steps.decision, partial(_attempt, steps)
+    trace, decision = steps.trace, steps.decision
     try:
-        reason = await escalate(
-            decision, trace.signals, steps.min_support, attempt, trace.reasons.append
-        )
+        reason = await _reason_to_abstain(steps)
     except BudgetExhausted:
         reason = NO_BUDGET
     if reason is None:
         draft = trace.tried[-1].draft
         assert draft
-        return await trace.answered(draft, steps.equipment.answering.author(trace))
+        return await trace.answered(draft)
     if not trace.attempts:
         await trace.start_attempt(decision.routes[0])
     return await trace.abstained(*reason)
+
+
+async def _reason_to_abstain(steps: Steps) -> Abstention | None:
+    trace, attempt = steps.trace, partial(_attempt, steps)
+    if not steps.dead_end and await steps.names_no_one():
+        return UNCLEAR_PERSON
+    return await escalate(
+        steps.decision, trace.signals, steps.min_support, attempt, trace.reasons.append
+    )
 
 
 async def _attempt(steps: Steps, route: str) -> float | None:

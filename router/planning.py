@@ -10,7 +10,7 @@ from router.budget import BudgetExhausted, Ledger
 from router.consulting import consult, first_line
 from router.evidence import Evidence, Found
 from router.probe import Probe
-from router.synthesis.prompts import build_prompt, note_blocks, source_blocks
+from router.synthesis.prompts import build_prompt, source_blocks
 
 _DONE = "DONE"
 _SETTLED = 0.7  # a chain this likely needs no help
@@ -33,7 +33,7 @@ class Planner:
             return evidence, lookups
         while len(lookups) < self._most_hops:
             shown = source_blocks(evidence.best(_SOURCES_SHOWN + len(lookups)))
-            prompt = build_prompt("plan", shown + note_blocks(lookups), probe.question.text)
+            prompt = build_prompt("plan", shown, probe.question.text, lookups)
             try:
                 reply = await consult(self._llm, prompt, _REPLY_TOKENS, ledger, _RESERVE)
             except BudgetExhausted:
@@ -56,4 +56,4 @@ class Planner:
             if match not in [item.match for item in found[:hop]]:
                 found = [item for item in found if item.match is not match]
                 found.insert(hop, Found(match, found[:hop][-1].score))
-        return replace(evidence, found=tuple(found), abridged=frozenset())
+        return replace(evidence, found=tuple(found))

@@ -67,7 +67,6 @@ def without_older(evidence: Evidence, overruled: Sequence[Superseded]) -> Eviden
         evidence,
         found=tuple(Found(*item) for item in scores.items()),
         paths=tuple(path for path in evidence.paths if newer.keys().isdisjoint(path.matches)),
-        abridged=evidence.abridged - {*newer.values()},
     )
 
 
@@ -112,7 +111,7 @@ def _by_facts(dated: list[Match], probe: Probe) -> Iterator[Superseded]:
 
 def _by_wording(dated: list[Match], probe: Probe) -> Iterator[Superseded]:
     question = probe.question
-    lines = [best_line(match, None) for match in dated]
+    lines = [best_line(match) for match in dated]
     known = 1 - question.unknown_share
     lines = [line for line in lines if question.share(_covered(line)) * known >= _ANSWERS_IT]
     for old in lines:

@@ -20,6 +20,7 @@ _NAME_WORD = re.compile(r"(?<=[^.?!] )[A-Z]\w+")  # a sentence's first capital s
 _LOOKED_AT = 10
 _ANOTHER_LANGUAGE = 0.85  # of the question's terms are unknown
 _SAME_MEANING = 0.5  # cosine
+_LEAST = 0.0001
 
 
 class RelatednessFeatures(NamedTuple):
@@ -47,11 +48,12 @@ FEATURES = RelatednessFeatures._fields
 
 
 def relatedness(probe: Probe, network: Network) -> float:
+    """0 only if the collection holds neither a word of the question nor anything like it."""
     if not probe.found_related:
-        return 0.0
+        return _LEAST if probe.question.idf else 0.0
     if probe.question.unknown_share >= _ANOTHER_LANGUAGE and probe.best_dense >= _SAME_MEANING:
         return 1.0  # a multilingual encoder sees what the words can't show
-    return max(round(sigmoid(network.logits(features(probe))[0, 0]), 4), 0.0001)
+    return max(round(sigmoid(network.logits(features(probe))[0, 0]), 4), _LEAST)
 
 
 def features(probe: Probe) -> RelatednessFeatures:

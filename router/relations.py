@@ -30,9 +30,7 @@ def with_relations(evidence: Evidence, probe: Probe) -> Evidence:
             if match not in [item.match for item in found[: len(chain) + 1]]:
                 found = [item for item in found if item.match is not match]
                 found.insert(1, Found(match, found[0].score if found else 1))
-    on_chains = {fact.passage_id for chain in chains for fact in chain}
-    abridged = frozenset(each for each in evidence.abridged if each.passage.id not in on_chains)
-    return replace(evidence, found=tuple(found), chains=tuple(chains), abridged=abridged)
+    return replace(evidence, found=tuple(found), chains=tuple(chains))
 
 
 def _along(path: Path, facts: list[Fact], probe: Probe) -> Iterator[Fact]:

@@ -68,6 +68,8 @@ class QueryRequest(Strict):
     """How many passages, by default up to 100. Null lets the route choose how few will do."""
     synthesize: bool = True
     """False returns the sources and writes no answer."""
+    rerank: bool | None = None
+    """False skips the reranker. Null leaves it to the config."""
     stream: bool = False
     """True sends server-sent events: route, sources, delta, reset, then done or error."""
     filter: Filter | None = None

@@ -6,6 +6,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from core.documents import CollectionName
 from core.filters import MAX_FILTER_FIELDS, MAX_FILTER_VALUES
+from core.models.llm import LlmSettings
 from core.validation import Strict
 from router.names import NameSettings
 from router.rules import Rule
@@ -54,7 +55,7 @@ class QueryLimits(Strict):
 class RoutingSettings(Strict):
     """How `auto` chooses a route. A threshold above 1 is never reached. See docs/routing.md."""
 
-    # Thresholds chosen on the suites in training/, each left out in turn; support on softworks.
+    # Thresholds chosen on the suites in training/, each left out in turn.
     graph_threshold: float = Field(0.35, ge=0)
     """The probability from which `graph` can be chosen."""
     long_context_threshold: float = Field(0.4, ge=0)
@@ -63,7 +64,7 @@ class RoutingSettings(Strict):
     """The same for `global`."""
     facts_threshold: float = Field(0.5, ge=0)
     """The same for `facts`."""
-    min_support: float = Field(0.15, ge=0)
+    min_support: float = Field(0.5, ge=0)
     """An answer with less support escalates, and at the end abstains."""
     rules: list[Rule] = []
     """The first that matches forces its route, such as `[{ pattern = "^brief me",
@@ -80,7 +81,22 @@ class RoutingSettings(Strict):
         return bars | {"min_support": self.min_support}
 
 
+class RerankSettings(Strict):
+    """The cross-encoder that reorders the search's best passages. See docs/models.md."""
+
+    enabled: bool = True
+    """A request's `rerank` overrides it."""
+    model: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    """A Hugging Face name or a folder."""
+
+
+class CollectionLlmSettings(Strict):
+    instructions: str | None = Field(None, max_length=4000)
+
+
 class CollectionSettings(Strict):
+    llm: CollectionLlmSettings = CollectionLlmSettings()
+    """`instructions`, in place of those under `[llm]`."""
     routing: RoutingSettings = RoutingSettings()
     """The keys of `[routing]`, which these override. Its rules come first."""
     names: NameSettings = NameSettings()
@@ -129,10 +145,12 @@ class FlowSettings(Strict):
 
 
 class RouterSettings(Strict):
+    llm: LlmSettings = LlmSettings()
     budget: BudgetSettings = BudgetSettings()
     query: QueryLimits = QueryLimits()
     routing: RoutingSettings = RoutingSettings()
     routes: RoutesSettings = RoutesSettings()
+    rerank: RerankSettings = RerankSettings()
     names: NameSettings = NameSettings()
     flows: FlowSettings = Field({}, validate_default=True)
     collections: dict[CollectionName, CollectionSettings] = {}
@@ -149,6 +167,10 @@ class RouterSettings(Strict):
     def router_files(self) -> set[Path]:
         tables = [self.routing, *(each.routing for each in self.collections.values())]
         return {table.router for table in tables if table.router}
+
+    def instructions_for(self, collection: str) -> str:
+        own = self.collections.get(collection, CollectionSettings()).llm.instructions
+        return self.llm.instructions if own is None else own
 
     def names_for(self, collection: str) -> NameSettings:
         """Those stated for every collection, and this one's own."""

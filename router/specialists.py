@@ -54,7 +54,10 @@ class Specialists:
     def odds(
         self, general: Mapping[str, float], tabling: Tabling, has_planner: bool
     ) -> dict[str, float]:
-        """Against the other routes, of those that the collection has the means for."""
+        """Against the other routes, of those that the collection has the means for.
+
+        A small model's plans are too often wrong for it to count as a planner here.
+        """
         probe = tabling.probe
         scope, chances = probe.scope, self.by_wording(probe.question.text)
         odds = {route: chance / max(chances["other"], 1e-4) for route, chance in chances.items()}

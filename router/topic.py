@@ -1,9 +1,7 @@
 """What a request for a summary is about, apart from the words that ask for the summary."""
 
-from collections.abc import Iterable
-
 from core.text.terms import terms
-from router.matching import Match, Question
+from router.matching import Question
 
 _REQUEST_TERMS = frozenset(
     terms(
@@ -33,10 +31,3 @@ def theme_terms(question: Question) -> list[str]:
 
 def topic_terms(question: Question) -> list[str]:
     return [term for term in dict.fromkeys(question.terms) if term not in _REQUEST_TERMS]
-
-
-def topic_coverage(question: Question, matches: Iterable[Match]) -> float:
-    """The share of the topic's terms that the passages hold; 1 if no topic is named."""
-    topic = topic_terms(question)
-    held = {term for match in matches for term in match.term_scores}
-    return len(held.intersection(topic)) / len(topic) if topic else 1.0

@@ -34,6 +34,8 @@ from router.response import (
 from router.synthesis.draft import Draft
 from router.timeline import Span, Timeline
 
+_PAGES_NAMED = 3
+
 
 class Tried(NamedTuple):
     """One route's try at an answer, whether or not the answer stood."""
@@ -182,23 +184,24 @@ class Trace:
     def scored(self, draft: Draft | None, support: float) -> None:
         route, (since, spent) = self.attempts[-1].route, self._attempt_began
         self.attempts[-1] = Attempt(route=route, support=support)
-        bill = self.ledger.usage_since(spent), _milliseconds_since(since)
+        latency_ms = _milliseconds_since(since) + self.ledger.saved_ms(spent.llm_calls)
+        bill = self.ledger.usage_since(spent), round(latency_ms, 1)
         self.tried.append(Tried(route, draft, support if draft else None, *bill))
 
-    async def answered(self, draft: Draft, model: str) -> QueryResponse:
+    async def answered(self, draft: Draft) -> QueryResponse:
         if self.evidence is not self._sent_evidence:
             await self.found(self.evidence)
         if not draft.text.startswith(self._streamed):
-            await self._reset("the reply began with the model's reasoning")
+            await self._reset("the answer was revised")
         if rest := draft.text.removeprefix(self._streamed):
             await self.stream(rest)
         self.warnings += draft.warnings
-        return self._response("answered", draft.text, model)
+        return self._response("answered", draft.text, draft.author)
 
     async def abstained(self, code: str, message: str) -> QueryResponse:
         await self._ensure_route_sent()
         await self.retract(message)
-        self.warn(code, message)
+        self.warn(code, message + _nearest_pages(self.evidence))
         return self._response("abstained")
 
     def retrieved(self) -> QueryResponse:
@@ -255,7 +258,9 @@ class Trace:
         stages = {
             s: round(self._microseconds[s] / 1000, 1) for s in ("route", "retrieve", "synthesize")
         }
-        total = round(self._ms_before_pause + _milliseconds_since(self._started), 1)
+        saved = self.ledger.saved_ms()  # so that an eval's cached replies don't flatter it
+        stages["synthesize"] = round(stages["synthesize"] + saved, 1)
+        total = round(self._ms_before_pause + _milliseconds_since(self._started) + saved, 1)
         withheld = {} if answer else {"conclusion": None}
         sources = self.evidence.sources(cited_numbers(answer or ""))
         self.provenance.said(self.question, answer or "", sources)
@@ -279,6 +284,14 @@ class Trace:
             conversation_id=self.conversation_id,
             resolved_query=self.resolved_query,
         )
+
+
+def _nearest_pages(evidence: Evidence) -> str:
+    pages = dict.fromkeys(
+        each.document_id + f", page {each.analysis.page}" * bool(each.analysis.page)
+        for each in (match.passage for match in evidence.ranked)
+    )
+    return f" The nearest pages: {'; '.join([*pages][:_PAGES_NAMED])}." if pages else ""
 
 
 def _milliseconds_since(started: float) -> float:

@@ -6,11 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from core.errors import ConfigError, NotYetSearchable, StoreUnavailable
-from core.models.encoder import Encoder, open_encoder
-from core.models.llm import BUILTIN, Llm, ModelSettings, Role
-from core.models.reader import Reader
-from core.models.spending import Purse
+from core.errors import NotYetSearchable, StoreUnavailable
 from core.progress import Progress, unwatched
 from core.reach import Reach
 from core.stores.folder import DataFolder
@@ -34,75 +30,18 @@ from router.runs.precedents import Precedents
 from router.runs.records import Opinion, Run
 from router.runs.reviews import Reviews
 from router.runs.statistics import RunStats, StatsRequest, run_stats
-from router.synthesis.builtin import BuiltinSynthesizer
-from router.synthesis.draft import Synthesizer
-from router.synthesis.written import LlmSynthesizer
-from service.config import Config, model_folder
+from router.verify.request import Verification, VerifyRequest
+from service.config import Config
 from service.config.watch import ConfigWatch
 from service.job_runner import JobRunner
 from service.keys import OWNER, Caller
 from service.metrics import Metrics
+from service.models import Models
 from service.queries import Queries
 from service.quotas import DailySpends
 from service.upkeep import Upkeep
 
 logger = logging.getLogger(__name__)
-
-ANSWERING_ROLES: tuple[Role, ...] = ("answer", "long_context")
-
-
-class Models:
-    """Each is loaded on first use, so a command pays only for those it needs."""
-
-    def __init__(self, config: Config, purse: Purse | None = None) -> None:
-        self._config, self._purse = config, purse
-
-    @cached_property
-    def encoder(self) -> Encoder:
-        return open_encoder(self._config.embedding, model_folder())
-
-    @cached_property
-    def synthesizers(self) -> dict[Role, Synthesizer]:
-        first, second = map(self._config.llm.for_role, ANSWERING_ROLES)
-        same = first == second or first.model == second.model == BUILTIN
-        answer = self._synthesizer(first)
-        return {"answer": answer, "long_context": answer if same else self._synthesizer(second)}
-
-    @cached_property
-    def fallback(self) -> Synthesizer | None:
-        settings = self._config.llm.fallback
-        return self._synthesizer(settings, "llm.fallback") if settings else None
-
-    @cached_property
-    def plan_llm(self) -> Llm | None:
-        is_builtin = self._config.llm.for_role("plan").model == BUILTIN
-        return None if is_builtin else self.llm("plan", "Planning")
-
-    def load(self) -> None:
-        _ = self.synthesizers, self.encoder, self.plan_llm, self.fallback
-
-    def llm(self, role: Role, purpose: str) -> Llm:
-        settings = self._config.llm.for_role(role)
-        if settings.model == BUILTIN:
-            raise ConfigError(
-                f"{purpose} needs a LiteLLM model. Set llm.model, or llm.roles.{role}.model."
-            )
-        return self._remote(settings, "llm")
-
-    def _remote(self, settings: ModelSettings, section: str) -> Llm:
-        from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
-
-        llm = RemoteLlm(settings, section)
-        return self._purse.paying_for(llm) if self._purse else llm
-
-    def _synthesizer(self, settings: ModelSettings, section: str = "llm") -> Synthesizer:
-        if settings.model == BUILTIN:
-            return self._builtin
-        return LlmSynthesizer(self._remote(settings, section))
-
-    @cached_property
-    def _builtin(self) -> Synthesizer:
-        return BuiltinSynthesizer(Reader(model_folder()))
 
 
 class Application:
@@ -131,11 +70,10 @@ class Application:
         return Engine(
             self.stores,
             models.encoder,
+            models.cross_encoder,
+            models.llms,
             Learned.load(),
-            models.synthesizers,
             self.config,
-            models.plan_llm,
-            models.fallback,
         )
 
     @cached_property
@@ -151,6 +89,7 @@ class Application:
     def warm_up(self, progress: Progress = unwatched) -> None:
         """Does now whatever would otherwise slow or fail the first request."""
         _ = self.engine, self.indexer
+        self.models.load()
         try:
             self.stores.keep_up(progress)
             hint = left_behind(self.config.stores, self.folder.path)
@@ -165,7 +104,7 @@ class Application:
 
     def enrichment(self, name: str, caps: Caps) -> Enrichment:
         self.stores.catalog.collection(name)
-        models = self.models.llm("extract", "Enriching"), self.models.llm("summarize", "Enriching")
+        models = self.models.llm("extract"), self.models.llm("summarize")
         return Enrichment(self.stores, self.indexer, name, models, self.config.enrich, caps)
 
     def reindex(self, name: str, progress: Progress = unwatched) -> None:
@@ -192,6 +131,10 @@ class Application:
     async def rule(self, review_id: str, ruling: Ruling, caller: Caller = OWNER) -> QueryResponse:
         with self.job_runner.held_back():
             return await self._queries.rule(review_id, ruling, caller)
+
+    async def verify(self, request: VerifyRequest, caller: Caller = OWNER) -> Verification:
+        with self.job_runner.held_back():
+            return await self._queries.verify(request, caller)
 
     def give_feedback(self, run_id: str, opinion: Opinion, reach: Reach) -> Run:
         self._precedents.take(self.runs.find(run_id, reach), opinion)

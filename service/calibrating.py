@@ -14,9 +14,9 @@ from router.engine import Engine
 from router.flows.calibration import Purpose
 from router.flows.format import END, Branch, DecideStep
 from router.flows.library import Flow, calibration_file, load_flow, save_calibrations
-from service.application import Models
 from service.config import Config
 from service.evaluation import open_bench
+from service.models import Models
 
 
 def calibrate_flow(

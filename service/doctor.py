@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from core.errors import IndexMismatch, TriviumError
 from core.models.conversion import is_converted, model_identity
 from core.models.encoder import open_encoder
-from core.models.llm import BUILTIN, ModelSettings, Prompt
-from core.models.reader import READER_MODEL, Reader
+from core.models.llm import ModelSettings, Prompt
+from core.models.local_llm import llm_kind
 from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.folder import DataFolder
 from core.stores.follower import Follower
@@ -19,9 +19,10 @@ from core.stores.migrations import known_formats, stored_format
 from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import Stores
 from core.text.analysis import ANALYSIS_VERSION
-from service.application import ANSWERING_ROLES, left_behind
+from service.application import left_behind
 from service.config import Config, data_folder, load_config, model_folder
 from service.keys import Keyring
+from service.models import QUERY_ROLES, Models
 
 _NOT_DOWNLOADED = "isn't downloaded yet. The first use does that, as does `trivium models pull`."
 _REPLY_TOKENS = 16
@@ -44,13 +45,16 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
         yield _attempt("keys", partial(_check_keys, config))
     yield from _examine_stores(config, data_folder())
     yield _attempt("encoder", partial(_check_encoder, config))
+    models = Models(config)
+    if config.rerank.enabled:
+        yield _attempt("reranker", partial(_check_reranker, models))
     checked: list[ModelSettings] = []
-    for role in (*ANSWERING_ROLES, "plan") if config.routes.graph.plan_hops else ANSWERING_ROLES:
+    for role in QUERY_ROLES:
         if (settings := config.llm.for_role(role)) not in checked:
             checked.append(settings)
-            yield _attempt(f"{role} model", partial(_check_llm, f"{role} model", settings))
+            yield _attempt(f"{role} model", partial(_check_llm, models, f"{role} model", settings))
     if fallback := config.llm.fallback:
-        check = partial(_check_llm, "fallback model", fallback, "llm.fallback")
+        check = partial(_check_llm, models, "fallback model", fallback, "llm.fallback")
         yield _attempt("fallback model", check)
 
 
@@ -77,15 +81,20 @@ def _check_encoder(config: Config) -> str | Finding:
     return f"{encoder.identity} gives {len(encoder.encode_query('ready'))} dimensions."
 
 
-def _check_llm(subject: str, settings: ModelSettings, section: str = "llm") -> str | Finding:
-    if settings.model == BUILTIN:
-        if not is_converted("reader", READER_MODEL, model_folder()):
-            return Finding("note", subject, f"{READER_MODEL} {_NOT_DOWNLOADED}")
-        Reader(model_folder()).read("Is it ready?")
-        return f"{BUILTIN} answers."
-    from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
+def _check_reranker(models: Models) -> str | Finding:
+    name = models.cross_encoder.name
+    if not is_converted("reranker", name, model_folder()):
+        return Finding("note", "reranker", f"{name} {_NOT_DOWNLOADED}")
+    models.cross_encoder.logits("Is it ready?", ["It is ready."])
+    return f"{name} scores passages."
 
-    llm = RemoteLlm(settings.model_copy(update={"max_retries": 0}), section)
+
+def _check_llm(
+    models: Models, subject: str, settings: ModelSettings, section: str = "llm"
+) -> str | Finding:
+    if (local := settings.local_model) and not is_converted(llm_kind(), local, model_folder()):
+        return Finding("note", subject, f"{local} {_NOT_DOWNLOADED}")
+    llm = models.open(settings.model_copy(update={"max_retries": 0}), section)
     asyncio.run(llm.complete(Prompt("Reply with one word.", "Ready?"), _REPLY_TOKENS))
     if llm.context_is_assumed:
         message = f"{llm.name} answers, but its window is unknown. Set {section}.context_tokens."

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from core.documents import DEFAULT_COLLECTION, digest
 from core.errors import ModelError, StoreError
-from core.models.llm import BUILTIN, Llm
+from core.models.llm import Llm
 from core.models.spending import Purse
 from core.progress import Progress, unwatched
 from core.text.analysis import ANALYSIS_VERSION
@@ -27,8 +27,9 @@ from router.policy import Policy
 from router.request import AUTO
 from router.routes import ROUTES
 from router.settings import CollectionSettings
-from service.application import ANSWERING_ROLES, Application, Models, open_application
+from service.application import Application, open_application
 from service.config import Config, data_folder
+from service.models import QUERY_ROLES, Models
 
 _BILL_FILE = "enrichment.json"
 
@@ -41,6 +42,7 @@ class Conduct:
     resume: bool | None = None
     discard: bool = False
     purse: Purse = field(default_factory=Purse)
+    reuse_replies: bool = True
 
 
 class Evaluation:
@@ -56,12 +58,16 @@ class Evaluation:
         """With `collection`, the suites are asked under that collection's settings."""
         self._plan, self._out, self._conduct = plan, out, conduct or Conduct()
         self._config, self._collection = _as_default(config, collection), collection
-        self._models = Models(self._config, self._conduct.purse)
+        self._models = Models(
+            self._config,
+            self._conduct.purse,
+            reply_cache() if self._conduct.reuse_replies else None,
+        )
         Policy(self._config)  # a missing router should be named before any indexing
-        self._judge: Llm | None = self._models.llm("judge", "--judge") if plan.judged else None
+        self._judge: Llm | None = self._models.llm("judge") if plan.judged else None
         self._recipe: str | None = None
         if enrich:
-            names = [self._models.llm(role, "--enrich").name for role in ("extract", "summarize")]
+            names = [self._models.llm(role).name for role in ("extract", "summarize")]
             self._recipe = digest(names, config.enrich.model_dump(exclude={"concurrency"}))[:8]
         self.indexing: dict[str, EnrichResult] = {}
         """What enriching each suite has taken, also in earlier runs."""
@@ -69,12 +75,12 @@ class Evaluation:
 
     @property
     def is_paid(self) -> bool:
-        answerers = {self._config.llm.for_role(role).model for role in ANSWERING_ROLES}
-        return self._plan.answers and (answerers != {BUILTIN} or self._plan.judged)
+        is_local = all(self._config.llm.for_role(role).local_model for role in QUERY_ROLES)
+        return self._plan.answers and not (is_local and (not self._judge or self._judge.is_local))
 
     def estimate(self, progress: Progress = unwatched) -> Estimate:
         """Of the questions that remain."""
-        prices = {role: each.price for role, each in self._models.synthesizers.items()}
+        prices = {role: getattr(self._models.llms, role).price for role in QUERY_ROLES}
         prices |= {"judge": self._judge.price} if self._judge else {}
         total = Estimate()
         for suite in self._plan.suites if self._plan.answers else ():
@@ -94,7 +100,7 @@ class Evaluation:
                     bench.indexer.delete_collection(DEFAULT_COLLECTION)
                     (bench.folder.path / _BILL_FILE).unlink(missing_ok=True)
 
-        self._models.load()
+        self._models.load(language_models=False)  # a run whose replies are all kept needs none
         runner = Runner(open_engine, self._judge, self._conduct.concurrency, progress)
         with self.journal.writing() as keep, asyncio.Runner() as loop:
             runner.run(loop, self._plan, self.journal.records, keep)
@@ -144,16 +150,14 @@ class Evaluation:
         """Keys, addresses and timeouts are left out, so that mending one doesn't end a run."""
         plan, config = self._plan, self._config
         router = config.routing_for(DEFAULT_COLLECTION).router
-        of_a_model = {"model", "context_tokens", "max_output_tokens"}
+        of_a_model = {"model", "context_tokens", "max_output_tokens", "evidence_tokens"}
         conditions = digest(
             self._setup | {"concurrency": None},
             router and read_text(router),
-            config.model_dump(include={"budget", "routes"}),
+            config.model_dump(include={"budget", "routes", "rerank"}),
+            config.instructions_for(DEFAULT_COLLECTION),
             config.names_for(DEFAULT_COLLECTION).model_dump(),
-            [
-                config.llm.for_role(r).model_dump(include=of_a_model)
-                for r in (*ANSWERING_ROLES, "plan")
-            ],
+            [config.llm.for_role(r).model_dump(include=of_a_model) for r in QUERY_ROLES],
             [suite.fingerprint for suite in plan.suites],
         )
         selection = digest(sorted(plan.routes), sorted(plan.types), plan.limit)
@@ -192,6 +196,10 @@ def open_bench(
         yield application
 
 
+def reply_cache() -> Path:
+    return data_folder() / "eval" / "replies"
+
+
 def _enriched_so_far(bench: Application) -> EnrichResult:
     file = bench.folder.path / _BILL_FILE
     return EnrichResult.model_validate_json(read_text(file)) if file.exists() else EnrichResult()
@@ -202,7 +210,8 @@ def _as_default(config: Config, collection: str | None) -> Config:
     name = collection or DEFAULT_COLLECTION
     routing = config.routing_for(name)
     rules = [rule.model_copy(update={"collection": None}) for rule in routing.rules]
-    own = CollectionSettings(names=config.collections.get(name, CollectionSettings()).names)
+    theirs = config.collections.get(name, CollectionSettings())
+    own = CollectionSettings(names=theirs.names, llm=theirs.llm)
     return config.model_copy(
         update={
             "routing": routing.model_copy(update={"rules": rules}),

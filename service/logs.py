@@ -10,6 +10,7 @@ from typing import Literal
 
 from pythonjsonlogger.json import JsonFormatter
 
+from core.models.queueing import CURRENT_RUN
 from core.validation import Strict
 from router.request import QueryRequest
 from router.response import QueryResponse
@@ -18,7 +19,7 @@ PACKAGES = ("core", "indexers", "router", "service")
 
 _QUERIES = logging.getLogger("trivium.queries")  # outside those, so only a server shows it
 _USER_TEXT = ("query", "answer")
-_run_id: ContextVar[str | None] = ContextVar("run_id", default=None)
+_is_logged = ContextVar("is_logged", default=True)
 
 
 class LogSettings(Strict):
@@ -55,14 +56,26 @@ def log_as_a_server(settings: LogSettings) -> None:
 @contextmanager
 def during_run(run_id: str) -> Iterator[None]:
     """Whatever is logged meanwhile, in this task or its threads, carries the id."""
-    token = _run_id.set(run_id)
+    token = CURRENT_RUN.set(run_id)
     try:
         yield
     finally:
-        _run_id.reset(token)
+        CURRENT_RUN.reset(token)
+
+
+@contextmanager
+def queries_unlogged() -> Iterator[None]:
+    """For one that the command itself asks and prints. Those of callers are still logged."""
+    token = _is_logged.set(False)
+    try:
+        yield
+    finally:
+        _is_logged.reset(token)
 
 
 def log_query(request: QueryRequest, response: QueryResponse, key_name: str | None) -> None:
+    if not _is_logged.get():
+        return
     fields = response.model_dump(include={"status", "route", "answer"}) | {
         "key": key_name,
         "collection": request.collection,
@@ -85,7 +98,7 @@ class _Preparation(logging.Filter):
         self._keeps_user_text = keeps_user_text
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if run_id := _run_id.get():
+        if run_id := CURRENT_RUN.get():
             record.run_id = run_id
         if self._keeps_user_text:
             return True

@@ -7,8 +7,17 @@ from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
-from core.errors import ConfigError, Conflict, ModelError, NotFound, StoreError, TriviumError
+from core.errors import (
+    ConfigError,
+    Conflict,
+    ModelError,
+    NotFound,
+    StoreError,
+    TooLarge,
+    TriviumError,
+)
 from core.stores.stores import Stores
+from router.budget import BudgetExhausted
 from router.engine import Engine
 from router.escalation import NO_BUDGET
 from router.flows.library import Flow
@@ -21,6 +30,7 @@ from router.runs.precedents import Precedents
 from router.runs.records import Opinion
 from router.runs.reviews import Reviews
 from router.trace import Trace
+from router.verify.request import Verification, VerifyRequest
 from service.keys import Caller
 from service.logs import during_run, log_query
 from service.metrics import Metrics
@@ -101,6 +111,25 @@ class Queries:
                 return await self._settle(pause.request, response, caller, trace, spend, record)
         finally:
             self._being_ruled_on.discard(pause.id)
+
+    async def verify(self, request: VerifyRequest, caller: Caller) -> Verification:
+        """It is billed like a query, but not recorded."""
+        spend = await self.spends.of(caller)
+        trace = self.engine.admit_verification(caller.reach, spend)
+        try:
+            with (
+                during_run(trace.run_id),
+                spend.paying_for(trace.ledger) if spend else nullcontext(),
+            ):
+                return await self.engine.verify(request, trace)
+        except BudgetExhausted:
+            if spend and trace.ledger.met_allowance:
+                raise spend.refusal(trace.ledger) from None
+            raise TooLarge(
+                "Checking this would pass the budget. Send less, or raise budget.max_tokens."
+            ) from None
+        finally:
+            await asyncio.shield(to_thread(_bill, trace, spend))
 
     def _check_recordable(self, request: QueryRequest, flow: Flow | None) -> None:
         needs_record = request.conversation_id or (flow and flow.definition.can_pause)

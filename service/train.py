@@ -6,13 +6,11 @@ from typing import Annotated
 
 import typer
 
-from core.models.reader import Reader
 from eval.suites import load_suite
 from eval.training.grounds import Ground
 from eval.training.pipeline import Training
-from router.synthesis.builtin import BuiltinSynthesizer
-from service.application import Models
-from service.config import Config, data_folder, model_folder
+from service.config import Config, data_folder
+from service.models import Models
 
 
 def train(public_suites: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
@@ -24,7 +22,7 @@ def train(public_suites: Annotated[list[Path] | None, typer.Argument()] = None) 
     if public_suites:
         suites = [*training.own_suites(), *map(load_suite, public_suites)]
         grounds = [Ground(suite, data_folder() / "training", encoder) for suite in suites]
-        training.retrain(grounds, BuiltinSynthesizer(Reader(model_folder())))
+        training.retrain(grounds)
     else:
         training.refit()
     print("The router's accuracy on each suite, with that suite left out:")

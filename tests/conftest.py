@@ -19,7 +19,8 @@ from hypothesis import HealthCheck, settings
 
 from core.models.reader import Reader
 from router.request import QueryRequest
-from service.application import Models, open_application
+from service.application import open_application
+from service.models import Models
 from service.cli import OBJECTS_A_COLLECTION
 from service.config import Config
 from service.http.server import Server, listen

@@ -16,9 +16,10 @@ from core.errors import ModelUnavailable
 
 logger = logging.getLogger(__name__)
 
-Kind = Literal["encoder", "reader"]
+Kind = Literal["encoder", "reranker", "llm", "llm-cuda"]
 
 _LAYOUT = 1  # raise when convert.py writes something different
+_LLM_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
 
 
 def model_identity(model: str) -> str:
@@ -63,9 +64,26 @@ def _target(kind: Kind, model: str, model_folder: Path) -> Path:
     return model_folder / f"{kind}-{readable}-{digest(identity, _LAYOUT)[:8]}"
 
 
+def _downloaded(model: str) -> str:
+    """Here and not in the subprocess, so that the hub's progress bar shows."""
+    from huggingface_hub import snapshot_download
+
+    if (folder := Path(model).expanduser()).is_dir():
+        return str(folder)
+    try:
+        return str(snapshot_download(model, allow_patterns=_LLM_FILES))
+    except Exception as error:  # the hub's, its HTTP client's or the disk's
+        cause = str(error).strip().partition("\n")[0][:300]
+        raise ModelUnavailable(
+            f"The model {model!r} isn't a folder, and can't be downloaded ({cause}). Check its "
+            "name and the network. For offline use, run `trivium models pull` while connected."
+        ) from error
+
+
 def _convert(kind: Kind, model: str, output: Path) -> None:
+    source = _downloaded(model) if kind.startswith("llm") else model
     # -P keeps a `core` folder in the working directory from being imported in place of ours.
-    command = [sys.executable, "-P", "-m", "core.models.convert", kind, model, str(output)]
+    command = [sys.executable, "-P", "-m", "core.models.convert", kind, source, str(output)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         cause = result.stdout.strip().rpartition("\n")[2] or f"exit status {result.returncode}"

@@ -1,33 +1,43 @@
 """The language model interface and its settings."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self
 
 from pydantic import Field, model_validator
 
+from core.models.conversion import model_identity
 from core.models.endpoint import EndpointSettings
 
-BUILTIN = "builtin"
+BUILTIN, BUILTIN_MODEL = "builtin", "ibm-granite/granite-3.3-2b-instruct"
+LOCAL_PREFIX = "local/"
 
-Role = Literal["answer", "long_context", "plan", "extract", "summarize", "judge"]
+Role = Literal["answer", "long_context", "verify", "plan", "extract", "summarize", "judge"]
 TextSink = Callable[[str], Awaitable[None]]
 
 _CHAT_OVERHEAD = 16
+_QUESTIONS_OVERHEAD = 80  # a remote model is told how to answer them
 
 
 class ModelSettings(EndpointSettings):
     model: str = Field(BUILTIN, min_length=1)
-    """`builtin`, or any LiteLLM name: `openai/...`, `ollama_chat/...`, `deepseek/...`."""
+    """`builtin`; `local/` and a Hugging Face name or a folder; or any LiteLLM name: `openai/...`,
+    `ollama_chat/...`, `deepseek/...`."""
     max_concurrency: int = Field(64, ge=1)
-    """Calls in flight, for each model."""
+    """Calls in flight, for each remote model."""
+    max_waiting: int = Field(4, ge=0)
+    """Queries that may wait for a local model while it answers another. The next gets a 503."""
+    evidence_tokens: int | None = Field(None, ge=64)
+    """How much evidence the model reads for a question that isn't a summary, such as `1500`.
+    Unset, 550 for a local model and 3,000 for any other."""
     input_cost_per_token: float | None = Field(None, ge=0)
     """In US dollars, such as `1e-6`. Unset, from LiteLLM's table, or else unknown."""
     output_cost_per_token: float | None = Field(None, ge=0)
     """Likewise, such as `4e-6`. Set both or neither."""
     context_tokens: int | None = Field(None, ge=512)
-    """The model's window, such as `32768`. Unset, from LiteLLM's table, or else 8,192 with a
-    warning."""
+    """The model's window, such as `32768`. Unset, 4,096 for a local model, and for
+    any other from LiteLLM's table, or else 8,192 with a warning."""
     max_output_tokens: int = Field(1024, ge=16)
     """The longest reply. It is never more than a quarter of the window."""
 
@@ -37,23 +47,42 @@ class ModelSettings(EndpointSettings):
             raise ValueError("set both input_cost_per_token and output_cost_per_token, or neither")
         return self
 
+    @property
+    def local_model(self) -> str | None:
+        """Its name on the hub or its folder, if it runs in this process."""
+        if self.model == BUILTIN:
+            return BUILTIN_MODEL
+        return (
+            self.model.removeprefix(LOCAL_PREFIX) if self.model.startswith(LOCAL_PREFIX) else None
+        )
+
+    @property
+    def identity(self) -> str:
+        """Unlike `builtin`, it changes when the model behind it does."""
+        return model_identity(self.local_model) if self.local_model else self.model
+
 
 class LlmSettings(ModelSettings):
     """The model that answers. See docs/models.md."""
 
+    instructions: str = Field("", max_length=4000)
+    """Added to the instructions for every answer, to set its tone or its audience."""
     roles: dict[Role, ModelSettings] = {}
     """Overrides of the keys above for one role, such as `{ long_context = {
     model = "openai/gpt-4.1" } }`. `long_context` answers on that route, and `answer` on the others.
-    `plan` serves `plan_hops` and the `facts` route, `extract` and `summarize` serve `enrich`, and
-    `judge` grades an eval and drafts suites. A role inherits the rest, `api_key` and `api_base`
-    included, so set both for another provider."""
+    `verify` checks sources and answers, and is by default the model that answers. `plan` rewrites
+    follow-ups, splits questions and plans, `extract` and `summarize` serve `enrich`, and `judge`
+    grades an eval and drafts suites. A role inherits the rest, `api_key` and `api_base` included,
+    so set both for another provider."""
     fallback: ModelSettings | None = None
     """The same keys, for a model that answers when this one fails, such as `{ model = "builtin" }`.
     It inherits nothing, so no key goes to another provider."""
 
     def for_role(self, role: Role) -> ModelSettings:
+        if role == "verify" and role not in self.roles:
+            role = "answer"
         overrides = self.roles[role].model_dump(exclude_unset=True) if role in self.roles else {}
-        return ModelSettings(**self.model_dump(exclude={"roles", "fallback"}) | overrides)
+        return ModelSettings(**self.model_dump(include={*ModelSettings.model_fields}) | overrides)
 
 
 @dataclass(frozen=True)
@@ -62,6 +91,10 @@ class Prompt:
     content: str
     reply_schema: dict[str, Any] | None = None
     """A JSON Schema, for providers that can hold a reply to one."""
+    questions: tuple[str, ...] = ()
+    """Yes-or-no questions on the content. The reply is then the probability of yes for each."""
+    stop: tuple[str, ...] = ()
+    """Where a local model's reply ends. A small one may go on to imitate the prompt."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +118,10 @@ class Completion:
     usage_estimated: bool = False
     refused: bool = False
     model: str = BUILTIN
+    probabilities: tuple[float, ...] = ()
+    """One for each of the prompt's `questions`."""
+    saved_ms: float = 0
+    """How long the call took when it was really made, if this comes from a cache."""
 
 
 Bill = Callable[[Completion], None]
@@ -96,9 +133,15 @@ class Llm(Protocol):
     context_tokens: int
     context_is_assumed: bool
     max_output_tokens: int
+    evidence_tokens: int
+    is_local: bool
+    """It runs in this process, where reading is slow, and a repeated start of a prompt is free."""
 
     def count_tokens(self, text: str) -> int:
         """An estimate that errs high."""
+
+    def reserved(self) -> AbstractAsyncContextManager[None]:
+        """For calls whose prompts start alike, so that no other evicts that start from a cache."""
 
     async def complete(
         self,
@@ -113,6 +156,24 @@ class Llm(Protocol):
         """
 
 
+class WrappedLlm:
+    """For a subclass that adds to `complete`."""
+
+    def __init__(self, llm: Llm) -> None:
+        self.wrapped = llm
+        self.name, self.price, self.is_local = llm.name, llm.price, llm.is_local
+        self.context_tokens, self.context_is_assumed = llm.context_tokens, llm.context_is_assumed
+        self.max_output_tokens, self.evidence_tokens = llm.max_output_tokens, llm.evidence_tokens
+
+    def count_tokens(self, text: str) -> int:
+        return self.wrapped.count_tokens(text)
+
+    def reserved(self) -> AbstractAsyncContextManager[None]:
+        return self.wrapped.reserved()
+
+
 def size_of(llm: Llm, prompt: Prompt) -> int:
-    """The prompt's tokens, with those that a chat template adds."""
-    return llm.count_tokens(prompt.instructions + prompt.content) + _CHAT_OVERHEAD
+    """The prompt's tokens, with those that a chat template adds, also to each question."""
+    text = "".join([prompt.instructions, prompt.content, *prompt.questions])
+    overhead = _CHAT_OVERHEAD * (1 + len(prompt.questions))
+    return llm.count_tokens(text) + overhead + _QUESTIONS_OVERHEAD * bool(prompt.questions)

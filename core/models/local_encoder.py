@@ -17,7 +17,7 @@ from core.models.encoder import EmbeddingSettings, unit_vector
 from core.passages import Vector
 
 _Forward = Callable[[list[int]], ArrayLike]
-_MAX_THREADS = 16
+MAX_THREADS = 16
 
 
 class LocalEncoder:
@@ -52,7 +52,7 @@ class LocalEncoder:
 
     def encode_passages(self, texts: Sequence[str]) -> list[Vector]:
         # One text a call: in int8, a batch's members change each other's vectors.
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
             return list(pool.map(self._encode, (self._passage_prefix + text for text in texts)))
 
     def _encode(self, text: str) -> Vector:
@@ -61,14 +61,19 @@ class LocalEncoder:
         return unit_vector(self._forward(self._tokenizer.post_process(encoding).ids))
 
 
-def _load_onnx(model: str, model_folder: Path) -> tuple[dict[str, Any], _Forward]:
+def open_session(path: Path) -> Any:
+    """On one thread: its callers run several texts side by side."""
     import onnxruntime
 
-    folder = converted("encoder", model, model_folder)
-    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime.InferenceSession(path, options)
+
+
+def _load_onnx(model: str, model_folder: Path) -> tuple[dict[str, Any], _Forward]:
+    folder = converted("encoder", model, model_folder)
+    session = open_session(folder / "model.onnx")
     description = json.loads((folder / "encoder.json").read_text())
     return description, lambda ids: session.run(None, {"ids": np.array([ids])})[0][0]
 

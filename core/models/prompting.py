@@ -3,12 +3,19 @@
 import re
 from typing import Any, Literal
 
-_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:source|notes|question|answer)\b|\|)", re.IGNORECASE)
+_OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:sources?|notes|question|answer)\b|\|)", re.IGNORECASE)
 
 
-def block(tag: Literal["source", "notes", "question", "answer"], text: str, label: str = "") -> str:
+Tag = Literal["source", "sources", "notes", "question", "answer"]
+
+
+def block(tag: Tag, text: str, label: str = "") -> str:
+    return f"<{f'{tag} {label}'.strip()}>\n{escaped(text)}\n</{tag}>"
+
+
+def escaped(text: str) -> str:
     """Only our delimiters and chat control tokens are escaped, so code still reads as code."""
-    return f"<{f'{tag} {label}'.strip()}>\n{_OUR_TAG.sub('&lt;', text)}\n</{tag}>"
+    return _OUR_TAG.sub("&lt;", text)
 
 
 def object_schema(**properties: Any) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Any chat model that LiteLLM reaches."""
 
 import asyncio
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 
 import openai
@@ -10,10 +11,12 @@ import tenacity
 from core.errors import ModelError
 from core.models.gateway import litellm, provider_of, retry_policy, translated_errors
 from core.models.llm import Bill, Completion, ModelSettings, Price, Prompt, TextSink
+from core.models.stated import probabilities_in, with_questions
 from core.models.thoughts import said_so_far, without_thoughts
 from core.text.terms import estimate_tokens
 
 ASSUMED_CONTEXT_TOKENS = 8192
+_EVIDENCE_TOKENS = 3000
 
 
 @dataclass
@@ -37,10 +40,13 @@ class RemoteLlm:
         self._slots = asyncio.Semaphore(settings.max_concurrency)
         known = _table_entry(settings.model, self._provider)
         window = settings.context_tokens or known.get("max_input_tokens")
-        self.name = settings.model
+        self.name, self.is_local = settings.model, False
         self.context_is_assumed = not window
         self.context_tokens = window or ASSUMED_CONTEXT_TOKENS
         self.max_output_tokens = min(settings.max_output_tokens, self.context_tokens // 4)
+        self.evidence_tokens = settings.evidence_tokens or min(
+            _EVIDENCE_TOKENS, self.context_tokens // 3
+        )
         self.price = _price(dict(settings)) or _price(known)
         if self._provider.startswith("ollama") and not known:
             # Or LiteLLM asks the server about the model after each reply, and blocks meanwhile.
@@ -50,6 +56,9 @@ class RemoteLlm:
     def count_tokens(self, text: str) -> int:
         return estimate_tokens(text)
 
+    def reserved(self) -> AbstractAsyncContextManager[None]:
+        return nullcontext()
+
     async def complete(
         self,
         prompt: Prompt,
@@ -57,6 +66,8 @@ class RemoteLlm:
         on_text: TextSink | None = None,
         bill: Bill | None = None,
     ) -> Completion:
+        if prompt.questions:
+            prompt = replace(prompt, content=with_questions(prompt.content, prompt.questions))
         arguments = self._settings.call_arguments() | {
             "messages": [
                 {"role": "system", "content": prompt.instructions},
@@ -139,7 +150,7 @@ class RemoteLlm:
                 completion_tokens=min(estimate_tokens(reply.reasoning + reply.text), max_tokens),
             )
         return Completion(
-            without_thoughts(reply.text),
+            text := without_thoughts(reply.text),
             usage.prompt_tokens,
             usage.completion_tokens,
             self._cost(usage),
@@ -147,6 +158,7 @@ class RemoteLlm:
             usage_estimated=estimated,
             refused=reply.refused or reply.finish_reason == "content_filter",
             model=self.name,
+            probabilities=probabilities_in(text) if prompt.questions else (),
         )
 
     def _cost(self, usage: Any) -> float | None:

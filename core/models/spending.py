@@ -1,7 +1,7 @@
 """A ceiling on what a whole job, such as an eval, may spend on models."""
 
 from core.errors import InvalidInput, SpendingCapReached
-from core.models.llm import Bill, Completion, Llm, Prompt, TextSink, size_of
+from core.models.llm import Bill, Completion, Llm, Prompt, TextSink, WrappedLlm, size_of
 
 
 class Purse:
@@ -26,16 +26,12 @@ class Purse:
         self.held_usd += cost_usd
 
 
-class _PaidLlm:
+class _PaidLlm(WrappedLlm):
     """Sets a call's worst case aside while it runs, so parallel calls can't overspend."""
 
     def __init__(self, llm: Llm, purse: Purse) -> None:
-        self._llm, self._purse = llm, purse
-        self.name, self.price, self.max_output_tokens = llm.name, llm.price, llm.max_output_tokens
-        self.context_tokens, self.context_is_assumed = llm.context_tokens, llm.context_is_assumed
-
-    def count_tokens(self, text: str) -> int:
-        return self._llm.count_tokens(text)
+        super().__init__(llm)
+        self._purse = purse
 
     async def complete(
         self,
@@ -53,6 +49,6 @@ class _PaidLlm:
         worst = self.price.of(size, max_tokens) if self.price else 0.0
         self._purse.hold(worst)
         try:
-            return await self._llm.complete(prompt, max_tokens, on_text, pay)
+            return await self.wrapped.complete(prompt, max_tokens, on_text, pay)
         finally:
             self._purse.held_usd -= worst

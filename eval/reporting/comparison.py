@@ -14,7 +14,7 @@ from eval.statistics import Interval, interval, rounded
 COMPARED = {
     column.field: column
     for column in (
-        *(c for c in COLUMNS if c.field in (*SCORES, "abstained")),
+        *(c for c in COLUMNS if c.field in (*SCORES, "wrong", "abstained")),
         Column("tokens", "tokens", ".0f"),
         Column("cost_usd", "USD", ".2g"),
         Column("latency_ms", "ms", ".0f"),

@@ -83,7 +83,10 @@ def _calibration(pairs: Sequence[tuple[float, bool]]) -> Calibration | None:
 def _support(records: Sequence[Record]) -> Calibration | None:
     """Over each route's answer to each question, including those too weak to stand."""
     answers = {
-        (record.question_key, outcome.route): (outcome.support, outcome.accuracy == 1)
+        (record.question_key, outcome.route): (
+            outcome.support,
+            outcome.accuracy == 1 and outcome.net != -1,
+        )
         for record in records
         for outcome in record.outcomes
         if outcome.support is not None and outcome.accuracy is not None

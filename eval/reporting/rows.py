@@ -22,6 +22,9 @@ class Row(BaseModel):
     recall_at_2: float | None
     recall_at_5: float | None
     accuracy: float | None
+    right: float | None = None
+    wrong: float | None = None
+    net: float | None = None
     exact_match: float | None
     f1: float | None
     rouge_l: float | None
@@ -65,12 +68,15 @@ COLUMNS = (
     Column("recall_at_2", "R@2"),
     Column("recall_at_5", "R@5"),
     Column("accuracy", "acc"),
+    Column("right", "right"),
+    Column("wrong", "wrong"),
+    Column("abstained", "abst"),
+    Column("net", "net"),
     Column("exact_match", "EM"),
     Column("f1", "F1"),
     Column("rouge_l", "ROUGE"),
     Column("judge_accuracy", "judge"),
     Column("citation_precision", "cite"),
-    Column("abstained", "abst"),
     Column("prompt_tokens", "in", ".0f"),
     Column("completion_tokens", "out", ".0f"),
     Column("cost_usd", "USD", ".2g"),
@@ -80,14 +86,17 @@ COLUMNS = (
 )
 LEGEND = (
     "in, out, USD: tokens and cost a question. p50, p95: latency in ms. The rest are percentages: "
-    "R@k recall, acc accuracy, cite citation precision, abst abstained, routed route accuracy."
+    "R@k recall, acc accuracy, abst abstained, net right minus wrong, "
+    "cite citation precision, routed route accuracy."
 )
-SCORES = tuple(c.field for c in COLUMNS if c.format == ".1%" and c.field != "abstained")
+SCORES = tuple(
+    c.field for c in COLUMNS if c.format == ".1%" and c.field not in ("abstained", "wrong")
+)
 """The fields in which more is better."""
 
 _AVERAGED = (
     *SCORES,
-    *("abstained", "prompt_tokens", "completion_tokens", "cost_usd"),
+    *("wrong", "abstained", "prompt_tokens", "completion_tokens", "cost_usd"),
     *("judge_tokens", "judge_cost_usd"),
 )
 

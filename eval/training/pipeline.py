@@ -10,13 +10,12 @@ import numpy as np
 from core.models.encoder import Encoder
 from core.models.network import Network
 from eval.suites import Suite, load_suite
-from eval.training import paths, relatedness, routing, support
+from eval.training import paths, relatedness, routing
 from eval.training.fitting import Rows
 from eval.training.grounds import Ground
 from router.classifier import CLASSES, QUICK_FEATURES, needs_hop
-from router.learned import VERIFIED_KINDS, load_classifier, load_path_scorers
+from router.learned import load_path_scorers
 from router.paths.search import SCORERS
-from router.synthesis.builtin import BuiltinSynthesizer
 from router.wording import WordingModel
 
 logger = logging.getLogger(__name__)
@@ -32,15 +31,12 @@ class Training:
         """Rebuilds all but the path scorers from what the project holds."""
         self._fit_router()
         self._save("relatedness", relatedness.fit(list(self._rows("relatedness").values())))
-        for kind in VERIFIED_KINDS:
-            self._save(f"support-{kind}", support.fit(list(self._rows(f"support-{kind}").values())))
 
-    def retrain(self, grounds: Sequence[Ground], builtin: BuiltinSynthesizer) -> None:
+    def retrain(self, grounds: Sequence[Ground]) -> None:
         """Trains the path scorers, collects all rows again, and refits."""
         self.train_paths(grounds)
         self.collect_routing(grounds)
         self.collect_relatedness(grounds)
-        self.collect_support(grounds, builtin)
         self.refit()
 
     def train_paths(self, grounds: Sequence[Ground]) -> None:
@@ -69,13 +65,6 @@ class Training:
                 q for name, each in strangers.items() if name != ground.suite.name for q in each
             ]
             self._keep("relatedness", ground.suite, relatedness.collect(ground, others))
-
-    def collect_support(self, grounds: Sequence[Ground], builtin: BuiltinSynthesizer) -> None:
-        scorers, classifier = load_path_scorers(self.weights), load_classifier(self.weights)
-        for ground in grounds:
-            logger.info("Answering %s", ground.suite.name)
-            for kind, rows in support.collect(ground, scorers, classifier, builtin).items():
-                self._keep(f"support-{kind}", ground.suite, rows)
 
     def fit_meaning(self, encoder: Encoder) -> None:
         meaning = routing.fit_meaning(self._specialist_questions(), encoder)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from eval.tuning.replay import Figures
 
-CLOSE_ENOUGH = 0.01 + 1e-9  # one point of accuracy
+CLOSE_ENOUGH = 0.01 + 1e-9  # one point
 _SAME_PRICE = 1.03  # a smaller saving is no reason for an odd threshold
 
 
 @dataclass(frozen=True)
 class Objective:
-    """The best accuracy within the caps, which are means for a question.
+    """The most right answers less wrong ones within the caps, which are means for a question.
 
-    With no cap, the cheapest within one point of the best accuracy.
+    With no cap, the cheapest within one point of the best.
     """
 
     max_tokens: float | None = None
@@ -24,34 +24,34 @@ class Objective:
         forms = "{:,g} tokens", "${:g}", "{:,g} ms"
         caps = [f.format(cap) for f, cap in zip(forms, self._caps, strict=True) if cap is not None]
         if caps:
-            return f"the best accuracy within {' and '.join(caps)} a question"
-        return "the cheapest within one point of the best accuracy"
+            return f"the best right minus wrong within {' and '.join(caps)} a question"
+        return "the cheapest within one point of the best right minus wrong"
 
     def excess(self, figures: Figures) -> float:
         """By what share the worst cap is passed; 0 if none is."""
-        pairs = zip(figures[1:], self._caps, strict=True)
+        pairs = zip(figures[1:4], self._caps, strict=True)
         return max([0, *((spent - cap) / (cap or 1) for spent, cap in pairs if cap is not None)])
 
-    def rank(self, figures: Figures, best_accuracy: float) -> tuple[float, ...]:
+    def rank(self, figures: Figures, best_net: float) -> tuple[float, ...]:
         """Lower is better. Rounded, so that the order of a sum breaks no tie."""
         if self._caps == (None, None, None):
-            is_too_wrong = figures.accuracy < best_accuracy - CLOSE_ENOUGH
-            order: tuple[float, ...] = is_too_wrong, *price(figures), -figures.accuracy
+            is_too_wrong = figures.net < best_net - CLOSE_ENOUGH
+            order: tuple[float, ...] = is_too_wrong, *price(figures), -figures.net
         else:
-            order = self.excess(figures), -figures.accuracy, *price(figures)
+            order = self.excess(figures), -figures.net, *price(figures)
         return tuple(round(value, 10) for value in order)
 
     def is_as_good(self, figures: Figures, best: Figures) -> bool:
         (dollars, tokens), (least_dollars, least_tokens) = price(figures), price(best)
         return (
-            figures.accuracy >= best.accuracy - 1e-9
+            figures.net >= best.net - 1e-9
             and self.excess(figures) <= self.excess(best)
             and dollars <= _SAME_PRICE * least_dollars
             and (least_dollars > 0 or tokens <= _SAME_PRICE * least_tokens)
         )
 
     def prefers(self, figures: Figures, other: Figures) -> bool:
-        best = max(figures.accuracy, other.accuracy)
+        best = max(figures.net, other.net)
         return self.rank(figures, best) < self.rank(other, best)
 
     @property

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from eval.records import Outcome, Record, by_question
+from eval.suites import SUMMARY_TYPES
 from router.decision import Decision, Signals, decide
 from router.escalation import NO_BUDGET, escalate
 from router.request import AUTO
@@ -21,6 +22,8 @@ class Figures(NamedTuple):
     cost_usd: float
     """NaN where the price is unknown."""
     latency_ms: float
+    net: float
+    """Right minus wrong."""
 
     def by_name(self) -> dict[str, float | None]:
         """For JSON, which has no NaN."""
@@ -35,8 +38,8 @@ class NotRecorded(Exception):
 
 
 class _Ended(Exception):
-    def __init__(self, accuracy: float) -> None:
-        self.accuracy = accuracy
+    def __init__(self, record: Record) -> None:
+        self.record = record
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,8 @@ class Recorded:
     record: Record
     signals: Signals
     outcomes: Mapping[str, Outcome]
-    endings: Mapping[str, float]
-    """The routes on which the model failed or the budget ran out, and the accuracy of that."""
+    endings: Mapping[str, Record]
+    """The routes on which the model failed or the budget ran out."""
 
     def decide(self, settings: RoutingSettings) -> Decision:
         return decide(self.record.question, AUTO, self.signals, settings)
@@ -64,15 +67,24 @@ class Recorded:
         try:
             abstained = await escalate(decision, self.signals, min_support, attempt)
             accuracy = float(not self.record.answers) if abstained else tried[-1].accuracy or 0
+            net = 0.0 if abstained else self._net(tried[-1])
         except _Ended as ending:
-            accuracy = ending.accuracy
+            accuracy, net = ending.record.accuracy or 0, -float(bool(ending.record.error))
         costs = (outcome.usage.cost_usd for outcome in tried)
         return Figures(
             accuracy,
             sum(outcome.usage.tokens for outcome in tried),
             sum(math.nan if cost is None else cost for cost in costs),
             self.record.stages_ms.get("route", 0) + sum(each.latency_ms for each in tried),
+            net,
         )
+
+    def _net(self, outcome: Outcome) -> float:
+        """Where the record has none: a summary's ROUGE-L, or else what its accuracy implies."""
+        if outcome.net is not None:
+            return outcome.net
+        accuracy = outcome.accuracy or 0
+        return accuracy if self.record.type in SUMMARY_TYPES else 2 * accuracy - 1
 
 
 def recorded_questions(records: Iterable[Record]) -> list[Recorded]:
@@ -84,7 +96,7 @@ def recorded_questions(records: Iterable[Record]) -> list[Recorded]:
         if own and own[-1].signals:
             outcomes = {outcome.route: outcome for record in own for outcome in record.outcomes}
             endings = {
-                record.final_route: record.accuracy or 0
+                record.final_route: record
                 for record in own
                 if record.error or NO_BUDGET.code in record.warnings
             }

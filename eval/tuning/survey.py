@@ -72,4 +72,9 @@ def _flaw(record: Record) -> str | None:
 def _figures_in(record: Record) -> Iterator[float | None]:
     yield from (record.accuracy, *record.stages_ms.values())
     for outcome in record.outcomes:
-        yield from (outcome.accuracy, outcome.latency_ms, *outcome.usage.model_dump().values())
+        yield from (
+            outcome.accuracy,
+            abs(outcome.net or 0),
+            outcome.latency_ms,
+            *outcome.usage.model_dump().values(),
+        )

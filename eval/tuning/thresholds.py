@@ -77,7 +77,7 @@ def tune(
         raise InvalidInput("These records have no prices, so --max-cost can't be met. Cap tokens.")
     best = _choose(overall, current, objective)
     if objective.excess(overall[best]):
-        _, tokens, cost, latency = overall[best]
+        _, tokens, cost, latency, _ = overall[best]
         raise InvalidInput(
             f"No thresholds keep within that cap. The nearest spend {tokens:,.0f} tokens, "
             f"{'' if unpriced else f'${cost:.2g}, '}and {latency:,.0f} ms a question."
@@ -91,7 +91,7 @@ def tune(
     spreads = {k: interval(v.tolist()) for k, v in changes.items() if np.isfinite(v).all()}
     is_saving = any(spreads[k].high < 0 for k in spreads.keys() & {"tokens", "cost_usd"})
     # A saving that may be chance isn't worth a change that the suite can't see the whole of.
-    is_worth_it = is_saving or spreads["accuracy"].mean > 0 or bool(objective.excess(mean_before))
+    is_worth_it = is_saving or spreads["net"].mean > 0 or bool(objective.excess(mean_before))
     return Tuning(
         questions=len(questions),
         objective=objective,
@@ -123,7 +123,7 @@ def _choose(
     means: Mapping[Thresholds, Figures], current: Thresholds, objective: Objective
 ) -> Thresholds:
     """Where the questions can't tell settings apart, the current or else the shipped ones stand."""
-    most = max(figures.accuracy for figures in means.values())
+    most = max(figures.net for figures in means.values())
     best = min(means.values(), key=lambda figures: objective.rank(figures, most))
     alike = (t for t, figures in means.items() if objective.is_as_good(figures, best))
     return min(alike, key=lambda t: (t != current, _departure(t)))
@@ -134,15 +134,15 @@ def _departure(thresholds: Thresholds) -> float:
 
 
 def _frontier(means: Mapping[Thresholds, Figures], marked: list[Thresholds]) -> list[Point]:
-    """The settings that nothing as cheap is as accurate as."""
+    """The settings that nothing as cheap does as well as."""
 
     def order(thresholds: Thresholds) -> tuple[object, ...]:
         figures = means[thresholds]
-        return price(figures), -figures.accuracy, thresholds not in marked, _departure(thresholds)
+        return price(figures), -figures.net, thresholds not in marked, _departure(thresholds)
 
     points: list[Thresholds] = []
     for thresholds in sorted(means, key=order):
-        if not points or means[thresholds].accuracy > means[points[-1]].accuracy + 1e-9:
+        if not points or means[thresholds].net > means[points[-1]].net + 1e-9:
             points.append(thresholds)
     shown = np.linspace(0, len(points) - 1, _FRONTIER_POINTS).round().astype(int)
     return [Point(t, means[t]) for t in sorted({*marked, *(points[n] for n in shown)}, key=order)]

@@ -22,12 +22,11 @@ from router.flows.state import Answer, State, variable_types, variables
 from router.flows.templates import filled
 from router.flows.values import Value, as_text
 from router.flows.workers import Outcome, Task, dispatch, uncited
-from router.parts.planning import parts_of
 from router.request import AUTO
 from router.response import MERGED
+from router.rewrite.parts import parts_of
 from router.steps import Steps
 from router.synthesis.draft import Guidance, gist
-from router.synthesis.extractive import listed
 
 _AUTHOR = "flow"
 
@@ -38,7 +37,7 @@ class Actions:
         self.types = variable_types(flow.definition)
         self._outcomes: list[Outcome] = []
         self._unverified: tuple[str, str] | None = None
-        """The step that wrote drafts, and their lead."""
+        """The step that wrote a draft, and its lead."""
 
     @property
     def values(self) -> dict[str, Value]:
@@ -67,17 +66,16 @@ class Actions:
                 await self.verify()
 
     async def verify(self) -> None:
-        """A flow with no `verify` step needs this too, since it picks one of the drafts."""
+        """A flow with no `verify` step needs this too, since it may edit the draft."""
         if self._unverified:
             (name, lead), self._unverified = self._unverified, None
             support, trace = await self._steps.verify(), self._trace
             if draft := trace.tried[-1].draft:
-                author = self._steps.equipment.answering.author(trace)
                 self._state.answer = Answer(
                     step=name,
                     lead=lead,
                     body=draft.text,
-                    author=author,
+                    author=draft.author,
                     support=support or 0,
                     warnings=draft.warnings,
                 )
@@ -125,7 +123,7 @@ class Actions:
         elif step.questions:
             tasks = [Task(self._question(each.ask), each.route) for each in step.questions]
         else:
-            room, llm = min(room, step.max_workers), steps.equipment.plan_llm
+            room, llm = min(room, step.max_workers), steps.plan_llm
             with trace.step("split") as span, trace.timed("route"):
                 parts = await parts_of(steps.request.query, llm, room, trace)
                 span.note = f"{len(parts)} parts" if parts else "not split"
@@ -185,14 +183,15 @@ class Actions:
             await self.verify()
 
     def _guidance(self, step: DecideStep | SynthesizeStep) -> Guidance:
-        state, notes = self._state, []
+        state, facts = self._state, []
         is_report = isinstance(step, SynthesizeStep) and step.style == "report"
         if state.inputs and (is_report or isinstance(step, DecideStep)):
-            notes.append("\n".join(f"{k}: {as_text(value)}" for k, value in state.inputs.items()))
+            facts.append("\n".join(f"{k}: {as_text(value)}" for k, value in state.inputs.items()))
         if is_report and state.decision:
-            notes.append(f"The decision is: {state.decision.choice}. {state.because}".strip())
-        notes += state.notes
-        return Guidance(step.instructions, tuple(notes), frozenset(state.refused), is_report)
+            facts.append(f"The decision is: {state.decision.choice}. {state.because}".strip())
+        return Guidance(
+            step.instructions, tuple(facts), tuple(state.notes), frozenset(state.refused), is_report
+        )
 
     def _start_afresh(self) -> None:
         """A draft's citations mean nothing against other evidence."""
@@ -211,5 +210,6 @@ class Actions:
 def _as_list(evidence: Evidence, step: str, lead: str) -> Answer | None:
     if not (conclusions := evidence.conclusions):
         return None
+    body = "\n".join(f"- {each.worded}" for each in conclusions)
     support = fmean(each.support for each in conclusions)
-    return Answer(step=step, lead=lead, body=listed(conclusions), author=_AUTHOR, support=support)
+    return Answer(step=step, lead=lead, body=body, author=_AUTHOR, support=support)

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel, model_validator
 
 from core.documents import digest
+from core.models.llm import BUILTIN, BUILTIN_MODEL
 from core.models.network import Matrix, softmax
 from core.passages import Vector
 from router.flows.format import DecideStep
@@ -25,6 +26,7 @@ class Purpose(BaseModel, frozen=True):
     @classmethod
     def of(cls, step: DecideStep, model: str, encoder: str) -> Self:
         wording = digest([*step.options.items()], step.instructions)[:16]
+        model = BUILTIN_MODEL if model == BUILTIN else model  # the name may outlive the model
         return cls(step=wording, model=model, encoder=encoder)
 
 

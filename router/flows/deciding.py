@@ -28,7 +28,7 @@ async def by_model(
     name: str, step: DecideStep, calibration: Calibration | None, steps: Steps, guidance: Guidance
 ) -> Decided:
     chances = await steps.weigh(step.options, guidance)
-    model = steps.equipment.answering.synthesizer(steps.trace).name
+    model = steps.equipment.answering.writer(steps.trace).name
     if calibration and calibration.purpose == Purpose.of(
         step, model, steps.equipment.encoder.identity
     ):

@@ -117,11 +117,9 @@ class _Walk:
         if state.step == ABSTAIN or not (answer or trace.decision):
             return await trace.abstained(*self._abstention())
         if answer:
-            return await trace.answered(
-                Draft(answer.text, "written", answer.warnings), answer.author
-            )
+            return await trace.answered(Draft(answer.text, answer.author, answer.warnings))
         assert trace.decision
-        return await trace.answered(Draft(self._outcome(), "computed"), trace.decision.decided_by)
+        return await trace.answered(Draft(self._outcome(), trace.decision.decided_by))
 
     def _abstention(self) -> Abstention:
         steps, trace = self._steps, self._trace

@@ -4,6 +4,7 @@ from collections import Counter
 
 from pydantic import BaseModel
 
+from router.escalation import routes_to_try
 from router.evidence import Conclusion
 from router.flows.format import UNDECIDED, Definition
 from router.flows.values import Value, Variable
@@ -76,7 +77,7 @@ def variable_types(flow: Definition) -> dict[str, Variable]:
 
 def variables(flow: Definition, state: State, steps: Steps) -> dict[str, Value]:
     trace, answer, decision = steps.trace, state.answer, state.decision
-    routes = steps.decision.routes if steps.is_classified else (NO_ROUTE,)
+    routes = routes_to_try(steps.decision, trace.signals) if steps.is_classified else (NO_ROUTE,)
     choices = {name: decided.choice for name, decided in state.decisions.items()}
     return {
         **state.inputs,

@@ -77,8 +77,6 @@ async def _supervise(
     except (ModelError, StoreError, TimeoutError) as error:
         late = DeadlinePassed("A worker ran out of time. Try again, or raise budget.timeout_s.")
         failure = late if isinstance(error, TimeoutError) else error
-    finally:
-        trace.ledger.is_closed = True
     notice = Notice(code="worker_failed", message=f"{_subject(worker)} failed. {failure}")
     route = trace.route if trace.attempts else task.route
     failed = worker.model_copy(update={"error": str(failure), "route": route})

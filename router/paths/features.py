@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from router.answer_forms import compares
 from router.matching import Match
+from router.paths.comparisons import compares
 from router.paths.contexts import Context
 from router.paths.links import LinkFeatures
 from router.probe import Probe

@@ -16,17 +16,16 @@ from router.topic import theme_terms
 
 _TOKENS_A_THEME = 110
 _MOST_THEMES = 200
-_ENOUGH_TO_LIST, _MOST_TO_LIST = 4, 20
 _TOPIC_HITS = 200
 
 
 def retrieve(request: Retrieval) -> Evidence:
     probe = request.search.probe
     room = min(max(request.max_tokens // _TOKENS_A_THEME, 1), _MOST_THEMES)
-    communities = _at_best_level(probe, room, request.can_reduce)
+    communities = _at_best_level(probe, room)
     on_topic = _on_topic(probe, communities)
     communities.sort(key=lambda each: -len(on_topic.get(each.id, ())))
-    wanted = communities[: room if request.can_reduce else min(room, _MOST_TO_LIST)]
+    wanted = communities[:room]
     themes, tokens = list[Theme](), 0
     seen = passages_behind(wanted, probe.scope)
     for theme in _themes(wanted, seen, on_topic, probe):
@@ -53,11 +52,10 @@ def retrieve(request: Retrieval) -> Evidence:
     return evidence
 
 
-def _at_best_level(probe: Probe, room: int, can_reduce: bool) -> list[SeenCommunity]:
-    """Without a model to reduce them, the themes are the answer, so the coarsest few will do."""
+def _at_best_level(probe: Probe, room: int) -> list[SeenCommunity]:
     chosen = probe.scope.communities(0, PASSAGES_READ)
     for level in range(1, LEVELS):
-        if all(c.is_leaf for c in chosen) or (not can_reduce and len(chosen) >= _ENOUGH_TO_LIST):
+        if all(c.is_leaf for c in chosen):
             break
         if len(finer := probe.scope.communities(level, PASSAGES_READ)) > room:
             break

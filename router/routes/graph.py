@@ -6,7 +6,6 @@ from router.paths.search import MAX_LENGTH, Path, PathSearch
 from router.relations import with_relations
 
 _FEWEST_PASSAGES, _MOST_PASSAGES = 4, 7
-_READ_WHOLE = 3
 _WORTH_READING = 0.15
 _LIKELY_PATH = 0.03
 _MOST_PATHS = 4
@@ -39,8 +38,7 @@ def _most_likely(request: Retrieval) -> Evidence:
     likely = sum(chance >= _WORTH_READING for _, chance in ranking)
     count = request.top_k or min(max(likely, _FEWEST_PASSAGES), _MOST_PASSAGES)
     found = tuple(Found(*item) for item in ranking[:count])
-    abridged = frozenset(() if request.top_k else (item.match for item in found[_READ_WHOLE:]))
-    return Evidence(found, _paths_through(found, request.search), abridged=abridged)
+    return Evidence(found, _paths_through(found, request.search))
 
 
 def _paths_through(found: tuple[Found, ...], search: PathSearch) -> tuple[Path, ...]:

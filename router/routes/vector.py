@@ -1,11 +1,11 @@
-"""One fact in one place: the probe's dense and BM25 hits, fused."""
+"""One fact in one place: the probe's dense and BM25 hits, fused and reranked."""
 
-from router.evidence import Evidence, Found, Retrieval
+from router.evidence import Evidence, Retrieval
+from router.rerank.reranker import POOL
 
 _PASSAGES = 3
 
 
 def retrieve(request: Retrieval) -> Evidence:
-    probe = request.search.probe
-    best = probe.ranked[: request.top_k or _PASSAGES]
-    return Evidence(tuple(Found(match, probe.score(match)) for match in best))
+    probe, count = request.search.probe, request.top_k or _PASSAGES
+    return Evidence(tuple(request.rerank(probe, probe.ranked[: max(POOL, count)])[:count]))

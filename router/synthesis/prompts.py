@@ -1,64 +1,65 @@
-"""Builds prompts in which retrieved text and the question stay delimited data."""
+"""Builds prompts in which retrieved text and the question stay data."""
 
-import html
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 
 from core.models.llm import Prompt
-from core.models.prompting import block
+from core.models.prompting import block, escaped
 from core.text.citations import disarm
-from core.text.terms import estimate_tokens
+from core.text.plain import plain
 from router.evidence import Evidence
 from router.matching import Match
 from router.synthesis.draft import Assignment
-from router.synthesis.excerpts import best_lines
-from router.synthesis.grounding import path_through
 
-_ABRIDGED_TOKENS = 80
+_IMITATIONS = "\n\nQuestion:", "<source", "<notes"
 
 
 def source_blocks(evidence: Evidence) -> list[str]:
+    """No source can pass for another, since its own bracketed numbers are disarmed."""
     if evidence.conclusions:
-        return note_blocks(conclusion.worded for conclusion in evidence.conclusions)
+        return [conclusion.worded for conclusion in evidence.conclusions]
     if evidence.themes:
-        return note_blocks(theme.worded(evidence.numbers) for theme in evidence.themes)
-    return [
-        block(
-            "source",
-            disarm(_text_of(match, evidence)),
-            f'number="{number}" title="{html.escape(disarm(match.passage.caption))}"',
-        )
-        for match, number in evidence.in_path_order.items()
-    ]
+        return [theme.worded(evidence.numbers) for theme in evidence.themes]
+    return [f"[{number}] {source_text(match)}" for match, number in evidence.in_path_order.items()]
 
 
-def _text_of(match: Match, evidence: Evidence) -> str:
-    if match not in evidence.abridged:
-        return match.passage.standalone_text
-    lines = best_lines(match, path_through(match, evidence), _ABRIDGED_TOKENS, estimate_tokens)
-    return " … ".join(line.wording() for line in lines)
+def source_text(match: Match) -> str:
+    return f"{disarm(plain(match.passage.caption))}\n{source_body(match)}"
 
 
-def note_blocks(notes: Iterable[str]) -> list[str]:
-    return [block("notes", note) for note in notes]
+def source_body(match: Match) -> str:
+    return disarm(plain(match.passage.standalone_text))
 
 
-def build_prompt(task: str, blocks: Iterable[str], question: str) -> Prompt:
-    content = "\n\n".join([*blocks, block("question", question)])
-    return Prompt(instructions(task), content)
+def build_prompt(
+    task: str, sources: Iterable[str], question: str, notes: Sequence[str] = (), more: str = ""
+) -> Prompt:
+    """The question comes last, which keeps a small model to it and to its language."""
+    blocks = [block("sources", "\n\n".join(sources)), *(block("notes", note) for note in notes)]
+    content = "\n\n".join([*blocks, f"Question: {escaped(question)}"])
+    return Prompt(f"{instructions(task)}\n\n{more}".strip(), content, stop=_IMITATIONS)
 
 
-def guided_prompt(task: str, blocks: Iterable[str], assignment: Assignment) -> Prompt:
-    guidance, question = assignment.guidance, assignment.question.text
-    prompt = build_prompt(task, [*blocks, *note_blocks(guidance.notes)], question)
-    parts = (
-        prompt.instructions,
-        instructions("guidance") * bool(guidance.notes),
+def guided_prompt(task: str, sources: Iterable[str], assignment: Assignment) -> Prompt:
+    guidance = assignment.guidance
+    notes = (*guidance.facts, *guidance.notes)
+    more = (
+        instructions("decline") * assignment.may_decline,
+        instructions("guidance") * bool(notes),
         guidance.instructions,
     )
-    return replace(prompt, instructions="\n".join(filter(None, parts)))
+    return build_prompt(
+        task, sources, assignment.question.text, notes, "\n".join(filter(None, more))
+    )
+
+
+def writing_prompt(sources: Iterable[str], assignment: Assignment) -> Prompt:
+    evidence = assignment.evidence
+    if evidence.themes or evidence.conclusions:
+        return guided_prompt("themes" if evidence.themes else "conclusions", sources, assignment)
+    is_summary = assignment.wants_summary and not assignment.guidance.is_report
+    return guided_prompt("summary" if is_summary else "answer", sources, assignment)
 
 
 @cache

@@ -14,7 +14,8 @@ _PENDING = "This answer is waiting for a review."
 # Warnings that say why there is no answer, or that change how far one can be trusted.
 _WORTH_A_NOTE = {
     *("no_documents", "nothing_related", "no_support", "budget_exhausted", "no_plan"),
-    *("answer_cut", "question_cut", "graph_unavailable"),
+    *("unclear_person", "claims_removed"),
+    *("answer_cut", "graph_unavailable"),
     *("rows_left_out", "partly_enriched", "no_connection"),
     *("review_rejected", "flow_abstained", "worker_failed", "workers_cut"),
 }

@@ -45,6 +45,7 @@ def serve(
     from service.clients.local import LocalClient
     from service.http.server import serving
     from service.ingestion import Ingestion
+    from service.logs import queries_unlogged
 
     settings = load(context, config)
     requests = [_request(query=question, collection=collection) for question in ask or ()]
@@ -60,7 +61,8 @@ def serve(
             application.warm_up(progress)
         for request in requests:
             terminal.say(f"\n? {request.query}", "cyan")
-            terminal.show_answer(running.run(application.query(request)))
+            with queries_unlogged():
+                terminal.show_answer(running.run(application.query(request)))
         body = {"query": requests[0].query if requests else "your question"}
         body |= {"collection": collection} if collection != DEFAULT_COLLECTION else {}
         key = " -H 'Authorization: Bearer KEY'" if settings.server.keys else ""

@@ -96,6 +96,9 @@ def run(
     discard: Annotated[
         bool, Option("--discard", help="Delete the suites' indexes afterwards.")
     ] = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Ask the models again, and keep none of their replies.")
+    ] = False,
     as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
@@ -124,7 +127,7 @@ def run(
     chosen = [*named] or usual_routes(loaded)
     plan = Plan(loaded, chosen, _split(types or []), limit, not no_answers, judge, flows)
     purse = Purse(max_cost)
-    conduct = Conduct(concurrency, resume, discard, purse)
+    conduct = Conduct(concurrency, resume, discard, purse, reuse_replies=not (fresh or discard))
     job = Evaluation(plan, settings, out, conduct, collection, enrich)
     if enrich:
         with terminal.progress_bar() as progress:
@@ -181,14 +184,14 @@ def generate(
     from core.models.spending import Purse
     from core.validation import unknown_name
     from eval.drafting.questions import SHARES, quotas
-    from service.application import Models
     from service.cli.evaluating import show_spending
     from service.drafting import draft_suite
+    from service.models import Models
 
     settings, kinds, purse = load(context, config), _split(types or [*SHARES]), Purse(max_cost)
     for kind in set(kinds) - SHARES.keys():
         raise InvalidInput(f"--type: {unknown_name('type', kind, SHARES)}")
-    llm, wanted = Models(settings, purse).llm("judge", "Drafting a suite"), quotas(kinds, questions)
+    llm, wanted = Models(settings, purse).llm("judge"), quotas(kinds, questions)
     with terminal.progress_bar() as progress:
         drafter = draft_suite(settings, collection, llm, wanted, out, progress)
     for reason, count in drafter.dropped.most_common():

@@ -91,8 +91,8 @@ def doctor(context: typer.Context, as_json: AsJson = False, config: ConfigFile =
 @models.command()
 def pull(context: typer.Context, config: ConfigFile = None) -> None:
     """Download and convert the configured models, so that later runs need no network."""
-    from service.application import Models
     from service.config import model_folder
+    from service.models import Models
 
     Models(load(context, config)).load()
     terminal.say(f"The models are ready in {model_folder()}.")

@@ -45,9 +45,9 @@ def distil(
 ) -> None:
     """Draft a fixed flow from the approved runs of one recurring task."""
     from eval.procedures.drafts import check_free, write_draft
-    from service.application import Models
     from service.cli.procedure_views import show_distilled
     from service.distilling import Choice, distil_runs
+    from service.models import Models
     from service.suite_folders import reading_catalog
 
     settings, choice = load(context, config), Choice(collection, flow, like, runs or [])
@@ -81,14 +81,14 @@ def compile_procedure(
     from eval.procedures.drafts import check_free
     from eval.procedures.written import read_procedure
     from router.budget import usage_of
-    from service.application import Models
     from service.cli.procedure_views import show_bill, show_compiled
     from service.compiling import compile_to, draft_name
+    from service.models import Models
 
     settings = load(context, config)
     out = out or settings.flows.folder / f"{draft_name(file)}.yaml"
     check_free(out, library(settings), force)
-    compiler = Compiler(Models(settings, Purse(max_cost)).llm("plan", "Compiling"), max_repairs)
+    compiler = Compiler(Models(settings, Purse(max_cost)).llm("plan"), max_repairs)
     compiler.check_size(file)
     procedure = read_procedure(file, settings.files, encoding)
     for warning in procedure.warnings:

@@ -113,7 +113,7 @@ def show_findings(findings: Iterable["Finding"], as_json: bool) -> int:
 
 def show_answer(response: "QueryResponse") -> None:
     waiting = response.review_id and f"Waiting for review {response.review_id}."
-    say(response.answer or waiting or "No answer.", "bold")
+    say(response.answer or waiting or _absence(response), "bold")
     if waiting:
         say("  `trivium runs reviews` shows it, and `trivium runs review` settles it.")
     for source in (source for source in response.sources if source.cited):
@@ -131,6 +131,11 @@ def show_answer(response: "QueryResponse") -> None:
     say(f"  bill: {billed(response.usage)}, {response.latency_ms.total:,.0f} ms", "dim")
     for warning in response.warnings:
         say(f"  note: {warning.message}", "yellow")
+
+
+def _absence(response: "QueryResponse") -> str:
+    is_abstention = response.status == "abstained"
+    return "I can't answer that from these documents." if is_abstention else "No answer."
 
 
 def billed(usage: "Usage") -> str:

@@ -54,7 +54,8 @@ def tune(
 ) -> None:
     """Find the best thresholds by replaying an eval's records.
 
-    No model is called. With no cap, the best is the cheapest within one point of the best accuracy.
+    No model is called. With no cap, the best is the cheapest within one point of the best right
+    minus wrong.
     """
     from eval.records import read_records
     from eval.tuning import thresholds

@@ -13,7 +13,6 @@ from pydantic import ValidationError, model_validator
 
 from core.errors import ConfigError
 from core.models.encoder import EmbeddingSettings
-from core.models.llm import BUILTIN, LlmSettings
 from core.stores.settings import StoreSettings
 from core.text.files import read_text
 from core.validation import describe_problems
@@ -30,7 +29,6 @@ _CALLS_IN_A_DEADLINE = 5
 
 
 class Config(RouterSettings):
-    llm: LlmSettings = LlmSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     stores: StoreSettings = StoreSettings()
     files: FileLimits = FileLimits()
@@ -38,12 +36,6 @@ class Config(RouterSettings):
     server: ServerSettings = ServerSettings()
     runs: RunSettings = RunSettings()
     log: LogSettings = LogSettings()
-
-    @model_validator(mode="after")
-    def _check_planner(self) -> Self:
-        if self.routes.graph.plan_hops and self.llm.for_role("plan").model == BUILTIN:
-            raise ValueError("routes.graph.plan_hops needs a LiteLLM model: set one under [llm]")
-        return self
 
     @model_validator(mode="after")
     def _leave_time_for_a_slow_model(self) -> Self:

@@ -55,6 +55,8 @@ def _without_routing(config: Config) -> dict[str, object]:
     rest = config.model_dump(exclude={"routing", "collections"})
     return rest | {
         "collections": {
-            n: c.names for n, c in config.collections.items() if c.names.model_fields_set
+            n: (c.names, c.llm)
+            for n, c in config.collections.items()
+            if c.model_fields_set - {"routing"}
         }
     }

@@ -273,6 +273,7 @@ declare namespace Api {
 
   interface Figures {
     accuracy: number;
+    net: number;
     tokens: number;
     cost_usd: number | null;
     latency_ms: number;

@@ -28,6 +28,7 @@ from service.http import (
     query,
     runs,
     tuning,
+    verify,
 )
 from service.http.bodies import BodyLimits, check_json_body
 from service.http.failures import handle_error
@@ -51,7 +52,7 @@ def create_app(application: Application) -> FastAPI:
     )
     app.state.application = application
     app.openapi = completed_schema(app)  # type: ignore[method-assign]
-    asking = query, flows, runs, tuning, chat, mcp
+    asking = query, verify, flows, runs, tuning, chat, mcp
     keeping = documents, knowledge, origins, jobs, collections
     for module in (*asking, *keeping, key, health, metrics, console):
         app.include_router(module.routes)

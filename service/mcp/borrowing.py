@@ -9,10 +9,11 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from core.errors import StoreError
-from service.application import Application, Models, open_application
+from service.application import Application, open_application
 from service.config import Config
 from service.keys import OWNER, Caller, Key, Keyring, new_secret
 from service.mcp.tools import Access
+from service.models import Models
 from service.quotas import RateLimiter
 
 

@@ -6,12 +6,12 @@ from typing import Any
 from mcp.server.stdio import stdio_server
 
 from core.stores.folder import DataFolder
-from service.application import Models
 from service.config import Config
 from service.mcp.borrowing import BorrowedFolder
 from service.mcp.forwarding import forward
 from service.mcp.server import ToolRunner, create_server
 from service.mcp.tools import TOOLS
+from service.models import Models
 
 
 async def serve_stdio(run_tool: ToolRunner) -> None:

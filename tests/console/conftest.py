@@ -6,7 +6,8 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from service.application import Models, open_application
+from service.application import open_application
+from service.models import Models
 from service.config import Config
 from service.http.server import Server, listen
 from tests.console.browsing import DESKTOP, Faults, chromium, open_screen

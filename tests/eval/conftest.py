@@ -4,7 +4,7 @@ from eval.records import read_records
 from eval.runner import Plan
 from eval.suites import Suite
 from service import evaluation
-from service.application import Models
+from service.models import Models
 from service.config import Config
 from tests.corpus import DOCUMENTS
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pytest
 
 from core.documents import Document
-from service.application import Application, Models, open_application
+from service.application import Application, open_application
+from service.models import Models
 from service.config import Config
 from service.http.server import Server, listen
 from tests.corpus import DOCUMENTS

@@ -16,7 +16,7 @@ import { flowRoutingPanel, routingPanel } from "./routing.js";
 const SHORT_ANSWER = 60; // characters. A name or a figure is set large
 const WITHOUT_ANSWER = new Map([
   ["answered", "The answer has been erased."],
-  ["abstained", "No answer was good enough to give."],
+  ["abstained", "I can't answer that from these documents."],
   ["retrieved", "Only the sources were asked for."],
   ["pending_review", "The answer is waiting for a person's review."],
   ["failed", "The query failed."],

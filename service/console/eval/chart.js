@@ -1,4 +1,4 @@
-// Accuracy against tokens: every set of thresholds, the frontier, and where the sliders stand.
+// Right minus wrong against tokens: every set of thresholds, the frontier, and where the sliders stand.
 
 import { h, panel, put, svg } from "../parts/dom.js";
 import { percent, whole } from "../parts/format.js";
@@ -10,16 +10,16 @@ const DOT_SPACING = 4; // pixels. Thousands of settings give only a few hundred 
 
 /** @param {Api.Survey} survey @param {(thresholds: Api.Thresholds) => void} move */
 export function tradeOffChart(survey, move) {
-  const { accuracy, tokens } = survey.figures;
-  const every = accuracy.flatMap((each, place) =>
-    each === null ? [] : [{ accuracy: each, tokens: tokens[place] ?? 0 }],
+  const { net, tokens } = survey.figures;
+  const every = net.flatMap((each, place) =>
+    each === null ? [] : [{ net: each, tokens: tokens[place] ?? 0 }],
   );
   const ticksAlong = ticks(every.map((point) => point.tokens));
-  const ticksUp = ticks(every.map((point) => point.accuracy * 100)).map((each) => each / 100);
+  const ticksUp = ticks(every.map((point) => point.net * 100)).map((each) => each / 100);
   const drawing = svg("svg.chart", {
     height: HEIGHT,
     role: "img",
-    "aria-label": "Accuracy against tokens",
+    "aria-label": "Right minus wrong against tokens",
   });
   const marker = svg("circle.here", { r: 6 });
   /** @type {Api.Figures | null} */
@@ -29,8 +29,8 @@ export function tradeOffChart(survey, move) {
   const x = (value) => scale(value, ticksAlong, INSET.left, drawing.clientWidth - INSET.right);
   /** @param {number} value */
   const y = (value) => scale(value, ticksUp, HEIGHT - INSET.bottom, INSET.top);
-  /** @param {{ tokens: number, accuracy: number }} point */
-  const at = (point) => ({ cx: x(point.tokens), cy: y(point.accuracy) });
+  /** @param {{ tokens: number, net: number }} point */
+  const at = (point) => ({ cx: x(point.tokens), cy: y(point.net) });
 
   function axes() {
     const [left, right] = [INSET.left, drawing.clientWidth - INSET.right];
@@ -55,7 +55,7 @@ export function tradeOffChart(survey, move) {
   function frontier() {
     return survey.tuning?.frontier.map((point) => {
       const thresholds = Object.fromEntries(tunable(survey).map((name) => [name, point[name]]));
-      const title = svg("title", `${percent(point.accuracy)} for ${whole(point.tokens)} tokens`);
+      const title = svg("title", `${percent(point.net)} for ${whole(point.tokens)} tokens`);
       return svg(
         "circle.frontier",
         { ...at(point), r: 4.5, onclick: () => move(thresholds) },
@@ -101,7 +101,7 @@ export function tradeOffChart(survey, move) {
   const frame = h("div", drawing);
   // Drawn in pixels, since scaling a drawing down to a phone would shrink its labels.
   new ResizeObserver(draw).observe(frame);
-  return { element: every.length > 0 && panel("Accuracy against tokens", frame, legend), mark };
+  return { element: every.length > 0 && panel("Right minus wrong against tokens", frame, legend), mark };
 }
 
 /** About five round values that span these. @param {number[]} values */

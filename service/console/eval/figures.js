@@ -12,6 +12,12 @@ import { remarks, withCode } from "../parts/states.js";
 /** @type {Measure[]} */
 const MEASURES = [
   {
+    key: "net",
+    label: "Right minus wrong",
+    show: percent,
+    showChange: (size) => `${points(size)} points`,
+  },
+  {
     key: "accuracy",
     label: "Accuracy",
     show: percent,
@@ -43,9 +49,9 @@ export function verdictPanel({ tuning, declined }) {
   const title = "On questions that it didn't tune on";
   if (!tuning) return panel("No best is named", h("p", withCode(declined ?? "")));
   const { before, after, changes, notes, is_gain } = tuning;
-  const { low, high } = changes.accuracy;
+  const { low, high } = changes.net;
   const verdict = is_gain
-    ? `Tuning gains. The 95% interval of the change in accuracy is ${points(low)} to ${points(high)} points.`
+    ? `Tuning gains. The 95% interval of the change in right minus wrong is ${points(low)} to ${points(high)} points.`
     : "Your thresholds stand: no others did better on held-out questions.";
   return panel(
     title,
@@ -66,7 +72,7 @@ export function verdictPanel({ tuning, declined }) {
     ),
     h(
       "p.note",
-      "The best is the cheapest within one point of the highest accuracy. The figures above flatter it, so expect these on new questions.",
+      "The best is the cheapest within one point of the highest right minus wrong. The figures above flatter it, so expect these on new questions.",
     ),
     remarks("warn", notes),
   );
@@ -103,7 +109,7 @@ export function routesPanel(rows) {
 function change({ key, show, showChange = show }, value, yours) {
   if (value === null || yours === null) return null;
   if (show(value) === show(yours)) return "no change";
-  const isBetter = key === "accuracy" ? value > yours : value < yours;
+  const isBetter = ["net", "accuracy"].includes(key) ? value > yours : value < yours;
   const size = showChange(Math.abs(value - yours));
   return h(isBetter ? "span.better" : "span.worse", `${value > yours ? "+" : "−"}${size}`);
 }

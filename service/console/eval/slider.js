@@ -1,4 +1,4 @@
-// One threshold's slider, under bars that show the accuracy at each of its stops.
+// One threshold's slider, under bars that show right minus wrong at each of its stops.
 
 import { h, put } from "../parts/dom.js";
 import { percent } from "../parts/format.js";
@@ -15,7 +15,7 @@ export function slider(survey, name, move) {
   });
   const value = h("strong.figure");
   const bars = h("div.stops", { "aria-hidden": "true" });
-  const best = survey.figures.accuracy.reduce(
+  const best = survey.figures.net.reduce(
     (/** @type {number} */ most, each) => Math.max(most, each ?? 0),
     0,
   );
@@ -32,11 +32,11 @@ export function slider(survey, name, move) {
 
   /** @param {Api.Thresholds} thresholds @param {boolean} isCurrent */
   function bar(thresholds, isCurrent) {
-    const accuracy = figuresAt(survey, thresholds)?.accuracy ?? null;
-    const title = `${worded(thresholds[name])}: ${percent(accuracy)}`;
+    const net = figuresAt(survey, thresholds)?.net ?? null;
+    const title = `${worded(thresholds[name])}: ${percent(net)}`;
     return h(isCurrent ? "span.is-current" : "span", {
       title,
-      "--share": (accuracy ?? 0) / (best || 1),
+      "--share": Math.max(net ?? 0, 0) / (best || 1),
     });
   }
 

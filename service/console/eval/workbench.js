@@ -49,7 +49,7 @@ export function workbench(collection, survey, rows, checkServer) {
       "div.stack.controls",
       panel(
         "Thresholds",
-        h("p.note", "The bars show the accuracy at each stop."),
+        h("p.note", "The bars show right minus wrong at each stop."),
         sliders.map((each) => each.element),
         presets,
         caution,

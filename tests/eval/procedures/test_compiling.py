@@ -14,7 +14,7 @@ from indexers.reading.files import FileLimits
 from router.flows.files import parse_flow
 from router.flows.library import load_flow
 from router.synthesis.prompts import instructions
-from service.application import Models
+from service.models import Models
 from service.compiling import compile_to, draft_name
 from service.config import Config
 from tests.files import pdf, word

@@ -1,1 +1,0 @@
-"""A follow-up question, made to stand alone."""

@@ -1,1 +1,0 @@
-"""A question's words and phrases, as the rules in `follow_ups` and `parts` both read them."""

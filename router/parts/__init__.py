@@ -1,1 +1,0 @@
-"""A many-sided question, split into questions that each stand alone."""

@@ -1,0 +1,107 @@
+"""An answer's claims, and the sentences of its sources that bear on each."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from core.models.cross_encoder import CrossEncoder
+from core.text.citations import cited_numbers, without_marks
+from core.text.sentences import sentence_spans
+from core.text.terms import terms, words
+
+_LEADING_MARKS = re.compile(r"(?:[ \t]*\[\d{1,3}\])+[.。]?")
+_ITEM_MARK = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+", re.MULTILINE)
+_FEWEST_WORDS = 3
+_CANDIDATES = 24
+_SHARED_TERMS_WEIGHT, _CITED_BONUS = 6, 1
+
+
+class Text(NamedTuple):
+    """A source, as it was read."""
+
+    caption: str
+    body: str
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Line(NamedTuple):
+    source: int
+    text: str
+    context: str
+    """The table's header or the list's opening, without which a row or an item says little."""
+
+
+def claim_spans(answer: str) -> list[Span]:
+    """Its sentences with their citations. "No.", a list's opening and code join what follows."""
+    spans: list[Span] = []
+    for start, end in sentence_spans(answer):
+        if spans and (marks := _LEADING_MARKS.match(answer, start, end)):
+            spans[-1], start = Span(spans[-1].start, marks.end()), marks.end()
+        if spans and _is_unfinished(answer[: spans[-1].end], spans[-1].start):
+            spans[-1] = Span(spans[-1].start, end)
+        elif answer[start:end].strip():
+            spans.append(Span(end - len(answer[start:end].lstrip()), end))
+    return spans
+
+
+def _is_unfinished(text: str, start: int) -> bool:
+    said = bare(text[start:])
+    is_short = len(words(said)) < _FEWEST_WORDS and not _ITEM_MARK.match(text[start:])
+    return is_short or said.endswith((":", "：")) or text.count("```") % 2 == 1
+
+
+def bare(claim: str) -> str:
+    return " ".join(_ITEM_MARK.sub("", without_marks(claim)).split())
+
+
+class Excerpts:
+    """A small model misses a changed figure in a page of text, and sees it in three sentences."""
+
+    def __init__(self, texts: Mapping[int, Text], model: CrossEncoder | None) -> None:
+        self._texts, self._model = texts, model
+        self._lines = [line for n, text in texts.items() for line in _lines(n, text.body)]
+        self._terms = [
+            {*terms(f"{texts[line.source].caption} {line.context} {line.text}")}
+            for line in self._lines
+        ]
+
+    def nearest(self, claim: str, count: int) -> list[Line]:
+        """Best first. `claim` has its citations."""
+        said, cited = {*terms(bare(claim))}, cited_numbers(claim)
+        scores = {
+            line: _SHARED_TERMS_WEIGHT * len(said & held) / (len(said) or 1)
+            + _CITED_BONUS * (line.source in cited)
+            for line, held in zip(self._lines, self._terms, strict=True)
+        }
+        lines = sorted(scores, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
+        if self._model and len(lines) > 1:
+            logits = self._model.logits(bare(claim), [self.worded([line]) for line in lines])
+            scores = {line: scores[line] + logit for line, logit in zip(lines, logits, strict=True)}
+        return sorted(lines, key=scores.__getitem__, reverse=True)[:count]
+
+    def worded(self, lines: Sequence[Line]) -> str:
+        """In reading order, under their captions."""
+        said: dict[tuple[int, str], None] = {}
+        for line in sorted(lines, key=self._lines.index):
+            caption = self._texts[line.source].caption
+            for text in (caption and f"({caption})", line.context, line.text):
+                said[line.source, text] = None
+        return "\n".join(text for _, text in said if text)
+
+
+def _lines(source: int, body: str) -> list[Line]:
+    lines, context = [], ""
+    for start, end in sentence_spans(body):
+        text = body[start:end]
+        is_row = text.startswith("|")
+        if not text.strip("|:- "):
+            continue
+        is_inside = is_row or _ITEM_MARK.match(body[body.rfind("\n", 0, start) + 1 : end])
+        lines.append(Line(source, text, context if is_inside else ""))
+        if not is_inside or (is_row and not context.startswith("|")):
+            context = text if is_row or text.endswith((":", "：")) else ""
+    return lines

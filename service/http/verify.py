@@ -1,0 +1,18 @@
+"""`POST /verify`."""
+
+from fastapi import APIRouter, Request
+
+from router.verify.request import Verification, VerifyRequest
+from service.http.guard import CurrentCaller
+from service.http.hangups import unless_caller_leaves
+from service.http.parameters import App
+
+routes = APIRouter(tags=["query"])
+
+
+@routes.post("/verify")
+async def verify(
+    request: VerifyRequest, connection: Request, app: App, caller: CurrentCaller
+) -> Verification:
+    """Check an answer against passages, claim by claim. It needs no collection."""
+    return await unless_caller_leaves(connection, app.verify(request, caller))

@@ -1,0 +1,80 @@
+"""The configured models. Each is loaded on first use, so a command pays only for those it needs."""
+
+from functools import cached_property
+from pathlib import Path
+
+from core.models.cross_encoder import CrossEncoder
+from core.models.encoder import Encoder, open_encoder
+from core.models.llm import Llm, ModelSettings, Role
+from core.models.local_llm import LocalLlm, LocalModel
+from core.models.reply_cache import CachedLlm
+from core.models.spending import Purse
+from router.answering import Llms
+from service.config import Config, model_folder
+
+QUERY_ROLES: tuple[Role, ...] = ("answer", "long_context", "verify", "plan")
+
+_SHAPE_A_REPLY = {"model", "api_base", "input_cost_per_token", "output_cost_per_token"}
+
+
+class Models:
+    def __init__(
+        self, config: Config, purse: Purse | None = None, reply_cache: Path | None = None
+    ) -> None:
+        self._config, self._purse, self._reply_cache = config, purse, reply_cache
+        self._local: dict[tuple[str, int | None], LocalModel] = {}
+        self._opened: list[tuple[ModelSettings, Llm]] = []
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return open_encoder(self._config.embedding, model_folder())
+
+    @cached_property
+    def cross_encoder(self) -> CrossEncoder:
+        return CrossEncoder(self._config.rerank.model, model_folder())
+
+    @cached_property
+    def llms(self) -> Llms:
+        """Roles with the same settings share a model, and so its limit on calls in flight."""
+        answer, long_context, verify, plan = (
+            self._shared(self._config.llm.for_role(role), "llm") for role in QUERY_ROLES
+        )
+        fallback = self._config.llm.fallback
+        return Llms(
+            answer, long_context, verify, plan, fallback and self._shared(fallback, "llm.fallback")
+        )
+
+    def load(self, language_models: bool = True) -> None:
+        """All that a query may use."""
+        _ = self.encoder, self.llms
+        if self._config.rerank.enabled:
+            self.cross_encoder.load()
+        for model in self._local.values() if language_models else ():
+            model.load()
+
+    def llm(self, role: Role) -> Llm:
+        """For work that has an event loop of its own."""
+        return self.open(self._config.llm.for_role(role), "llm")
+
+    def open(self, settings: ModelSettings, section: str) -> Llm:
+        llm: Llm
+        if source := settings.local_model:
+            if (key := (source, settings.context_tokens)) not in self._local:
+                self._local[key] = LocalModel(settings, model_folder())
+            llm = LocalLlm(settings, self._local[key])
+        else:
+            from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
+
+            llm = RemoteLlm(settings, section)
+        llm = self._purse.paying_for(llm) if self._purse else llm
+        if self._reply_cache:
+            identity = settings.model_dump(include=_SHAPE_A_REPLY), settings.identity
+            return CachedLlm(llm, self._reply_cache, identity)
+        return llm
+
+    def _shared(self, settings: ModelSettings, section: str) -> Llm:
+        for known, llm in self._opened:
+            if known == settings:
+                return llm
+        self._opened.append((settings, self.open(settings, section)))
+        return self._opened[-1][1]
