@@ -2,8 +2,8 @@
 
     python -m benchmarks.distilling
 
-The built-in model answers throughout. The first round splits questions by rule. In the second the
-`plan` role is played by a loopback server, which always knows what a briefing needs.
+The built-in model answers throughout. In the first round it splits questions too. In the second
+the `plan` role is played by a loopback server, which always knows what a briefing needs.
 """
 
 import asyncio

@@ -14,9 +14,9 @@ from eval.training.pipeline import Training
 from router.engine import Engine
 from router.learned import Learned
 from service.application import open_application
-from service.models import Models
 from service.config import Config, data_folder
 from service.evaluation import reply_cache
+from service.models import Models
 
 WIKIPEDIA = ("2wiki", "hotpotqa", "musique")
 SINGLE_HOP = ("squad2", "cmrc2018")
@@ -29,9 +29,10 @@ _TRAINING, _SHIPPED = Path("training"), Path("router/weights")
 
 
 class HeldOut:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, config: Config | None = None) -> None:
         self.suites = {name: load_suite(folder / name) for name in SUITES}
-        self._models = Models(Config(), reply_cache=reply_cache())
+        self._config = config or Config()
+        self._models = Models(self._config, reply_cache=reply_cache())
         self._indexes = data_folder() / "training"
         self._kept = data_folder() / "benchmarks"
         self._kept.mkdir(parents=True, exist_ok=True)
@@ -47,7 +48,7 @@ class HeldOut:
         """Over the named suite's corpus, or a variant of it, with that suite left out."""
         corpus = corpus or self.suites[name]
         learned = Learned.load(self._weights_without(name))
-        with open_application(Config(), self._indexes / corpus.name, self._models) as app:
+        with open_application(self._config, self._indexes / corpus.name, self._models) as app:
             app.indexer.mirror(DEFAULT_COLLECTION, corpus.documents)
             models = self._models
             yield Engine(

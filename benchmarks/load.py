@@ -35,6 +35,7 @@ def main(folder: Path, minutes: int = 10) -> None:
             "TRIVIUM_LLM__MODEL": "openai/played",
             "TRIVIUM_LLM__API_BASE": model.url,
             "TRIVIUM_LLM__API_KEY": "none",
+            "TRIVIUM_RERANK__ENABLED": "false",
             "TRIVIUM_LLM__CONTEXT_TOKENS": "32000",
             "TRIVIUM_ROUTING__MIN_SUPPORT": "0",  # so every query makes exactly one call
         }

@@ -9,6 +9,7 @@ from statistics import mean
 
 import typer
 
+from benchmarks.configs import search_only
 from benchmarks.held_out import COMPANIES, SINGLE_HOP, WIKIPEDIA, HeldOut
 from benchmarks.variants import Origin, merged, untitled
 from eval.metrics import recall
@@ -23,7 +24,7 @@ Results = list[tuple[Case, list[Source]]]
 
 
 def main(folder: Path) -> None:
-    held_out = HeldOut(folder)
+    held_out = HeldOut(folder, search_only())
 
     def results(name: str, corpus: Suite, origin: Origin | None = None) -> list[Results]:
         """For each route."""

@@ -20,6 +20,7 @@ import httpx
 import numpy as np
 import typer
 
+from benchmarks.configs import search_only
 from core.documents import DEFAULT_COLLECTION, Document
 from core.models.encoder import unit_vector
 from core.passages import Vector
@@ -27,7 +28,6 @@ from core.text.terms import STOPWORDS
 from eval.suites import Suite, load_suite
 from service.application import open_application
 from service.models import Models
-from service.config import Config
 from tests.processes import QUIET, serving
 
 SIZES = (10_000, 100_000)
@@ -36,7 +36,7 @@ DIMENSIONS = 384
 
 
 def main(folder: Path) -> None:
-    suite, models = load_suite(folder), Models(Config())
+    suite, models = load_suite(folder), Models(search_only())
     models.load()
     models.encoder.encode_passages = _random_vectors
     columns = []
@@ -44,7 +44,7 @@ def main(folder: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             copies = (_copy(d, number) for number in count() for d in suite.documents)
             documents = list(islice(copies, size))
-            with open_application(Config(), Path(scratch), models) as app:
+            with open_application(search_only(), Path(scratch), models) as app:
                 started = time.perf_counter()
                 passages = app.indexer.add(DEFAULT_COLLECTION, documents).passages
                 seconds = time.perf_counter() - started

@@ -20,6 +20,7 @@ from unittest.mock import patch
 
 import typer
 
+from benchmarks.configs import search_only
 from core.documents import DEFAULT_COLLECTION
 from core.models.encoder import EmbeddingSettings, open_encoder
 from eval.suites import Suite, load_suite
@@ -27,8 +28,8 @@ from indexers.outline import outline
 from indexers.splitting import split
 from router.request import QueryRequest
 from service.application import Application, open_application
+from service.config import data_folder, model_folder
 from service.models import Models
-from service.config import Config, data_folder, model_folder
 
 HERE = Path(__file__).parent
 PEERS = {"plain": "sentence-transformers and `qdrant-client`", "llama_index": "LlamaIndex"}
@@ -37,7 +38,7 @@ REST_S = 0.05  # torch's threads spin for a while after a call, and would slow t
 
 
 def main(folder: Path) -> None:
-    suite, models = load_suite(folder), Models(Config())
+    suite, models = load_suite(folder), Models(search_only())
     texts = [
         p.encoder_input for d in suite.documents for p in split(d, outline(d.text), models.encoder)
     ]
@@ -49,7 +50,7 @@ def main(folder: Path) -> None:
 
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        app = stack.enter_context(open_application(Config(), scratch / "whole", models))
+        app = stack.enter_context(open_application(search_only(), scratch / "whole", models))
         show_rate("Trivium", _seconds(app.indexer.add, DEFAULT_COLLECTION, suite.documents))
         show_rate("Trivium without its graph", _without_graph(suite, scratch / "plain", models))
         sample = texts[::ENCODER_SAMPLE]
@@ -88,7 +89,7 @@ def _show_latencies(suite: Suite, sides: dict[str, Callable[[str], float]]) -> N
 def _without_graph(suite: Suite, folder: Path, models: Models) -> float:
     """The graph has no switch, so finding no mentions stands in for one."""
     with (
-        open_application(Config(), folder, models) as app,
+        open_application(search_only(), folder, models) as app,
         patch("core.text.analysis._mentions", lambda *_: ()),
         patch("core.text.analysis._heading_mentions", lambda *_: ()),
     ):

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import typer
 
+from benchmarks.configs import search_only
 from core.documents import DEFAULT_COLLECTION
 from core.errors import NotYetSearchable
 from core.progress import unwatched
@@ -25,8 +26,8 @@ from eval.suites import Case, Suite, load_suite
 from router.request import QueryRequest
 from router.response import QueryResponse
 from service.application import Application, open_application
+from service.config import data_folder
 from service.models import Models
-from service.config import Config, data_folder
 from tests.processes import eventually
 from tests.servers.programs import Neo4j, Postgres
 
@@ -35,15 +36,15 @@ WARM_UP_QUESTIONS = 20
 
 
 def main(folder: Path) -> None:
-    suite, models = load_suite(folder), Models(Config())
+    suite, models = load_suite(folder), Models(search_only())
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         postgres, neo4j = stack.enter_context(Postgres()), stack.enter_context(Neo4j())
         cached = data_folder() / "benchmarks" / suite.name
-        embedded = stack.enter_context(open_application(Config(), cached, models))
+        embedded = stack.enter_context(open_application(search_only(), cached, models))
         embedded.indexer.mirror(DEFAULT_COLLECTION, suite.documents)
         passages = embedded.stores.catalog.collection(DEFAULT_COLLECTION).passages
-        config = Config.model_validate({"stores": postgres.settings | neo4j.settings})
+        config = search_only(stores=postgres.settings | neo4j.settings)
         servers = stack.enter_context(open_application(config, scratch / "data", models))
 
         print(f"{suite.name}: {passages:,} passages, {len(suite.cases)} questions\n")

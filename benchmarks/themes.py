@@ -18,8 +18,8 @@ from eval.suites import load_suite
 from router.request import QueryRequest
 from router.response import Source
 from service.application import open_application
-from service.models import Models
 from service.config import Config, data_folder
+from service.models import Models
 
 QUESTION = "What are the main themes?"
 

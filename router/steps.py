@@ -28,7 +28,7 @@ from router.relatedness import relatedness
 from router.request import AUTO, QueryRequest
 from router.rerank.reranker import Reranker
 from router.rerank.selection import Selection
-from router.rewrite.follow_ups import names_no_one
+from router.rewrite.follow_ups import may_name_no_one, names_no_one
 from router.rewrite.lookups import lookups_for
 from router.routes import LADDER, ROUTES
 from router.scope import Scope
@@ -138,7 +138,9 @@ class Steps:
 
     async def names_no_one(self) -> bool:
         answering, trace = self.equipment.answering, self.trace
-        with trace.timed("route"):
+        if not may_name_no_one(trace.question):
+            return False
+        with trace.step("check_person", "classify"), trace.timed("route"):
             return await answering.or_fall_back(
                 lambda: names_no_one(trace.question, answering.verifier(trace).llm, trace.ledger),
                 trace,
@@ -259,14 +261,14 @@ class Steps:
 
     async def _plan_facts(self) -> None:
         tabling, llm = self.trace.tabling, self.plan_llm
-        is_declined = isinstance(await to_thread(lambda: tabling.plan), Declined)
-        if is_declined and tabling.schema.datasets:
+        matched = await to_thread(lambda: tabling.plan)
+        if isinstance(matched, Declined) and tabling.schema.datasets:
             tabling.planned_by = llm.name
             planner, question = FactPlanner(llm, self.equipment.encoder), self.search.probe.question
             try:
                 tabling.plan = await planner.plan(question.text, tabling.schema, self.trace.ledger)
             except Declined as refusal:
-                tabling.plan = refusal
+                tabling.plan = Declined(f"{matched}, and {refusal}")
 
     async def _plan_hops(self, evidence: Evidence, top_k: int | None) -> Evidence:
         llm, hops = self.plan_llm, self.equipment.settings.routes.graph.plan_hops

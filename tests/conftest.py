@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -17,13 +18,13 @@ import httpx
 import pytest
 from hypothesis import HealthCheck, settings
 
-from core.models.reader import Reader
 from router.request import QueryRequest
 from service.application import open_application
-from service.models import Models
 from service.cli import OBJECTS_A_COLLECTION
 from service.config import Config
 from service.http.server import Server, listen
+from service.models import Models
+from tests import played
 from tests.corpus import DOCUMENTS
 from tests.forks import Forks
 from tests.processes import TRIVIUM
@@ -98,14 +99,29 @@ def no_outside_config(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def models():
-    """The real ones, each run once for a text: tests ask the same of the same few documents."""
-    models = Models(Config())
+def usual_llm():
+    """The [llm] section of a test that sets none. The built-in model would take minutes."""
+    with RemoteModel() as server:
+        server.script(played.reply)
+        free = {"input_cost_per_token": 0, "output_cost_per_token": 0, "context_tokens": 32_000}
+        yield {"model": "openai/usual", "api_base": server.url, "api_key": "x"} | free
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def usual_variables(usual_llm):
+    """The same, for a command."""
+    return {f"TRIVIUM_LLM__{key.upper()}": str(value) for key, value in usual_llm.items()}
+
+
+@pytest.fixture(scope="session")
+def models(usual_llm):
+    """The real encoders, each run once for a text: tests ask the same of the same few documents."""
+    models = Models(Config(llm=usual_llm))
     encode = cache(models.encoder._encode)
     models.encoder._encode = lambda text: encode(text).copy()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Reader, "read", cache(Reader.read))
-        yield models
+    models.cross_encoder._logit = cache(models.cross_encoder._logit)
+    return models
 
 
 @pytest.fixture(scope="session")
@@ -127,16 +143,16 @@ def cleanup():
 
 
 @pytest.fixture
-def open_app(models, tmp_path, cleanup):
+def open_app(models, usual_llm, tmp_path, cleanup):
     """Opens an application on a new data folder. Keyword arguments are config sections."""
 
     def open_app(documents=DOCUMENTS, **sections):
-        config = Config.model_validate(sections)
+        config = Config.model_validate({"llm": usual_llm} | sections)
         own = Models(config)
         if "embedding" not in sections:
             own.encoder = models.encoder
-        if "llm" not in sections:
-            own.synthesizers = models.synthesizers
+        if "rerank" not in sections:
+            own.cross_encoder = models.cross_encoder
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
         application = cleanup.enter_context(open_application(config, folder, own))
         if documents is not None:
@@ -190,23 +206,35 @@ def forks():
 
 
 @pytest.fixture
-def trivium(tmp_path, models, forks):
+def trivium(tmp_path, models, forks, usual_variables):
     models.load()
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes" / "keys.txt").write_text("The spare key is kept by Ingrid Solheim.")
 
-    return lambda *arguments, **environment: forks.run(arguments, tmp_path, environment)
+    def trivium(*arguments, **environment):
+        return forks.run(arguments, tmp_path, with_llm(environment, usual_variables, tmp_path))
+
+    return trivium
+
+
+def with_llm(environment, usual, folder):
+    """Unless the test names a model of its own."""
+    config = folder / "trivium.toml"
+    is_configured = config.is_file() and re.search(rb"^model = \"\w+/", config.read_bytes(), re.M)
+    return (
+        environment if is_configured or "TRIVIUM_LLM__MODEL" in environment else usual | environment
+    )
 
 
 @pytest.fixture
-def start_server(tmp_path, cleanup):
+def start_server(tmp_path, cleanup, usual_variables):
     def start(*arguments, **environment):
         command = [TRIVIUM, *arguments, "--port", "0"]
         process = cleanup.enter_context(
             subprocess.Popen(
                 command,
                 cwd=tmp_path,
-                env=os.environ | environment,
+                env=os.environ | with_llm(environment, usual_variables, tmp_path),
                 stdout=subprocess.PIPE,
                 text=True,
             )

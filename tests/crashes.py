@@ -30,7 +30,13 @@ KINDS = ("add", "replace", "delete", "job", "backup", "reindex")
 PEOPLE = [f"{a} {b}" for a in ("Mara", "Teodor", "Priya", "Anders") for b in ("Vasko", "Holm")]
 PLACES = ["Tromsø", "Bergen", "Port Ellen", "Harbour Street", "Kestrel Yard"]
 FEWEST, MOST = 20, 40
-EVERY_PASSAGE = {"query": "Who met whom?", "route": "vector", "top_k": 1000, "synthesize": False}
+EVERY_PASSAGE = {
+    "query": "Who met whom?",
+    "route": "vector",
+    "top_k": 1000,
+    "synthesize": False,
+    "rerank": False,
+}
 CONFIG = Config(query={"max_top_k": 1000})
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 import httpx
 
 TRIVIUM = str(Path(sys.executable).with_name("trivium"))
+SMALLEST_LLM = {"TRIVIUM_LLM__MODEL": "local/HuggingFaceTB/SmolLM2-135M-Instruct"}
+"""For a server that needs no answers. It loads in a second."""
 QUIET = {"TRIVIUM_LOG__LEVEL": "warning"}
 
 
@@ -19,7 +21,7 @@ def running(data, *arguments, stderr=None, **environment):
     """Killed, if it hasn't ended, when the block does."""
     with subprocess.Popen(
         [TRIVIUM, *arguments],
-        env=os.environ | {"TRIVIUM_DATA_DIR": str(data)} | environment,
+        env=os.environ | {"TRIVIUM_DATA_DIR": str(data)} | SMALLEST_LLM | environment,
         stdout=subprocess.PIPE,
         stderr=stderr,
         text=True,

@@ -9,6 +9,10 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests import played
+
+ASIDE_USAGE = 1, 0
+
 
 @dataclass
 class Reply:
@@ -29,7 +33,10 @@ class Reply:
 
 
 class RemoteModel(ThreadingHTTPServer):
-    """Sends the scripted replies in turn, and repeats the last."""
+    """Sends the scripted replies in turn, and repeats the last.
+
+    Checks and rewordings come between those calls. `aside` answers them, and `asides` lists them.
+    """
 
     daemon_threads = True
     request_queue_size = 256
@@ -41,14 +48,16 @@ class RemoteModel(ThreadingHTTPServer):
         self.script("NO_ANSWER")
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
-    def script(self, *replies):
+    def script(self, *replies, aside=None):
+        self.aside, self.asides = aside or played.aside, []
         self.replies = deque(Reply(r) if isinstance(r, str) else r for r in replies)
         self.requests = []
         self.is_hanging, self.was_hung_up_on = threading.Event(), threading.Event()
 
     def next_reply(self, body):
         reply = self.replies.popleft() if len(self.replies) > 1 else self.replies[0]
-        return reply(body) if callable(reply) else reply
+        reply = reply(body) if callable(reply) else reply
+        return Reply(reply) if isinstance(reply, str) else reply
 
     @property
     def prompts(self):
@@ -68,8 +77,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         seen = {"headers": self.headers, "at": time.monotonic(), "path": self.path}
-        self.server.requests.append(body | seen)
-        reply = self.server.next_reply(body)
+        if played.is_aside(body):
+            self.server.asides.append(body | seen)
+            reply = self.server.aside(body)
+            reply = Reply(reply, usage=ASIDE_USAGE) if isinstance(reply, str) else reply
+        else:
+            self.server.requests.append(body | seen)
+            reply = self.server.next_reply(body)
         protocol = Ollama if self.path.startswith("/api/") else OpenAi
         time.sleep(reply.delay)
         if reply.wait_for:

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from core.models.conversion import converted
-from core.models.local_encoder import MAX_THREADS, open_session
+from core.models.sessions import MAX_THREADS, open_session
 
 _WINDOW = 384
 _UNKNOWN = "[UNK]", "<unk>"
@@ -42,7 +41,9 @@ class CrossEncoder:
         return float(session.run(None, {"ids": np.array([pair.ids, pair.type_ids])})[0][0, 0])
 
     @cached_property
-    def _loaded(self) -> tuple[Tokenizer, Any]:
+    def _loaded(self) -> tuple[Any, Any]:
+        from tokenizers import Tokenizer  # here, so that a mere client starts sooner
+
         folder = converted("reranker", self.name, self._model_folder)
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         tokenizer.no_padding()

@@ -30,7 +30,7 @@ class ModelSettings(EndpointSettings):
     """Queries that may wait for a local model while it answers another. The next gets a 503."""
     evidence_tokens: int | None = Field(None, ge=64)
     """How much evidence the model reads for a question that isn't a summary, such as `1500`.
-    Unset, 550 for a local model and 3,000 for any other."""
+    Unset, 500 for a local model and 3,000 for any other."""
     input_cost_per_token: float | None = Field(None, ge=0)
     """In US dollars, such as `1e-6`. Unset, from LiteLLM's table, or else unknown."""
     output_cost_per_token: float | None = Field(None, ge=0)

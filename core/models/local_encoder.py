@@ -14,10 +14,10 @@ from tokenizers import Tokenizer
 from core.errors import ModelUnavailable
 from core.models.conversion import converted, model_identity
 from core.models.encoder import EmbeddingSettings, unit_vector
+from core.models.sessions import MAX_THREADS, open_session
 from core.passages import Vector
 
 _Forward = Callable[[list[int]], ArrayLike]
-MAX_THREADS = 16
 
 
 class LocalEncoder:
@@ -59,16 +59,6 @@ class LocalEncoder:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         encoding.truncate(self._max_tokens)
         return unit_vector(self._forward(self._tokenizer.post_process(encoding).ids))
-
-
-def open_session(path: Path) -> Any:
-    """On one thread: its callers run several texts side by side."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime.InferenceSession(path, options)
 
 
 def _load_onnx(model: str, model_folder: Path) -> tuple[dict[str, Any], _Forward]:

@@ -25,7 +25,7 @@ from core.models.thoughts import without_thoughts
 if TYPE_CHECKING:
     from core.models.decoder import Decoder
 
-_CONTEXT_TOKENS, _EVIDENCE_TOKENS = 4096, 550
+_CONTEXT_TOKENS, _EVIDENCE_TOKENS = 4096, 500
 _YES, _NO = ("Yes", "yes"), ("No", "no")
 
 

@@ -5,7 +5,7 @@ The served code makes every choice. Only the routes' work is looked up instead o
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from eval.records import Outcome, Record, by_question
@@ -14,6 +14,7 @@ from router.decision import Decision, Signals, decide
 from router.escalation import NO_BUDGET, escalate
 from router.request import AUTO
 from router.settings import RoutingSettings
+from router.synthesis.draft import gist
 
 
 class Figures(NamedTuple):
@@ -49,8 +50,12 @@ class Recorded:
     record: Record
     signals: Signals
     outcomes: Mapping[str, Outcome]
+    """Of each route as the first to be tried, or failing that as a later one."""
     endings: Mapping[str, Record]
     """The routes on which the model failed or the budget ran out."""
+
+    escalations: Mapping[tuple[str, ...], Outcome] = field(default_factory=dict)
+    """Of `auto`'s later attempts, by the routes up to each. These build on the earlier ones."""
 
     def decide(self, settings: RoutingSettings) -> Decision:
         return decide(self.record.question, AUTO, self.signals, settings)
@@ -61,7 +66,7 @@ class Recorded:
         async def attempt(route: str) -> float | None:
             if route not in self.outcomes:
                 raise _Ended(self.endings[route]) if route in self.endings else NotRecorded(route)
-            tried.append(self.outcomes[route])
+            tried.append(self._outcome(route, tried))
             return tried[-1].support
 
         try:
@@ -79,6 +84,16 @@ class Recorded:
             net,
         )
 
+    def _outcome(self, route: str, earlier: list[Outcome]) -> Outcome:
+        """An escalation that the eval didn't make is taken to go as the route does alone."""
+        if recorded := self.escalations.get((*(each.route for each in earlier), route)):
+            return recorded
+        alone = self.outcomes[route]
+        same = [
+            e.support for e in (*earlier, alone) if gist(e.answer or "") == gist(alone.answer or "")
+        ]
+        return alone.model_copy(update={"support": min(filter(None, same), default=alone.support)})
+
     def _net(self, outcome: Outcome) -> float:
         """Where the record has none: a summary's ROUGE-L, or else what its accuracy implies."""
         if outcome.net is not None:
@@ -94,11 +109,15 @@ def recorded_questions(records: Iterable[Record]) -> list[Recorded]:
         # Last is `auto`, whose own attempts are then the ones that stand.
         own = sorted((r for r in routes.values() if r.signals), key=lambda r: r.route == AUTO)
         if own and own[-1].signals:
-            outcomes = {outcome.route: outcome for record in own for outcome in record.outcomes}
+            attempts = own[-1].outcomes
+            outcomes = {outcome.route: outcome for outcome in attempts}
+            outcomes |= {first.route: first for record in own for first in record.outcomes[:1]}
+            taken = [outcome.route for outcome in attempts]
+            escalations = {(*taken[: n + 1],): each for n, each in enumerate(attempts) if n}
             endings = {
                 record.final_route: record
                 for record in own
                 if record.error or NO_BUDGET.code in record.warnings
             }
-            found.append(Recorded(own[-1], own[-1].signals, outcomes, endings))
+            found.append(Recorded(own[-1], own[-1].signals, outcomes, endings, escalations))
     return found

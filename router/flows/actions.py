@@ -65,8 +65,13 @@ class Actions:
             case VerifyStep():
                 await self.verify()
 
-    async def verify(self) -> None:
+    async def verify_if_due(self) -> None:
         """A flow with no `verify` step needs this too, since it may edit the draft."""
+        if self._unverified:
+            with self._trace.step(self._unverified[0], "verify"):
+                await self.verify()
+
+    async def verify(self) -> None:
         if self._unverified:
             (name, lead), self._unverified = self._unverified, None
             support, trace = await self._steps.verify(), self._trace

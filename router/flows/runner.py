@@ -55,6 +55,12 @@ class _Walk:
         self._trace.streams_drafts = not any(map(_holds_text_back, flow.definition.steps.values()))
 
     async def onward(self) -> QueryResponse:
+        try:
+            return await self._walk()
+        except BudgetExhausted:
+            return await self._trace.abstained(*NO_BUDGET)
+
+    async def _walk(self) -> QueryResponse:
         state, trace = self._state, self._trace
         while state.step not in (END, ABSTAIN):
             name, step = state.step, self._flow.definition.steps[state.step]
@@ -62,12 +68,9 @@ class _Walk:
                 break
             if isinstance(step, ReviewStep):
                 return await self._pause(name)
-            try:
-                with trace.step(name, step.do):
-                    await self._actions.perform(name, step)
-                    self.branch()
-            except BudgetExhausted:
-                return await trace.abstained(*NO_BUDGET)
+            with trace.step(name, step.do):
+                await self._actions.perform(name, step)
+                self.branch()
             await sleep(0)  # rules wait for nothing, and would hold off the deadline and the server
         return await self._finish()
 
@@ -85,7 +88,7 @@ class _Walk:
 
     async def _pause(self, name: str) -> QueryResponse:
         state, trace = self._state, self._trace
-        await self._actions.verify()
+        await self._actions.verify_if_due()
         state.pauses, state.review, state.workers = state.pauses + 1, "none", trace.workers
         with trace.step(name, "review") as span:
             span.note = "waiting"
@@ -112,7 +115,7 @@ class _Walk:
         if not self._steps.request.synthesize:
             await trace.found(trace.evidence)
             return trace.retrieved()
-        await self._actions.verify()
+        await self._actions.verify_if_due()
         answer, trace.decision = state.answer, state.decision
         if state.step == ABSTAIN or not (answer or trace.decision):
             return await trace.abstained(*self._abstention())

@@ -12,7 +12,7 @@ from router.rerank.reranker import POOL, Reranker
 from router.synthesis.prompts import source_text
 
 _FEWEST = 2
-_ROOM_FOR_SEVERAL_FACTS = 1.5
+_ROOM_FOR_SEVERAL_FACTS = 1.4
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Selection:
             rankings.append(evidence.found)
         if route == "graph":  # a path needn't pass through the passage that best fits the question
             rankings.insert(0 if self.kept else len(rankings), self._hits(self.probe)[:1])
-        is_one_fact = route == "vector" and not self.lookups
+        is_one_fact = route == "vector" and not self.kept
         room = self.llm.evidence_tokens * (1 if is_one_fact else _ROOM_FOR_SEVERAL_FACTS)
         in_turn = filter(None, chain.from_iterable(zip_longest(*rankings)))
         chosen = self._within(room, [*self.kept, *in_turn])

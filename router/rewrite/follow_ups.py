@@ -42,10 +42,13 @@ async def standing_alone(question: str, history: Sequence[Turn], llm: Llm, trace
     return rewritten if _is_faithful(rewritten, question, conversation) else question
 
 
+def may_name_no_one(question: str) -> bool:
+    is_short = len(words(question)) <= _SHORT_QUESTION_WORDS
+    return is_short and bool(_PERSONAL_PRONOUN.search(question))
+
+
 async def names_no_one(question: str, llm: Llm, ledger: Ledger) -> bool:
     """As "Where was she born?" does. Any passage about a woman would seem to answer that."""
-    if len(words(question)) > _SHORT_QUESTION_WORDS or not _PERSONAL_PRONOUN.search(question):
-        return False
     check = instructions("check_person").format(question=escaped(question))
     (is_named,) = await ask_whether(
         llm, Prompt(instructions("answer"), "", questions=(check,)), ledger

@@ -22,7 +22,7 @@ _LONGEST_NOTE = 400
 _REPLY_SHARE = 4  # a tight budget keeps at most a quarter of itself for the reply
 _LONGEST_LOCAL_REPLY = 256  # half a minute, on two cores
 _LONGEST_PART_OF_THEMES = 2000  # given many at once, a model passes over those in the middle
-_CHECKING_OVERHEAD = 400
+_CHECKING_OVERHEAD = 150
 
 
 class _Plan(NamedTuple):
@@ -110,7 +110,7 @@ class Writer:
 
     def _affords(self, read: int, written: int) -> bool:
         """With enough left to check the sources before, and the claims after."""
-        checking = min(read, 2 * self.llm.evidence_tokens) * 2 + _CHECKING_OVERHEAD
+        checking = min(read, 2 * self.llm.evidence_tokens) * 3 // 2 + _CHECKING_OVERHEAD
         return self.ledger.affords(read + checking, written, self.llm.price)
 
     def _plan(self, assignment: Assignment) -> _Plan | None:

@@ -1,24 +1,30 @@
 """Platt scaling, from the built-in model's raw probability of yes to one that held in practice."""
 
 import math
+from collections.abc import Sequence
 
 from core.models.llm import BUILTIN
 from core.models.network import sigmoid
 
-# Slope and intercept on the logit, fitted on the development half of guidebook.
+# Slope and intercept on the logit, chosen on the development half of guidebook.
 _SCALING = {
-    "states_answer": (0.7, 0.9),
-    "states_part": (0.7, 0.0),
-    "gives_rule": (0.7, 0.3),
-    "supports": (0.6, -0.4),
+    "states_answer": (0.45, 0.55),
+    "states_part": (0.45, 0.0),
+    "gives_rule": (0.45, 0.2),
+    "admits_gap": (1.0, -1.5),
+    "supports": (0.7, -0.7),
 }
 _LEAST = 1e-6
 
 
-def calibrated(model: str, check: str, probability: float) -> float:
-    """Another model's probability is taken as it comes."""
-    if model != BUILTIN or check not in _SCALING:
-        return probability
-    slope, intercept = _SCALING[check]
-    logit = math.log(max(probability, _LEAST) / max(1 - probability, _LEAST))
-    return sigmoid(slope * logit + intercept)
+def calibrated(model: str, checks: Sequence[str], probabilities: Sequence[float]) -> list[float]:
+    """Another model's probabilities are taken as they come."""
+    scaled = list(probabilities)
+    for place, (check, probability) in enumerate(zip(checks, probabilities, strict=True)):
+        if model == BUILTIN and check in _SCALING:
+            slope, intercept = _SCALING[check]
+            logit = math.log(max(probability, _LEAST) / max(1 - probability, _LEAST))
+            # The more claims an answer has, the less likely any one of them is to be its fault.
+            prior = math.log(checks.count(check)) if check == "supports" else 0
+            scaled[place] = sigmoid(slope * logit + intercept + prior)
+    return scaled

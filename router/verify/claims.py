@@ -1,10 +1,13 @@
 """An answer's claims, and the sentences of its sources that bear on each."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from core.models.cross_encoder import CrossEncoder
+from core.text import bm25
 from core.text.citations import cited_numbers, without_marks
 from core.text.sentences import sentence_spans
 from core.text.terms import terms, words
@@ -12,8 +15,9 @@ from core.text.terms import terms, words
 _LEADING_MARKS = re.compile(r"(?:[ \t]*\[\d{1,3}\])+[.。]?")
 _ITEM_MARK = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+", re.MULTILINE)
 _FEWEST_WORDS = 3
-_CANDIDATES = 24
+_CANDIDATES = 20
 _SHARED_TERMS_WEIGHT, _CITED_BONUS = 6, 1
+_WORTH_ADDING = 0.12  # of the claim's words, by IDF
 
 
 class Text(NamedTuple):
@@ -59,29 +63,47 @@ def bare(claim: str) -> str:
 
 
 class Excerpts:
-    """A small model misses a changed figure in a page of text, and sees it in three sentences."""
+    """A small model misses a changed figure in a page of text, and sees it in two sentences."""
 
     def __init__(self, texts: Mapping[int, Text], model: CrossEncoder | None) -> None:
         self._texts, self._model = texts, model
         self._lines = [line for n, text in texts.items() for line in _lines(n, text.body)]
-        self._terms = [
-            {*terms(f"{texts[line.source].caption} {line.context} {line.text}")}
+        self._terms = {
+            line: {*terms(f"{texts[line.source].caption} {line.context} {line.text}")}
             for line in self._lines
-        ]
+        }
+        counts = Counter(term for held in self._terms.values() for term in held)
+        self._idf = {term: bm25.idf(count, len(self._terms)) for term, count in counts.items()}
 
-    def nearest(self, claim: str, count: int) -> list[Line]:
-        """Best first. `claim` has its citations."""
-        said, cited = {*terms(bare(claim))}, cited_numbers(claim)
+    def nearest(self, claim: str, fewest: int) -> list[Line]:
+        """The best `fewest`, and as many again that each hold more of the claim's words."""
+        said = {*terms(bare(claim))} & self._idf.keys()
+        ranked = self._ranked(claim, said)
+        chosen, whole = ranked[:fewest], self._weight(said)
+        for _ in range(fewest):
+            left = said.difference(*(self._terms[line] for line in chosen))
+            best = max(
+                ranked, key=lambda line: self._weight(left & self._terms[line]), default=None
+            )
+            if best and self._weight(left & self._terms[best]) > _WORTH_ADDING * whole:
+                chosen.append(best)
+        return chosen
+
+    def _ranked(self, claim: str, said: set[str]) -> list[Line]:
+        cited, whole = cited_numbers(claim), self._weight(said) or 1
         scores = {
-            line: _SHARED_TERMS_WEIGHT * len(said & held) / (len(said) or 1)
+            line: _SHARED_TERMS_WEIGHT * self._weight(said & held) / whole
             + _CITED_BONUS * (line.source in cited)
-            for line, held in zip(self._lines, self._terms, strict=True)
+            for line, held in self._terms.items()
         }
         lines = sorted(scores, key=scores.__getitem__, reverse=True)[:_CANDIDATES]
         if self._model and len(lines) > 1:
             logits = self._model.logits(bare(claim), [self.worded([line]) for line in lines])
             scores = {line: scores[line] + logit for line, logit in zip(lines, logits, strict=True)}
-        return sorted(lines, key=scores.__getitem__, reverse=True)[:count]
+        return sorted(lines, key=scores.__getitem__, reverse=True)
+
+    def _weight(self, found: set[str]) -> float:
+        return math.fsum(map(self._idf.__getitem__, found))
 
     def worded(self, lines: Sequence[Line]) -> str:
         """In reading order, under their captions."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from core.passages import Passage, caption
 from core.text.citations import cited_numbers, marks, without_marks
 from router.budget import Ledger
 from router.response import Notice
@@ -27,8 +28,9 @@ async def reviewed(
         return None, 0.0
     facts = [claim for claim in claims if claim.is_factual]
     doubtful = [claim for claim in facts if claim.support < SUPPORTED]
-    # A stray sentence needn't cost the whole answer, but the opening one is the answer.
-    is_sound = 2 * len(doubtful) <= len(facts) and (task.wants_summary or facts[0] not in doubtful)
+    # A summary stands without a sentence. An answer stands only without an afterthought.
+    is_afterthought = facts[len(facts) - len(doubtful) :] == doubtful
+    is_sound = 2 * len(doubtful) <= len(facts) and (task.wants_summary or is_afterthought)
     removed = doubtful if is_sound else []
     supports = [claim.support for claim in facts if claim not in removed]
     supports += [each.support for each in task.evidence.conclusions]
@@ -39,7 +41,7 @@ async def reviewed(
 def _texts(task: Assignment) -> dict[int, Text]:
     """The passages, and whatever else the writer was given as fact."""
     evidence = task.evidence
-    texts = {n: Text(m.passage.caption, source_body(m)) for m, n in evidence.numbers.items()}
+    texts = {n: Text(_place_of(m.passage), source_body(m)) for m, n in evidence.numbers.items()}
     notes = [
         *(each.worded for each in evidence.conclusions),
         *(theme.worded(evidence.numbers) for theme in evidence.themes),
@@ -47,6 +49,10 @@ def _texts(task: Assignment) -> dict[int, Text]:
         *[task.question.text] * task.guidance.is_report,
     ]
     return texts | {n: Text("", without_marks(note)) for n, note in enumerate(notes, _NOTES)}
+
+
+def _place_of(passage: Passage) -> str:
+    return caption(passage.title, passage.headings[-1:])
 
 
 def _edited(

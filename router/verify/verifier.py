@@ -20,7 +20,7 @@ from router.verify.claims import Excerpts, Span, Text, bare, claim_spans
 SUPPORTED = 0.5
 
 _CHECKS = tomllib.loads((files(__package__) / "checks.toml").read_text("utf-8"))
-_LINES_FOR_LOCAL, _LINES_FOR_REMOTE = 4, 8
+_LINES_FOR_LOCAL, _LINES_FOR_REMOTE = 2, 5
 _QUESTIONS_A_CALL = 12
 _WHOLE_SENTENCE_WORDS = 5
 _READ_WHOLE = 2  # times `evidence_tokens`
@@ -66,7 +66,7 @@ class Verifier:
         found: list[float] = []
         for batch in self._batches([check.worded for check in checks], about):
             found += await ask_whether(self.llm, replace(about, questions=batch), ledger)
-        return [calibrated(self.llm.name, c.name, p) for c, p in zip(checks, found, strict=True)]
+        return calibrated(self.llm.name, [check.name for check in checks], found)
 
     async def claims(
         self,

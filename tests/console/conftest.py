@@ -7,9 +7,9 @@ import httpx
 import pytest
 
 from service.application import open_application
-from service.models import Models
 from service.config import Config
 from service.http.server import Server, listen
+from service.models import Models
 from tests.console.browsing import DESKTOP, Faults, chromium, open_screen
 from tests.corpus import DOCUMENTS
 from tests.remote_model import RemoteModel

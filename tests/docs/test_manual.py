@@ -16,6 +16,7 @@ from indexers.reading.files import File
 from router.flows.files import parse_flow
 from router.routes import ROUTES, Route
 from service.cli.commands import app as cli
+from tests import played
 from tests.corpus import FACT
 from tests.remote_model import Reply
 
@@ -105,7 +106,7 @@ def test_the_apis_examples(follow, tmp_path):
 def test_every_shipped_flow_runs_from_the_docs(follow, tmp_path, llm, remote):
     claims = tmp_path / "examples" / "claims" / "questions.jsonl"
     claims.write_bytes(b"\n".join(claims.read_bytes().splitlines()[:12]))
-    remote.script('{"choice": "wear", "confidence": 1}')  # only `calibrate` runs outside the server
+    remote.script(played.reply)  # only `calibrate` runs outside the server
     printed = follow("docs/flows.md", **{f"TRIVIUM_LLM__{k.upper()}": v for k, v in llm.items()})
     assert "Quillfeather" in printed("run ensemble")
     assert "seven years" in printed("run research") and "300 km" in printed("run research")

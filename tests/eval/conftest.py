@@ -4,8 +4,8 @@ from eval.records import read_records
 from eval.runner import Plan
 from eval.suites import Suite
 from service import evaluation
-from service.models import Models
 from service.config import Config
+from service.models import Models
 from tests.corpus import DOCUMENTS
 
 
@@ -19,6 +19,7 @@ def evaluate(llm, models, out, tmp_path, monkeypatch):
     """Runs an eval with the played model. `config` holds sections; `conduct`, how it is run."""
     monkeypatch.setenv("TRIVIUM_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setattr(Models, "encoder", models.encoder)
+    monkeypatch.setattr(Models, "cross_encoder", models.cross_encoder)
 
     def prepare(cases, routes=("auto",), documents=DOCUMENTS, config=(), conduct=(), **options):
         collection = options.pop("collection", None)
@@ -26,7 +27,7 @@ def evaluate(llm, models, out, tmp_path, monkeypatch):
             Plan([Suite("s", documents, cases)], routes, **options),
             Config.model_validate({"llm": llm} | dict(config)),
             out,
-            evaluation.Conduct(**dict(conduct)),
+            evaluation.Conduct(**{"reuse_replies": False} | dict(conduct)),
             collection,
         )
 

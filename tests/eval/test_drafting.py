@@ -33,7 +33,7 @@ def faithful(body, **changes):
 def draft(open_app, llm, out, monkeypatch):
     app = open_app(llm=llm)  # which owns the data folder, as a server would
     monkeypatch.setenv("TRIVIUM_DATA_DIR", str(app.folder.path))
-    model = app.models.llm("judge", "Drafting")
+    model = app.models.llm("judge")
     return lambda **wanted: draft_suite(
         app.config, "default", model, Counter(wanted), out, unwatched
     )

@@ -46,3 +46,23 @@ def test_recall_counts_quotes_where_there_are_any_and_ranks_by_score():
     quoted = case.model_copy(update={"quotes": ["one two", "low"]})
     assert [metrics.recall(quoted, sources, k) for k in (2, 3)] == [0.5, 1]
     assert metrics.recall(Case(question="?"), sources, 5) is None
+
+
+@pytest.mark.parametrize(
+    ("labels", "answer", "accuracy", "net"),
+    [
+        ({"answers": ["28 days"]}, "Staff get 28 days [1].", 1, 1),
+        ({"answers": ["28 days"]}, None, 0, 0),
+        ({"answers": []}, None, 1, 0),
+        ({"answers": []}, "28 days", 0, -1),
+        ({"answers": ["28 days"]}, "It may be 28 days. " + "Or something else. " * 30, 1, -1),
+        ({"answers": ["no"]}, "Yes, there is no limit.", 1, -1),
+        ({"answers": ["no"]}, "No. There is a limit.", 1, 1),
+        ({"parts": [["Ann", "Lee"], "Oslo"]}, "Lee, in Oslo.", 1, 1),
+        ({"parts": [["Ann", "Lee"], "Oslo"]}, "In Oslo.", 0, -1),
+        ({"answers": ["paid"], "wrong": ["not paid"]}, "It is not paid.", 0, -1),
+    ],
+)
+def test_an_answer_is_right_wrong_or_neither(labels, answer, accuracy, net):
+    scores = metrics.answer_scores(Case(question="?", **labels), answer, None)
+    assert (scores["accuracy"], scores["right"], scores["wrong"]) == (accuracy, net > 0, net < 0)

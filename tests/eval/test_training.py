@@ -20,7 +20,7 @@ WEIGHTS = ROOT / "router" / "weights"
 
 def test_the_shipped_router_is_what_the_projects_own_data_gives(tmp_path):
     shutil.copytree(WEIGHTS, tmp_path, dirs_exist_ok=True)
-    for name in ("wording", "routing", "support-span"):
+    for name in ("wording", "routing", "relatedness"):
         (tmp_path / f"{name}.json").unlink()
     Training(ROOT / "training", tmp_path).refit()
     Learned.load(tmp_path)
@@ -49,7 +49,7 @@ def test_every_weight_can_be_trained_from_the_start(tmp_path, models, monkeypatc
         grounds.append(Ground(suite, tmp_path / "indexes", models.encoder))
     training = Training(tmp_path, tmp_path / "weights")
     shutil.copy(WEIGHTS / "meaning.json", tmp_path / "weights")  # fitted in the next test
-    training.retrain(grounds, models.synthesizers["answer"])
+    training.retrain(grounds)
     assert {p.name for p in (tmp_path / "weights").iterdir()} == {p.name for p in WEIGHTS.iterdir()}
     Learned.load(tmp_path / "weights")
 

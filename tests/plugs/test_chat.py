@@ -52,7 +52,7 @@ def test_the_manuals_example_prints_what_it_shows(run_example, remote, capsys):
     reply = run_example("chat.md", "OpenAI(")["reply"]
     assert capsys.readouterr().out == block("chat.md", "", "Sources:")
     openai.types.chat.ChatCompletion.model_validate(reply.to_dict())
-    assert (reply.usage.prompt_tokens, reply.usage.total_tokens) == (111, 118)
+    assert (reply.usage.prompt_tokens, reply.usage.total_tokens) == (113, 120)
     assert {source["metadata"]["team"] for source in reply.trivium["sources"]} == {"people"}
 
 
@@ -118,7 +118,7 @@ def test_what_cannot_be_honoured_is_refused(chat, remote, fields, cause):
     assert not remote.requests
 
 
-def test_a_follow_up_is_resolved_by_the_built_in_models_alone(sdk, http):
+def test_a_follow_up_is_resolved_against_the_earlier_messages(sdk, http):
     completions = sdk.with_options(base_url=str(http.base_url.join("v1"))).chat.completions
     messages = [{"role": "assistant", "content": "Hello!"}, user("Who founded Nordvik Marine?")]
     messages.append(completions.create(model="default", messages=messages).choices[0].message)

@@ -80,7 +80,7 @@ async def test_ask_returns_only_the_sources_that_it_cites(connect, remote):
     async with connect() as client:
         answer = await result(client, "ask", query=FACT)
         none = await result(client, "ask", query=OFF_TOPIC)
-    assert (answer["answer"], answer["usage"]["llm_calls"]) == ("Staff get 28 days [1].", 1)
+    assert (answer["answer"], answer["usage"]["llm_calls"]) == ("Staff get 28 days [1].", 3)
     assert documents_in(answer) == ["policies/leave.md"]
     assert (none["status"], none["sources"]) == ("abstained", [])
     assert none["warnings"]
@@ -175,7 +175,7 @@ async def test_a_cancelled_call_stops_the_model_and_is_recorded(served, connect,
 
 
 async def test_stdio_borrows_a_free_folder_and_goes_through_a_server_that_takes_it(
-    models, tmp_path
+    models, tmp_path, usual_variables
 ):
     (tmp_path / "trivium.toml").write_text(
         '[[server.keys]]\nkey = "people"\nrole = "read"\nfilter = {metadata = {team = "people"}}'
@@ -185,7 +185,7 @@ async def test_stdio_borrows_a_free_folder_and_goes_through_a_server_that_takes_
         command=TRIVIUM,
         args=["mcp", "--collection", "staff"],
         cwd=tmp_path,
-        env=os.environ | {"TRIVIUM_API_KEY": "people"},
+        env=os.environ | usual_variables | {"TRIVIUM_API_KEY": "people"},
     )
     unreadable = []
 

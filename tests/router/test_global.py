@@ -73,7 +73,7 @@ def test_a_written_summary_is_shown_only_while_all_its_sources_are(open_app, ser
 
 def test_many_themes_are_mapped_at_once_within_the_budget(open_app, ask, llm, remote):
     def reply(body):
-        if "whole collection" in body["messages"][0]["content"]:
+        if body["messages"][0]["content"].startswith("You take notes"):
             together.wait(20)
         return Reply("Letters were written about the week [1][2].")
 
@@ -88,7 +88,7 @@ def test_many_themes_are_mapped_at_once_within_the_budget(open_app, ask, llm, re
     ).start()
     whole = ask(app, THEMES, route="global")
     assert whole.usage.llm_calls > 2 and whole.sources[0].cited
-    small = ask(app, THEMES, route="global", budget={"max_tokens": 2000})
+    small = ask(app, THEMES, route="global", budget={"max_tokens": 5000})
     assert small.status == "answered" and len(small.sources) < len(whole.sources)
 
 
@@ -97,7 +97,7 @@ def test_themes_are_no_support_for_a_plain_question_on_another_subject(open_app,
     question = "Who wrote Hamlet?"
     assert ask(app, question).route != "global"
     themes, plain = (ask(app, each, route="global") for each in (THEMES, question))
-    assert plain.routing.attempts[0].support < 0.15 < themes.routing.attempts[0].support
+    assert plain.routing.attempts[0].support < 0.5 < themes.routing.attempts[0].support
 
 
 def test_words_that_no_passage_holds_do_not_make_a_plain_question_global(open_app, ask):

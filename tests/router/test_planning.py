@@ -1,7 +1,5 @@
 import pytest
-from pydantic import ValidationError
 
-from service.config import Config
 from tests.remote_model import Reply
 
 VAGUE = "Which nation is the boss of that outfit from?"
@@ -42,8 +40,3 @@ def test_planning_that_fails_or_would_starve_the_answer_only_warns(app, ask, rem
         response = retrieve(ask, app, **fields)
         assert response.sources and code in [warning.code for warning in response.warnings]
     assert len(remote.requests) == 1
-
-
-def test_the_built_in_model_cannot_plan():
-    with pytest.raises(ValidationError, match="LiteLLM model"):
-        Config.model_validate({"routes": {"graph": {"plan_hops": 1}}})

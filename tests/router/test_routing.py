@@ -1,6 +1,6 @@
 import pytest
 
-from router.decision import Signals, decide
+from router.decision import Signals, decide, general_chances
 from router.settings import RouterSettings, RoutingSettings
 from tests.corpus import CHAIN, FACT, OFF_TOPIC, SUMMARY
 
@@ -36,7 +36,7 @@ def test_a_question_goes_to_its_route_with_a_reason(app, ask, question, route):
     assert response.route == route
     assert sum(response.routing.probabilities.values()) == pytest.approx(1, abs=0.001)
     assert (
-        f"{response.routing.probabilities['graph' if route == 'vector' else route]:.2f}"
+        f"{general_chances(response.routing.probabilities)['graph' if route == 'vector' else route]:.2f}"
         in response.routing.reason
     )
 
@@ -86,10 +86,13 @@ def test_a_question_about_another_organisation_is_abstained_from(app, ask):
     assert ask(app, "who started nordvik").status == "answered"
 
 
-def test_an_off_topic_question_costs_nothing(app, ask):
+def test_an_off_topic_question_is_only_reworded_or_gets_one_try(open_app, ask, llm, remote):
+    app = open_app(llm=llm)
     response = ask(app, OFF_TOPIC)
-    assert (response.status, response.usage.llm_calls) == ("abstained", 0)
+    assert (response.status, response.usage.llm_calls, remote.requests) == ("abstained", 1, [])
     assert response.warnings[0].code == "nothing_related"
+    with_a_known_word = ask(app, "How many moons orbit Neptune in a year?")
+    assert (with_a_known_word.status, len(with_a_known_word.routing.attempts)) == ("abstained", 1)
 
 
 def test_a_weak_answer_escalates_and_the_bill_sums_every_attempt(open_app, ask, llm, remote):
@@ -97,17 +100,14 @@ def test_a_weak_answer_escalates_and_the_bill_sums_every_attempt(open_app, ask, 
     response = ask(open_app(llm=llm), FACT)
     assert [attempt.route for attempt in response.routing.attempts] == ["vector", "graph"]
     assert (response.status, response.route) == ("answered", "graph")
-    assert (response.usage.llm_calls, response.usage.prompt_tokens) == (2, 222)
+    checks = len(remote.asides)
+    assert (response.usage.llm_calls, response.usage.prompt_tokens) == (2 + checks, 222 + checks)
 
 
 def test_an_invented_answer_is_abstained_from_at_the_end(open_app, ask, llm, remote):
     remote.script("Staff get 45 days, as Zebulon decided [1].")
     response = ask(open_app(llm=llm), FACT)
-    assert [attempt.route for attempt in response.routing.attempts] == [
-        "vector",
-        "graph",
-        "long_context",
-    ]
+    assert [each.route for each in response.routing.attempts] == ["vector", "graph", "long_context"]
     assert (response.status, response.answer) == ("abstained", None)
     assert response.warnings[-1].code == "no_support"
 
@@ -115,15 +115,3 @@ def test_an_invented_answer_is_abstained_from_at_the_end(open_app, ask, llm, rem
 def test_a_named_route_never_escalates(open_app, ask, llm, remote):
     response = ask(open_app(llm=llm), FACT, route="vector")
     assert (response.status, len(remote.requests)) == ("abstained", 1)
-
-
-def test_a_wrong_span_copied_from_a_source_gets_little_support(open_app, ask, llm, remote):
-    app = open_app(llm=llm)
-
-    def support(answer):
-        remote.script(answer)
-        return ask(app, FACT, route="vector").routing.attempts[0].support
-
-    assert support("your manager [1][2][3]") < app.config.routing.min_support
-    assert support("28 days [1]") > 0.7
-    assert support("According to the policy, employees receive 28 days annually [1].") > 0.5

@@ -21,7 +21,7 @@ def test_the_newest_value_wins_and_the_older_is_noted(open_app, ask, route):
     for order in permutations(VERSIONS):
         response = ask(open_app([*order, UNDATED]), ALLOWANCE, route=route)
         older = response.sources[-1]
-        assert response.answer.startswith("40") and older.document_id == "2024-01-10"
+        assert "40 euros" in response.answer and older.document_id == "2024-01-10"
         assert f"An older source differs: 2024-01-10 [{older.number}]" in response.answer
 
 
@@ -36,7 +36,7 @@ def test_as_of_leaves_out_later_documents_on_every_route(open_app, ask, any_stor
                 "undated",
                 *(d.id for d in VERSIONS[:count]),
             }
-    assert ask(app, ALLOWANCE, as_of="2025-01-01").answer.startswith("25")
+    assert "25 euros" in ask(app, ALLOWANCE, as_of="2025-01-01").answer
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,9 @@ def imported_by(result):
 
 def test_ingest_then_ask_gives_a_cited_answer_without_torch_or_litellm(trivium):
     assert "1 documents added" in trivium("ingest", "notes").stdout
-    result = trivium("ask", QUESTION, PYTHONPROFILEIMPORTTIME="1")
-    assert "Ingrid Solheim [1]" in result.stdout and "[1] notes/keys.txt" in result.stdout
+    result = trivium("ask", QUESTION, PYTHONPROFILEIMPORTTIME="1", TRIVIUM_LLM__MODEL="builtin")
+    assert re.search(r"Ingrid Solheim.*\[1\]", result.stdout)
+    assert "[1] notes/keys.txt" in result.stdout
     imported = imported_by(result)
     assert "onnxruntime" in imported and not imported & {
         "torch",
@@ -82,7 +83,7 @@ def test_commands_go_through_a_running_server_and_its_writes_survive_a_kill(
     assert "TRIVIUM_API_KEY" in trivium("ask", QUESTION, "--url", url).stderr
     asked = trivium("ask", QUESTION, "--url", url, TRIVIUM_API_KEY="k", PYTHONPROFILEIMPORTTIME="1")
     assert "Solheim" in asked.stdout and "httpx" in imported_by(asked)
-    assert not imported_by(asked) & {"ctranslate2", "onnxruntime", "tokenizers", "fastapi", "eval"}
+    assert not imported_by(asked) & {"onnxruntime", "tokenizers", "fastapi", "eval"}
     assert url in trivium("reindex").stderr
     assert trivium("ask", "x" * 5000).returncode == 2
     assert "1 documents" in trivium("backup", "backups/one").stdout
@@ -99,14 +100,16 @@ def test_commands_go_through_a_running_server_and_its_writes_survive_a_kill(
     assert "Solheim" in trivium("ask", QUESTION, TRIVIUM_DATA_DIR="new").stdout
 
 
-def test_make_run_shows_each_route_and_a_curl_line_that_works(trivium, start_server, tmp_path):
+def test_make_run_shows_two_answers_an_abstention_and_a_curl_line_that_works(
+    trivium, start_server, tmp_path
+):
     recipe = re.search(r"/trivium (serve .*?[^\\])\n", (ROOT / "Makefile").read_text(), re.DOTALL)[
         1
     ]
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     process, output = start_server(*shlex.split(recipe.replace("\\\n", "").replace("$(PORT)", "0")))
-    assert re.findall(r"route: (\w+)", output) == ["vector", "graph", "long_context"]
-    assert "No answer" not in output
+    assert re.findall(r"route: (\w+)", output)[:2] == ["vector", "graph"]
+    assert output.count("  [1] ") == 2 and output.count("I can't answer") == 1
     _, url, _, header, _, body = shlex.split(output.splitlines()[-1])
     response = httpx.post(
         url, content=body, headers=[header.split(": ")], trust_env=False, timeout=60

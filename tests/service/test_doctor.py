@@ -9,13 +9,15 @@ from tests.servers.programs import free_port
 
 
 @pytest.fixture
-def doctor(tmp_path, monkeypatch, models):
+def doctor(tmp_path, monkeypatch, models, usual_variables):
     """Takes the config's text, and gives the verdict and message for each subject."""
     models.load()
     monkeypatch.setenv("TRIVIUM_DATA_DIR", str(tmp_path / "data"))
 
     def doctor(config=""):
         (tmp_path / "trivium.toml").write_text(config)
+        for name, value in usual_variables.items() if "[llm]" not in config else ():
+            monkeypatch.setenv(name, value)
         found = examine(tmp_path / "trivium.toml")
         return {subject: f"{verdict}: {message}" for verdict, subject, message in found}
 

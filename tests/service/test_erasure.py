@@ -129,7 +129,7 @@ def test_a_workers_conclusion_goes_with_a_passage_that_it_read_but_did_not_cite(
     )
     app = open_app(llm=llm, flows={"folder": tmp_path}, routing={"min_support": 0})
     remote.script("An engineer who started a firm in 1998 that builds boats [1]")
-    response = ask(app, FACT, flow="f")
+    response = ask(app, FACT, flow="f", rerank=False)
     check_erased_though_unlisted(app, response, "companies/nordvik.md", "builds boats")
 
 

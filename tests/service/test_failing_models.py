@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from tests import played
 from tests.calls import codes, events, problem
 from tests.corpus import FACT
 from tests.processes import eventually
@@ -85,7 +86,7 @@ def test_an_odd_reply_still_gives_the_answer(open_app, serve, model, remote, str
         body = outcome(http, stream)
         assert body.get("answer") == RIGHT, (case, body)
         assert codes(body) == {warning} - {None}, case
-        assert body["usage"]["llm_calls"] == 1 and body["usage"]["cost_usd"] > 0, case
+        assert body["usage"]["llm_calls"] == 3 and body["usage"]["cost_usd"] > 0, case
         assert {each["path"] for each in remote.requests} <= {"/api/chat", "/v1/chat/completions"}
 
 
@@ -98,7 +99,7 @@ def test_a_failure_names_its_cause_and_is_billed(open_app, serve, model, remote,
         assert body["status"] == status and cause in body["detail"], (case, body)
         run = http.get(f"/runs/{body['run_id']}").json()
         assert (run["status"], run["usage"]) == ("failed", body["usage"]), case
-        assert (body["usage"]["cost_usd"] > 0) == is_owed, case
+        assert body["usage"]["llm_calls"] == len(remote.asides) + is_owed, case
         assert "sk-secret" not in json.dumps([body, run]), case
 
 
@@ -110,14 +111,20 @@ def test_the_fallback_answers_after_any_failure(open_app, serve, llm, remote, sp
         remote.script(reply)
         body = outcome(http, stream)
         assert (body["answer"], body["answered_by"]) == (RIGHT, "openai/spare"), case
-        assert "model_fallback" in codes(body) and body["usage"]["llm_calls"] == 1 + is_owed, case
+        assert "model_fallback" in codes(body) and body["usage"]["llm_calls"] == 4 + is_owed, case
     assert {each["headers"]["Authorization"] for each in spare.requests} == {"Bearer its-own"}
 
 
-def test_the_builtin_model_can_be_the_fallback(open_app, ask, llm, remote):
-    remote.script(Reply(status=401))
-    response = ask(open_app(llm=llm | {"fallback": {"model": "builtin"}}), FACT)
-    assert response.answered_by == "builtin" and "28" in response.answer
+def test_the_fallback_checks_an_answer_that_the_first_model_cannot(
+    open_app, ask, llm, remote, spare
+):
+    remote.script(
+        RIGHT, aside=lambda body: Reply(status=401) if remote.requests else played.aside(body)
+    )
+    fallback = {"model": "openai/spare", "api_base": spare.url, "api_key": "x"}
+    response = ask(open_app(llm=llm | {"fallback": fallback}), FACT)
+    assert (response.answer, response.answered_by) == (RIGHT, "openai/played")
+    assert (len(spare.asides), spare.requests) == (1, [])
 
 
 def test_a_hang_leaves_the_fallback_time_before_the_deadline(open_app, ask, llm, remote, spare):
@@ -139,8 +146,11 @@ def test_an_attempt_before_the_failure_is_still_billed(open_app, serve, llm, rem
     remote.script("Ask Zebulon Quux [1].", Reply(status=401))
     http = serve(open_app(llm=llm | PRICES))
     usage = http.post("/query", json={"query": FACT}).json()["usage"]
-    assert usage["prompt_tokens"] == 111 and usage["cost_usd"] == pytest.approx(0.125)
-    assert 'kind="prompt",route="graph"} 111.0' in http.get("/metrics").text
+    read = 111 + len(remote.asides)
+    assert usage["prompt_tokens"] == read and usage["cost_usd"] == pytest.approx(
+        read / 1000 + 0.014
+    )
+    assert f'kind="prompt",route="graph"}} {read}.0' in http.get("/metrics").text
 
 
 @pytest.mark.parametrize(("stream", "text"), [(False, ""), (True, ""), (True, "Staff get")])

@@ -54,7 +54,7 @@ def test_calibrating_ties_a_decision_to_its_model_and_options(trivium, tmp_path,
     lines = (EXAMPLES / "claims" / "questions.jsonl").read_text("utf-8").splitlines()
     (tmp_path / "claims" / "questions.jsonl").write_text("\n".join(lines[:12] + lines[-1:]))
     file = Path(shutil.copy(EXAMPLES / "flows" / "warranty.yaml", tmp_path))
-    remote.script('{"choice": "wear", "confidence": 1}')
+    remote.script("No 99\nYes 99\nNo 99")
     played = {f"TRIVIUM_LLM__{key.upper()}": value for key, value in llm.items()}
     fit = json.loads(
         succeeded(trivium("flow", "calibrate", file.name, "claims", "--json", **played))

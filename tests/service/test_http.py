@@ -125,10 +125,6 @@ def test_the_schema_offers_no_default_id_for_a_client_to_send(http):
     assert "id" not in document["required"] and "default" not in document["properties"]["id"]
 
 
-def test_the_builtin_model_streams_the_same_events(http):
-    assert [name for name, _ in events(http)] == ["route", "sources", "delta", "done"]
-
-
 def test_an_escalation_resets_the_stream_and_the_deltas_add_up(open_app, serve, llm, remote):
     remote.script("Ask Zebulon Quux [1].", "Staff get 28 days [9][1].")
     stream = events(serve(open_app(llm=llm)))

@@ -77,14 +77,14 @@ def test_a_keys_rate_is_its_own(open_app, serve):
     assert http.get("/runs", headers=bearer("free")).status_code == 200
 
 
-@pytest.mark.parametrize("quota", [{"daily_tokens": 1500}, {"daily_cost_usd": 1.5}])
+@pytest.mark.parametrize("quota", [{"daily_tokens": 2700}, {"daily_cost_usd": 2.7}])
 def test_a_days_spend_is_capped_across_restarts(open_app, serve, llm, remote, quota, cleanup):
     remote.script(Reply("28 days [1]", usage=(300, 7)))
     app = open_app(server=keys(**quota), llm=llm | PRICES)
     http = serve(app)
     http.headers = bearer("k")
-    *_, refused = responses = [http.post("/query", json={"query": FACT}) for _ in range(7)]
-    assert 3 <= len(remote.requests) == sum(each.is_success for each in responses) <= 1500 // 307
+    *_, refused = responses = [http.post("/query", json={"query": FACT}) for _ in range(9)]
+    assert 3 <= len(remote.requests) == sum(each.is_success for each in responses) <= 2700 // 307
     assert next(iter(quota)) in problem(refused, 429) and "retry-after" in refused.headers
     assert http.post("/query", json=SEARCH).status_code == 200
     assert http.post("/query", json={"query": FACT}, headers=bearer("free")).status_code == 200

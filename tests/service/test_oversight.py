@@ -49,7 +49,11 @@ def test_metrics_add_up_to_the_responses(open_app, serve, llm, remote):
     assert total(http, "queries_total", route=escalated["route"], status="answered") == 1
     assert total(http, "escalations_total", route="vector", to="graph") == 1
     assert total(http, "abstentions_total", route=abstained["route"]) == 1
-    assert total(http, "tokens_total", kind="prompt") == total(http, "cost_usd_total") == 222
+    assert (
+        total(http, "tokens_total", kind="prompt")
+        == total(http, "cost_usd_total")
+        == 222 + len(remote.asides)
+    )
     assert total(http, "query_seconds_count") == 2
     assert total(http, "http_responses_total", status="422") == 1
 

@@ -88,7 +88,7 @@ def test_a_rejection_goes_back_a_step_with_its_note_a_bounded_number_of_times(
     assert (review["draft"], review["rejections_left"]) == ("28 days [1]", 1)
     third = http.post(f"/reviews/{second}", json=REJECT).json()["review_id"]
     last = http.post(f"/reviews/{third}", json=REJECT).json()
-    assert (last["status"], last["usage"]["llm_calls"]) == ("abstained", 3)
+    assert (last["status"], last["usage"]["llm_calls"]) == ("abstained", 3 * 3)
     assert "review_rejected" in codes(last) and http.get("/reviews").json()["total"] == 0
 
 
@@ -109,11 +109,12 @@ def test_a_bad_ruling_leaves_the_review_waiting(http):
 
 def test_a_draft_is_not_approved_once_its_source_has_changed(http):
     review = pause(http)
-    changed = {"id": "policies/leave.md", "text": "Staff get 31 days of paid leave a year."}
+    changed = {"id": "policies/leave.md", "text": "Staff get 28 days of paid leave, or 31."}
     http.post("/documents", json={"documents": [changed]})
     assert "has changed" in problem(http.post(f"/reviews/{review}", json=APPROVE), 409)
     http.post(f"/reviews/{review}", json=REJECT)
-    assert http.get("/reviews").json()["reviews"][0]["draft"].startswith("31")
+    (again,) = http.get("/reviews").json()["reviews"]
+    assert again["draft"] and "or 31" in str(again)
 
 
 def test_a_resumed_run_keeps_to_its_askers_filter(open_app, serve):
@@ -147,7 +148,7 @@ def test_a_decision_is_hidden_until_reviewed_and_outlasts_a_source_that_it_did_n
         "steps: {a: {do: retrieve, route: vector, next: b}, c: {do: review, back: b}, "
         "b: {do: decide, options: {allow: it may, zap: it may not}, next: c}}"
     )
-    remote.script('{"choice": "zap", "confidence": 0.9}')
+    remote.script("No 90\nYes 90")
     http = serve(open_app(llm=llm, flows={"folder": tmp_path}))
     paused = http.post("/query", json={"query": CHAIN, "flow": "ask"}).json()
     assert "zap" not in str(paused) + http.get(f"/runs/{paused['run_id']}").text

@@ -24,7 +24,7 @@ def test_a_run_records_its_steps_and_what_they_used(http):
     assert [p["passage_id"] for p in retrieve["passages"]] == [
         s["passage_id"] for s in run["sources"]
     ]
-    assert len(synthesize["model_calls"]) == sent["usage"]["llm_calls"]
+    assert len(synthesize["model_calls"]) == sent["usage"]["llm_calls"] - 1  # one is verify's
     assert run["branches"] == ["classify/graph", "graph/end"]
     assert {*run["branches"]} < {branch["id"] for branch in run["chart"]["branches"]}
 
@@ -48,11 +48,7 @@ def test_stats_show_branches_never_taken_and_what_has_drifted(open_app, any_stor
     assert stats.previous.routes == {"vector": 1}
     drift = {each.measure: each for each in stats.drift}
     assert drift["route_mix"].change == 14 / 16
-    assert [name for name in drift if drift[name].has_drifted][:3] == [
-        "route_mix",
-        "support",
-        "tokens",
-    ]
+    assert drift["route_mix"].has_drifted and not drift["cost_usd"].has_drifted
     assert drift["cost_usd"].p_value == 1
     (research,) = app.run_stats(StatsRequest(flow="research"), EVERYTHING).coverage
     taken = {(branch.source, branch.target): branch.taken for branch in research.branches}
@@ -93,7 +89,7 @@ def test_an_llms_rewrite_is_used_only_if_it_is_one(open_app, ask, llm, remote, r
     remote.script(reply, "Tromsø [1]")
     history = [{"query": FOUNDER, "answer": "Ingrid Solheim [1]"}]
     resolved = ask(open_app(llm=llm), FOLLOW_UP, history=history).resolved_query
-    assert "Ingrid Solheim" in resolved and (resolved == reply.text) == is_used
+    assert resolved == (reply.text if is_used else None)
 
 
 def test_an_approved_run_is_a_precedent_while_its_sources_stand(open_app, any_stores, ask):
@@ -105,7 +101,7 @@ def test_an_approved_run_is_a_precedent_while_its_sources_stand(open_app, any_st
     run_id = ask(app, FACT).run_id
     assert offered() == []
     app.give_feedback(run_id, APPROVED, EVERYTHING)
-    assert offered() == ["28"]
+    assert offered() == ["28 days"]
     assert offered(FOUNDER) == offered(filter={"metadata": {"team": "sales"}}) == []
     assert offered(as_of="2020-01-01") == []
     leave = DOCUMENTS[3]

@@ -14,9 +14,9 @@ from indexers.reading.files import FileLimits
 from router.flows.files import parse_flow
 from router.flows.library import load_flow
 from router.synthesis.prompts import instructions
-from service.models import Models
 from service.compiling import compile_to, draft_name
 from service.config import Config
+from service.models import Models
 from tests.files import pdf, word
 from tests.remote_model import Reply
 
@@ -46,7 +46,7 @@ def compile_(llm, tmp_path, out):
     def compile_(text=POLICY, name="orders.md", max_cost=None, **settings):
         (file := tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         models = Models(Config(llm=llm | settings), Purse(max_cost))
-        compiler = Compiler(models.llm("plan", "Compiling"), 2)
+        compiler = Compiler(models.llm("plan"), 2)
         compiler.check_size(file)
         return compile_to(out, read_procedure(file, FileLimits()), compiler)
 
@@ -213,7 +213,6 @@ def test_command_reports_its_bill_and_overwrites_nothing(trivium, remote, llm, t
     (tmp_path / "orders.md").write_text(POLICY)
     remote.script("Sorry?", FLOW)
     command = "flow", "compile", "orders.md", "--json"
-    assert "needs a LiteLLM model" in trivium(*command).stderr
     model = {f"TRIVIUM_LLM__{key.upper()}": str(value) for key, value in (llm | PRICES).items()}
 
     usage = json.loads(trivium(*command, **model).stdout)["usage"]

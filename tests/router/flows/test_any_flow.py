@@ -14,6 +14,7 @@ from core.text.citations import cited_numbers
 from router.flows.files import parse_flow
 from router.flows.format import STEP_KINDS, branch_id
 from router.flows.pausing import Ruling
+from tests import played
 from tests.corpus import CHAIN, FACT, OFF_TOPIC
 from tests.remote_model import Reply
 
@@ -77,7 +78,7 @@ def obliging(body):
     task = body["messages"][0]["content"]
     if task.startswith("You divide"):
         return Reply(json.dumps({"questions": [FACT, CHAIN]}))
-    return Reply('{"choice": "yes", "confidence": 0.9}' if "confidence" in task else DRAFT)
+    return Reply(played.reply(body) if task.startswith("You decide") else DRAFT)
 
 
 def test_a_flow_that_loads_ends_within_its_bounds(open_app, ask, llm, remote, flows):
@@ -107,7 +108,7 @@ def test_a_flow_that_loads_ends_within_its_bounds(open_app, ask, llm, remote, fl
 
         assert response.status == ("answered" if response.answer else "abstained")
         assert response.usage.tokens <= max_tokens and len(response.workers) <= 3
-        assert response.usage.llm_calls == len(remote.requests)
+        assert response.usage.llm_calls == len(remote.requests + remote.asides)
         texts = [response.answer, *(worker.conclusion for worker in response.workers)]
         cited = {number for each in texts for number in cited_numbers(each or "")}
         assert cited <= {source.number for source in response.sources}

@@ -69,20 +69,21 @@ def researcher(parts=PARTS, **instead):
 @pytest.mark.parametrize("question", [FACT, CHAIN, SUMMARY, OFF_TOPIC])
 def test_research_takes_a_simple_question_as_the_plain_path_does(app, ask, question):
     plain, flowed = ask(app, question), ask(app, question, flow="research")
-    same = {"status", "answer", "sources", "paths", "usage", "warnings"}
+    same = {"status", "answer", "sources", "paths", "warnings"}
     assert flowed.model_dump(include=same) == plain.model_dump(include=same)
+    assert flowed.usage.llm_calls == plain.usage.llm_calls + 1
     assert flowed.workers == [] and flowed.flow.name == "research"
 
 
-def test_research_splits_by_rule_with_no_llm(app, ask):
+def test_research_answers_each_part_with_its_source(app, ask):
     response = ask(app, MANY_SIDED, flow="research")
     assert [worker.question for worker in response.workers] == PARTS
-    for line, (question, answer) in zip(response.answer.splitlines(), ANSWERS.items(), strict=True):
-        assert line.startswith(f"- {question} {answer}")
+    for line, answer in zip(response.answer.splitlines(), ANSWERS.values(), strict=True):
+        assert line.startswith(answer)
         assert any(answer in s.text and f"[{s.number}]" in line for s in response.sources)
     assert all(source.cited for source in response.sources)
     found = ask(app, MANY_SIDED, flow="research", synthesize=False, top_k=3)
-    assert found.status == "retrieved" and found.usage.llm_calls == 0
+    assert found.status == "retrieved" and found.usage.llm_calls == 1
     assert all(any(name in s.text for s in found.sources) for name in ANSWERS.values())
 
 
@@ -92,12 +93,12 @@ def test_workers_run_at_once_each_in_its_own_context(open_app, ask, llm, remote)
     app = open_app(llm=llm)
     response = ask(app, "Tell me about three things.", flow="research")
     assert response.answer == "Nordvik Marine [1], and Anders Holm [2]."
-    assert response.usage.llm_calls == 5
+    assert response.usage.llm_calls == 5 + len(remote.asides)
     _, *working, concluding = remote.prompts
     assert [sum(part in prompt for part in PARTS) for prompt in working] == [1, 1, 1]
-    assert "<source" not in concluding and "Tromsø [3]" in concluding
+    assert "engineer" not in concluding and "Tromsø [3]" in concluding
     steps = app.runs.get(response.run_id, EVERYTHING).steps
-    assert sum(len(step.model_calls) for step in steps) == 5
+    assert sum(len(step.model_calls) for step in steps) == response.usage.llm_calls
     workers = [step for step in steps if step.kind == "worker"]
     assert all(a.start_ms < b.end_ms and b.start_ms < a.end_ms for a, b in combinations(workers, 2))
 
@@ -135,7 +136,7 @@ def test_workers_share_the_runs_budget(open_app, ask, llm, remote):
         return reply
 
     app = open_app(llm=llm)
-    for most in (1500, 3000, 6000):
+    for most in (3000, 6000, 16_000):
         remote.script(greedy)
         response = ask(app, MANY_SIDED, flow="research", budget={"max_tokens": most})
         assert response.usage.tokens <= most and len(response.workers) == 3
@@ -155,9 +156,12 @@ def test_research_survives_its_planner_and_its_last_call_but_not_every_worker(
     open_app, ask, llm, remote
 ):
     app = open_app(llm=llm)
-    remote.script(researcher(plan=Reply("Certainly!"), conclude=Reply("no", 400)))
+    remote.script(researcher(plan=Reply("Certainly!")))
+    unsplit = ask(app, MANY_SIDED, flow="research")
+    assert "plan_failed" in codes(unsplit) and unsplit.answer and not unsplit.workers
+    remote.script(researcher(conclude=Reply("no", 400)))
     response = ask(app, MANY_SIDED, flow="research")
-    assert {"plan_failed", "conclusions_listed"} <= codes(response)
+    assert "conclusions_listed" in codes(response)
     assert all(name in response.answer for name in ANSWERS.values())
     remote.script(researcher(worker=lambda part: Reply("no", 400)))
     with pytest.raises(ModelError):
@@ -216,15 +220,15 @@ def test_a_decision_is_one_of_its_options_and_its_report_is_checked_a_bounded_nu
         remote.script(*replies)
         return ask(app, "May I take this much paid leave?", flow="leave", inputs={"days": 30})
 
-    refusal, invented = '{"choice": "Refuse", "confidence": 0.9}', "Zebras migrate southwards [1]."
+    refusal, invented = "1. No 75\n2. Yes 75", "Zebras migrate southwards [1]."
     response = decide(refusal, invented, "Staff get 28 days of paid leave a year [1].")
     assert response.answer == "Decision: refuse. Staff get 28 days of paid leave a year [1]."
     assert response.decision.probabilities == {"grant": 0.1, "refuse": 0.9}
     assert "decision_uncalibrated" in codes(response)
     assert "days: 30" in remote.prompts[0] and "Zebras" in remote.prompts[2]
     assert decide(refusal, invented).status == "abstained" and len(remote.requests) == 4
-    with pytest.raises(ModelError, match="one of the options"):
-        decide('{"choice": "promote", "confidence": 1}')
+    with pytest.raises(ModelError, match="Yes or No"):
+        decide("I would promote them.")
 
 
 def test_a_draft_or_a_broken_flow_does_not_run_and_an_edit_needs_no_restart(open_app, ask, flows):
@@ -256,8 +260,8 @@ def test_a_draft_or_a_broken_flow_does_not_run_and_an_edit_needs_no_restart(open
 )
 def test_a_flow_streams_as_a_plain_query_does(open_app, serve, flows, fields):
     sent = events(serve(open_app(flows=flows(claims=CLAIMS))), **fields)
-    assert [name for name, _ in sent] == ["route", "sources", "delta", "done"]
-    assert sent[2][1]["text"] == sent[3][1]["answer"]
+    assert [*dict.fromkeys(name for name, _ in sent)] == ["route", "sources", "delta", "done"]
+    assert "".join(data["text"] for _, data in sent[2:-1]) == sent[-1][1]["answer"]
 
 
 @pytest.mark.parametrize("ending", ["abstain", "gate"])

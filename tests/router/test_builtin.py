@@ -1,0 +1,31 @@
+"""The real default model. It is one test, so that only one worker loads it."""
+
+import asyncio
+
+from router.verify.request import VerifyRequest
+from tests.corpus import FACT
+
+
+def test_the_builtin_model_answers_abstains_follows_up_and_verifies(open_app, ask):
+    app = open_app(llm={})
+    answered = ask(app, FACT)
+    assert "28 days" in answered.answer and answered.answer.endswith("[1].")
+    assert (answered.answered_by, answered.usage.cost_usd) == ("builtin", 0)
+    assert answered.sources[0].document_id == "policies/leave.md"
+
+    unanswerable = ask(app, "What is Ingrid Solheim's salary?", route="vector")
+    assert unanswerable.status == "abstained"
+    assert "people/solheim.md" in unanswerable.warnings[-1].message
+
+    history = [{"query": "Who founded Nordvik Marine?", "answer": "Ingrid Solheim founded it."}]
+    followed = ask(app, "Where was she born?", history=history, synthesize=False)
+    assert followed.resolved_query == "Where was Ingrid Solheim born?"
+    assert ask(app, "Where was she born?").warnings[0].code == "unclear_person"
+
+    def supported(answer):
+        passages = ["Parental leave is unpaid. It lasts up to 12 weeks."]
+        request = VerifyRequest(query="Is parental leave paid?", answer=answer, passages=passages)
+        return asyncio.run(app.verify(request)).supported
+
+    assert supported("You can take at most twelve weeks of parental leave, without pay.")
+    assert not supported("Parental leave is paid for up to 12 weeks.")
