@@ -53,7 +53,7 @@ def reply(body):
     task, content = _turns(body)
     question = content.rpartition("Question: ")[2]
     if task.startswith("You rewrite"):
-        conversation, _, question = content.rpartition("Follow-up: ")
+        conversation, _, question = content.rpartition("follow-up: ")
         names = _NAME.findall(conversation)
         return re.sub(r"\bs?he\b", names[-1], question) if names else question
     if task.startswith("You divide"):
@@ -89,7 +89,7 @@ def _holds(check, sources):
         return 2 * len(said - held) <= len(said) and not any(map(str.isdigit, said - held))
     if check.startswith("Request:"):
         return "theme" in check.partition("\n")[0]
-    if "person's name" in check:
+    if "a human being" in check:
         return bool(_NAME.search(check))
     if "information is missing" in check:
         return "don't say" in check

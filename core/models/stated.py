@@ -11,10 +11,10 @@ _FORM = (
     "few words of reasoning, Yes or No, and your confidence from 50 to 100, like this:\n"
     "1. The source gives 30 days, not 60. No 95"
 )
-_VERDICT = re.compile(
-    r"\b(yes|no)\b\W*(?:confidence\W*)?(?:(\d{1,3}(?:\.\d+)?)\W*)?$", re.IGNORECASE
-)
-_UNSTATED, _LEAST, _SUREST = 90, 0.51, 0.99
+_CONFIDENCE = r"\W*(?:confidence\W*)?(\d{1,3}(?:\.\d+)?)?"
+_AT_THE_END = re.compile(rf"\b(yes|no)\b{_CONFIDENCE}\W*$", re.IGNORECASE)
+_AT_THE_START = re.compile(rf"\W*(?:check\W*)?\d+\W+(yes|no)(?= ?[^\w ]| \d){_CONFIDENCE}", re.I)
+_UNSTATED, _LEAST, _SUREST = 90, 0.55, 0.99
 
 
 def with_questions(content: str, questions: Sequence[str]) -> str:
@@ -23,10 +23,11 @@ def with_questions(content: str, questions: Sequence[str]) -> str:
 
 
 def probabilities_in(reply: str) -> tuple[float, ...]:
-    """Of yes, for each line that ends in a verdict."""
-    return tuple(
-        _of_yes(*found.groups()) for found in map(_VERDICT.search, reply.splitlines()) if found
+    """Of yes, for each line that has a verdict. Some models put it before their reasoning."""
+    verdicts = (
+        _AT_THE_END.search(line) or _AT_THE_START.match(line) for line in reply.splitlines()
     )
+    return tuple(_of_yes(*found.groups()) for found in verdicts if found)
 
 
 def _of_yes(verdict: str, stated: str | None) -> float:

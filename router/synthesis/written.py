@@ -15,6 +15,7 @@ from router.synthesis.draft import Assignment, Draft
 from router.synthesis.envelopes import may_be_wrapped, unwrapped
 from router.synthesis.prompts import build_prompt, guided_prompt, source_blocks, writing_prompt
 from router.tasks import together
+from router.verify.claims import claim_spans
 
 _NOTE_OVERHEAD = 8
 _SHORTEST_REPLY, _OPENING_TOKENS = 32, 2
@@ -87,7 +88,9 @@ class Writer:
         if reply.declined:
             return None
         warnings += _notices(reply, completion)
-        return Draft(reply.text, self.llm.name, tuple(warnings))
+        *whole, _ = claim_spans(reply.text)
+        text = reply.text[: whole[-1].end] if whole and completion.truncated else reply.text
+        return Draft(text, self.llm.name, tuple(warnings))
 
     async def opening(self, assignment: Assignment) -> str:
         """The first word or two of what `write` would give."""

@@ -133,7 +133,8 @@ def test_the_queue_refuses_a_newcomer_and_serves_a_returning_query_first():
         ("1. It says so. Yes 95\n2. No figure is given. No 80", (0.95, 0.2)),
         ("Here you are:\n\n**1.** No doubt about it: **Yes** (confidence: 100%)", (0.99,)),
         ("1) no\n2) YES, 0.7", (0.1, 0.7)),
-        ("I can't tell.", ()),
+        ("1. No, 80. The source says unpaid.\n\n2. Yes. It says so.", (0.2, 0.9)),
+        ("I can't tell.\n1. No figure is", ()),
     ],
 )
 def test_a_remote_models_verdicts_are_read_as_it_writes_them(reply, chances):

@@ -89,6 +89,7 @@ def test_the_readme_leads_to_a_tuned_threshold(follow, trivium, tmp_path, llm, r
     printed = follow("README.md", **{f"TRIVIUM_LLM__{k.upper()}": v for k, v in llm.items()})
     shown = json.loads(blocks(PAGES[0], "json")[0])
     del shown["usage"], shown["routing"]  # their figures vary with the processor
+    assert shown.pop("answer").startswith(json.loads(printed("curl"))["answer"].partition(" ")[0])
     assert is_part(shown, json.loads(printed("curl")))
     assert "[collections.notes.routing]" in (tmp_path / "trivium.toml").read_text()
 

@@ -20,7 +20,8 @@ def test_the_builtin_model_answers_abstains_follows_up_and_verifies(open_app, as
     history = [{"query": "Who founded Nordvik Marine?", "answer": "Ingrid Solheim founded it."}]
     followed = ask(app, "Where was she born?", history=history, synthesize=False)
     assert followed.resolved_query == "Where was Ingrid Solheim born?"
-    assert ask(app, "Where was she born?").warnings[0].code == "unclear_person"
+    of_a_kayak = [{"query": "How much does the Kestrel weigh?", "answer": "14 kg"}]
+    assert ask(app, "Where was she born?", history=of_a_kayak).warnings[0].code == "unclear_person"
 
     def supported(answer):
         passages = ["Parental leave is unpaid. It lasts up to 12 weeks."]

@@ -35,10 +35,10 @@ def test_a_question_goes_to_its_route_with_a_reason(app, ask, question, route):
     response = ask(app, question, synthesize=False)
     assert response.route == route
     assert sum(response.routing.probabilities.values()) == pytest.approx(1, abs=0.001)
-    assert (
-        f"{general_chances(response.routing.probabilities)['graph' if route == 'vector' else route]:.2f}"
-        in response.routing.reason
-    )
+    chance = general_chances(response.routing.probabilities)[
+        "graph" if route == "vector" else route
+    ]
+    assert f"{chance:.2f}" in response.routing.reason
 
 
 def test_a_collections_thresholds_override_only_what_they_set():

@@ -37,6 +37,7 @@ CALLS = {
     "GET /v1/models": ("r", {}),
     "GET /v1/models/{name}": ("r", {}),
     "POST /v1/chat/completions": ("r", {"json": CHAT}),
+    "POST /verify": ("r", {"json": {"query": "a", "answer": "b", "passages": ["b"]}}),
     "POST /tune": ("r", {"json": {"records": [r.model_dump(mode="json") for r in mixed(2)]}}),
     "GET /thresholds": ("r", {}),
     "GET /key": ("r", {}),
