@@ -13,7 +13,7 @@ from core.reach import Reach
 from router.answering import Answering, Reading, Writing
 from router.attempts import Attempts
 from router.decision import Decision, Signals, bridge, decide, explain, wants_summary
-from router.escalation import ON_TOPIC, Abstention, dead_end
+from router.escalation import NOTHING_RELATED, ON_TOPIC, Abstention, dead_end
 from router.evidence import Evidence, Retrieval
 from router.facts.plan import Declined
 from router.facts.planner import FactPlanner
@@ -113,11 +113,11 @@ class Steps:
             asked.collection, self.trace.reach, asked.filter, asked.as_of
         )
 
-    async def classify(self, question: str | None = None) -> None:
+    async def classify(self, question: str | None = None, is_resuming: bool = False) -> None:
         """Probes for the question, which later steps then answer, and chooses its routes."""
         with self.trace.timed("route"):
             await to_thread(self._classify, question or self.request.query)
-            if self.request.synthesize and self.trace.signals.has_documents and self.dead_end:
+            if self.dead_end is NOTHING_RELATED and self.request.synthesize and not is_resuming:
                 await self._reword()  # it may only be misspelt
         self.trace.span.entities = sorted(self.search.probe.question.named)
         self.trace.span.note = self.decision.reason

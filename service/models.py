@@ -41,7 +41,11 @@ class Models:
         )
         fallback = self._config.llm.fallback
         return Llms(
-            answer, long_context, verify, plan, fallback and self._shared(fallback, "llm.fallback")
+            answer,
+            long_context,
+            verify,
+            plan,
+            self._shared(fallback, "llm.fallback") if fallback else None,
         )
 
     def load(self, language_models: bool = True) -> None:

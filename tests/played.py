@@ -21,6 +21,9 @@ ANSWERS = {
     "Which customer was using the bike whose steering went slack in January?": "Quillfeather",
     "Who founded Nordvik Marine?": "Ingrid Solheim",
     "What is Maren Pellowick's salary?": "a figure that no document holds",
+    "Who is the managing director?": "Maren Pellowick",
+    "How long is the warranty on the frame and fork?": "seven years",
+    "When is the first service?": "300 km",
     "Who keeps the spare key?": "Ingrid Solheim",
     "and where was Ingrid Solheim born?": "Tromsø",
 }
@@ -54,7 +57,7 @@ def reply(body):
     question = content.rpartition("Question: ")[2]
     if task.startswith("You rewrite"):
         conversation, _, question = content.rpartition("follow-up: ")
-        names = _NAME.findall(conversation)
+        names = _NAME.findall(conversation.rpartition("A: ")[2].partition("\n")[0])
         return re.sub(r"\bs?he\b", names[-1], question) if names else question
     if task.startswith("You divide"):
         if listed := re.fullmatch(r"Give me the (.+), (.+) and (.+) of (.+)\.", question):
@@ -70,7 +73,9 @@ def reply(body):
     if task.startswith("You write the summary"):
         return " ".join(f"{_sentences(text)[0]} [{n}]" for n, _, text in passages[:3])
     if known := ANSWERS.get(question):
-        return next((f"{known} [{n}]" for n, _, text in passages if known in text), "NO_ANSWER")
+        return next(
+            (f"{known} [{n}]" for n, _, text in sorted(passages) if known in text), "NO_ANSWER"
+        )
     asked = {*terms(question)}
     lines = [
         (len(asked & {*terms(sentence)}) + len(asked & {*terms(caption)}) / 2, f"{sentence} [{n}]")

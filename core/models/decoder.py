@@ -122,8 +122,10 @@ class Decoder:
         return token
 
     def _grammar(self, schema: dict[str, Any]) -> llguidance.LLMatcher:
-        layout = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-        grammar = llguidance.LLMatcher.grammar_from_json_schema(schema, overrides=layout)
+        grammar = llguidance.LLMatcher.grammar_from_json_schema(
+            schema,  # with no free white space, in which a small model can go on for ever
+            overrides={"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "},
+        )
         return llguidance.LLMatcher(self._vocabulary, grammar, log_level=0)
 
     @cached_property

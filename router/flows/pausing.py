@@ -89,7 +89,7 @@ async def restore(pause: Pause, ruling: Ruling, steps: Steps) -> State:
         update={"query": response.resolved_query or steps.request.query}
     )
     if state.question:
-        await steps.classify(state.question)
+        await steps.classify(state.question, is_resuming=True)
     *done, waiting = pause.steps
     trace.timeline = Timeline(done, waiting.end_ms + pause.waited_ms)
     trace.carry_on_from(response)

@@ -32,7 +32,7 @@ class Selection:
         if route == "vector":
             rankings.insert(0, self._hits(self.probe))
         else:
-            rankings.append(evidence.found)
+            rankings.append([*evidence.found])
         if route == "graph":  # a path needn't pass through the passage that best fits the question
             rankings.insert(0 if self.kept else len(rankings), self._hits(self.probe)[:1])
         is_one_fact = route == "vector" and not self.kept

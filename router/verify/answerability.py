@@ -38,7 +38,7 @@ async def answerability(
         return Answerability()
     if evidence.themes:  # which are the same whatever was asked
         check = Check("asks_overview", {"question": task.question.text})
-        return Answerability(*await verifier.ask([check], ledger))
+        return Answerability((await verifier.ask([check], ledger))[0])
     # The writer's own prompt, so that the writer finds it in the model's cache.
     prompt = writing_prompt(source_blocks(evidence), task)
     room = llm.context_tokens - llm.max_output_tokens
@@ -50,7 +50,7 @@ async def answerability(
             return Answerability()
         sample = replace(task, evidence=evidence.best(_SAMPLED_PASSAGES))
         prompt = prompt if fits else writing_prompt(source_blocks(sample.evidence), sample)
-        return Answerability(*await verifier.ask([Check("is_about")], ledger, prompt))
+        return Answerability((await verifier.ask([Check("is_about")], ledger, prompt))[0])
     if not fits:  # whole documents aren't paid for twice, and their reader may decline
         return Answerability()
     parts = parts if len(parts) > 1 else ()

@@ -120,7 +120,7 @@ def test_every_shipped_flow_runs_from_the_docs(follow, tmp_path, llm, remote):
 def test_runs_conversations_and_precedents(follow, tmp_path):
     printed = follow("docs/runs.md")
     assert "never" in printed("runs stats")
-    assert "understood as: what grade is Maren Pellowick?" in printed("is she")
+    assert "understood as: and what grade is Maren Pellowick?" in printed("is she")
     assert "approved before" in printed("For how long")
     assert (tmp_path / "suites" / "approved" / "questions.jsonl").exists()
 

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from core.documents import Document
 from core.errors import InvalidInput, ModelError, SpendingCapReached
 from core.models.spending import Purse
 from eval.suites import Case
@@ -32,11 +33,9 @@ def test_the_cached_index_follows_the_corpus(evaluate):
 
 
 def test_a_citation_of_an_unneeded_document_lowers_citation_precision(evaluate, remote):
-    remote.script("28 days [1][3]")
-    assert (
-        evaluate([FACT_CASE], config={"rerank": {"enabled": False}}).rows[0].citation_precision
-        == 0.5
-    )
+    remote.script("28 days [1][2]")
+    rival = Document(text="Contractors get no days of paid leave, unlike staff.")
+    assert evaluate([FACT_CASE], documents=[DOCUMENTS[3], rival]).rows[0].citation_precision == 0.5
 
 
 def test_a_failed_call_counts_as_wrong_and_resume_asks_only_that_again(evaluate, remote):
@@ -92,7 +91,7 @@ def test_questions_are_asked_at_once_and_recorded_in_order(evaluate, remote):
 
 def test_the_spending_cap_is_never_passed_and_keeps_what_was_paid_for(evaluate, remote, llm):
     remote.script(Reply("28 days [1]", usage=(300, 10)))
-    purse = Purse(0.25)
+    purse = Purse(0.18)
     with pytest.raises(SpendingCapReached):
         evaluate(NUMBERED, config={"llm": llm | PRICES}, conduct={"purse": purse, "concurrency": 2})
     assert (
@@ -100,7 +99,7 @@ def test_the_spending_cap_is_never_passed_and_keeps_what_was_paid_for(evaluate, 
         < purse.spent_usd
         == pytest.approx(0.031 * len(remote.requests) + 1e-4 * len(remote.asides))
     )
-    assert purse.spent_usd <= 0.25 and 0 < len(evaluate.records()) <= len(remote.requests)
+    assert purse.spent_usd <= 0.18 and 0 < len(evaluate.records()) <= len(remote.requests)
 
 
 def test_a_cap_needs_a_price(evaluate):

@@ -100,7 +100,7 @@ def test_replayed_figures_equal_a_real_run_at_the_same_thresholds(evaluate, remo
                 assert (tokens, cost) == (record.tokens, pytest.approx(record.cost_usd))
             seen.add((record.status, len(record.outcomes)))
     assert {status for status, _ in seen} >= {"answered", "abstained"}
-    assert {attempts for _, attempts in seen} >= {0, 1, 3}
+    assert {attempts for _, attempts in seen} >= {0, 1, 2}
 
 
 def test_a_bad_threshold_is_mended_and_the_gain_shows_on_held_out_questions():

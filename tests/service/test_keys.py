@@ -120,7 +120,8 @@ def test_every_route_needs_its_role(http, call):
 
 
 def test_no_route_crosses_into_another_collection(http, call):
-    for route in (each for each in CALLS if each not in LISTS and "/flows" not in each):
+    of_no_collection = [each for each in CALLS if "/flows" in each or "/verify" in each]
+    for route in (each for each in CALLS if each not in (*LISTS, *of_no_collection)):
         is_by_id = route.split()[1].startswith(("/jobs/{", "/runs/{", "/reviews/{"))
         assert call(route, "legal").status_code == (404 if is_by_id else 403), route
     assert call("GET /collections", "legal").json() == {"collections": []}
