@@ -120,7 +120,6 @@ def models(usual_llm):
     models = Models(Config(llm=usual_llm))
     encode = cache(models.encoder._encode)
     models.encoder._encode = lambda text: encode(text).copy()
-    models.cross_encoder._logit = cache(models.cross_encoder._logit)
     return models
 
 

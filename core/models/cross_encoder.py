@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from core.models.conversion import converted
 from core.models.sessions import MAX_THREADS, open_session
 
-_WINDOW = 384
+_WINDOW, _PAIRS_KEPT = 384, 1024
 _UNKNOWN = "[UNK]", "<unk>"
 
 
@@ -21,6 +21,8 @@ class CrossEncoder:
 
     def __init__(self, model: str, model_folder: Path) -> None:
         self.name, self._model_folder = model, model_folder
+        # An eval asks each question on several routes.
+        self._logit = lru_cache(_PAIRS_KEPT)(self._computed)
 
     def load(self) -> None:
         _ = self._loaded
@@ -35,7 +37,7 @@ class CrossEncoder:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
             return list(pool.map(lambda passage: trust * self._logit(question, passage), passages))
 
-    def _logit(self, question: str, passage: str) -> float:
+    def _computed(self, question: str, passage: str) -> float:
         tokenizer, session = self._loaded
         pair = tokenizer.encode(question, passage)
         return float(session.run(None, {"ids": np.array([pair.ids, pair.type_ids])})[0][0, 0])

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from core.passages import Passage, caption
 from core.text.citations import cited_numbers, marks, without_marks
+from core.text.terms import terms
 from router.budget import Ledger
 from router.response import Notice
 from router.synthesis.draft import Assignment, Draft
@@ -60,28 +61,39 @@ def _edited(
     claims: Sequence[Claim],
     removed: Sequence[Claim],
     task: Assignment,
-    read_only_excerpts: bool,
+    mends_citations: bool,
 ) -> Draft:
     text, is_uncited, has_cited = draft.text, not cited_numbers(draft.text), False
     for claim in reversed(claims):
-        (start, end), sources = claim.span, [n for n in claim.sources if n < _NOTES]
+        start, end = claim.span
         cited = cited_numbers(text[start:end])
-        # The claim passed on its excerpts, so a source with no part in them didn't bear it out.
-        is_miscited = read_only_excerpts and cited and not {*cited} & {*sources}
+        sources = _sources_for(text[start:end], claim, task)
         if claim in removed:
             text = (
                 text[:start] + text[end:].lstrip() if text[end:].strip() else text[:start].rstrip()
             )
-        elif claim.is_factual and (is_uncited or (is_miscited and sources)):
-            text = text[:start] + _citing(text[start:end], sources[:1] or [1]) + text[end:]
+        elif claim.is_factual and (is_uncited or (mends_citations and cited and sources != cited)):
+            text = text[:start] + _citing(text[start:end], sources) + text[end:]
             has_cited = True
     if not cited_numbers(text):  # the only citation stood after a claim that was removed
-        text, has_cited = (
-            _citing(text, [n for n in claims[0].sources if n < _NOTES][:1] or [1]),
-            True,
-        )
+        text, has_cited = _citing(text, _sources_for(text, claims[0], task)), True
     warnings = (*draft.warnings, *_notices(len(removed), has_cited))
     return replace(draft, text=text, warnings=warnings)
+
+
+def _sources_for(text: str, claim: Claim, task: Assignment) -> list[int]:
+    """Those cited that bear on the claim, and any other that alone holds some of its words.
+
+    A small model often cites the first passage of a chain, and not the one with the answer.
+    """
+    held = {n: match.passage.analysis.term_counts for match, n in task.evidence.numbers.items()}
+    near = [number for number in claim.sources if number in held]
+    cited = cited_numbers(text)
+    chosen = cited if {*cited} & {*near} or not near else near[:1]
+    lacking = {*terms(without_marks(text))}.difference(
+        task.question.terms, *map(held.__getitem__, chosen)
+    )
+    return [*chosen, *(number for number in near if lacking & held[number].keys())] or [1]
 
 
 def _citing(claim: str, sources: Sequence[int]) -> str:

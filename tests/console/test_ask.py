@@ -25,7 +25,7 @@ def test_a_chain_shows_its_answer_path_thresholds_and_bill(page, visit, played):
     page.set_viewport_size(PHONE)
     visit("ask")
     ask(page, CHAIN)
-    expect(panel(page, "Bill")).to_contain_text(re.compile("Tokens118Costunpriced.*synthesize"))
+    expect(panel(page, "Bill")).to_contain_text(re.compile("Tokens120Costunpriced.*synthesize"))
     expect(panel(page, "Route").locator(".is-chosen")).to_contain_text(re.compile("graph.*≥ 0.30"))
     path = panel(page, "Path through the graph").get_by_role("figure").first
     expect(path.get_by_role("button")).to_contain_text(["Kestrel", "Nordvik", "Solheim"])
@@ -68,12 +68,12 @@ def test_an_answer_shows_as_it_streams_and_stop_hangs_up_on_the_model(page, visi
 
 
 def test_an_escalation_takes_back_the_weak_answer_and_lists_both_attempts(page, visit, played):
-    played.script("Tromsø [3]", Reply("She was born in the north, and also", hangs=True))
+    played.script("Ask Zebulon Quux [1].", Reply("Staff get 28 days, and also", hangs=True))
     visit("ask")
-    ask(page, CHAIN)
-    expect(page.locator(".answer")).to_have_text(re.compile("^She was born"))
+    ask(page, FACT)
+    expect(page.locator(".answer")).to_have_text(re.compile("^Staff get"))
     attempts = page.get_by_role("list", name="Attempts").get_by_role("listitem")
-    expect(attempts).to_contain_text(["graph", "long_context"])
+    expect(attempts).to_contain_text(["vector", "graph"])
     button(page, "Stop").click()
 
 
@@ -101,7 +101,7 @@ def test_one_click_asks_every_route(page, visit, played):
     visit("ask")
     page.get_by_role("textbox", name="Question").fill(FACT)
     button(page, "Compare routes").click()
-    expect(panel(page, "facts")).to_contain_text("No answer")
+    expect(panel(page, "facts")).to_contain_text("I can't answer")
     for route in ("auto", "vector", "graph", "long_context", "global"):
         expect(panel(page, route)).to_contain_text("Tokens")
     expect(panel(page, "vector")).to_contain_text("28 days")

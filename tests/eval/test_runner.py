@@ -34,8 +34,9 @@ def test_the_cached_index_follows_the_corpus(evaluate):
 
 def test_a_citation_of_an_unneeded_document_lowers_citation_precision(evaluate, remote):
     remote.script("28 days [1][2]")
-    rival = Document(text="Contractors get no days of paid leave, unlike staff.")
-    assert evaluate([FACT_CASE], documents=[DOCUMENTS[3], rival]).rows[0].citation_precision == 0.5
+    policy = Document(id="policies/leave.md", text="Staff get 28 days of paid leave.")
+    rival = Document(text="Staff abroad get 25 days of paid leave.")
+    assert evaluate([FACT_CASE], documents=[policy, rival]).rows[0].citation_precision == 0.5
 
 
 def test_a_failed_call_counts_as_wrong_and_resume_asks_only_that_again(evaluate, remote):

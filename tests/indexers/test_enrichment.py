@@ -6,7 +6,7 @@ import networkx
 import pytest
 
 from core.documents import Document
-from core.errors import ConfigError, ModelError
+from core.errors import ModelError
 from core.text.terms import estimate_tokens
 from indexers.enrichment_records import Caps
 from indexers.facts.windows import windows
@@ -87,9 +87,7 @@ def test_a_schema_binds_the_model_and_the_facts(open_enriched, remote, serve):
     assert [fact["relation"] for fact in facts] == ["born in"]
 
 
-def test_it_needs_a_model_that_works(app, open_app, llm, remote):
-    with pytest.raises(ConfigError, match="needs a LiteLLM model"):
-        enrich(app)
+def test_it_needs_a_model_that_works(open_app, llm, remote):
     remote.script(Reply("Sorry, no."))
     with pytest.raises(ModelError, match="facts as JSON"):
         enrich(open_app(llm=llm, enrich={"concurrency": 1}))

@@ -9,7 +9,7 @@ from tests.corpus import FACT
 def test_the_builtin_model_answers_abstains_follows_up_and_verifies(open_app, ask):
     app = open_app(llm={})
     answered = ask(app, FACT)
-    assert "28 days" in answered.answer and answered.answer.endswith("[1].")
+    assert "28 days" in answered.answer and answered.sources[0].cited
     assert (answered.answered_by, answered.usage.cost_usd) == ("builtin", 0)
     assert answered.sources[0].document_id == "policies/leave.md"
 

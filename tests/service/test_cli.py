@@ -109,7 +109,10 @@ def test_make_run_shows_two_answers_an_abstention_and_a_curl_line_that_works(
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     process, output = start_server(*shlex.split(recipe.replace("\\\n", "").replace("$(PORT)", "0")))
     assert re.findall(r"route: (\w+)", output)[:2] == ["vector", "graph"]
-    assert output.count("  [1] ") == 2 and output.count("I can't answer") == 1
+    assert (
+        len(re.findall(r"(?m)^  \[\d\] corpus/", output)) == 2
+        and output.count("I can't answer") == 1
+    )
     _, url, _, header, _, body = shlex.split(output.splitlines()[-1])
     response = httpx.post(
         url, content=body, headers=[header.split(": ")], trust_env=False, timeout=60

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from core.text.plain import plain
 from eval.metrics import holds_quote
 from eval.suites import load_suite
 from service.config import load_config
@@ -45,7 +46,9 @@ def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(remote, pla
         """Answers if it was shown the evidence."""
         prompt = body["messages"][1]["content"]
         case = next(case for case in cases if case.question in prompt)
-        is_shown = case.answers and all(holds_quote(prompt, quote) for quote in case.quotes or ())
+        is_shown = case.answers and all(
+            holds_quote(prompt, plain(quote)) for quote in case.quotes or ()
+        )
         return Reply(case.answers[0] if is_shown else "NO_ANSWER", usage=(len(prompt) // 4, 5))
 
     remote.script(reader)
@@ -54,10 +57,11 @@ def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(remote, pla
     questions.write_bytes(b"\n".join(questions.read_bytes().splitlines()[::2]))
     commands = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tuning.md").read_text(), re.DOTALL)
     path = {"PATH": f"{Path(TRIVIUM).parent}{os.pathsep}{os.environ['PATH']}"}
+    few_passages = {"TRIVIUM_RERANK__ENABLED": "false", "TRIVIUM_LLM__EVIDENCE_TOKENS": "500"}
     result = subprocess.run(
         ["bash", "-ec", "".join(commands)],
         cwd=tmp_path,
-        env=os.environ | played | path,
+        env=os.environ | played | path | few_passages,
         capture_output=True,
         text=True,
     )

@@ -140,7 +140,7 @@ def test_an_escalation_resets_the_stream_and_the_deltas_add_up(open_app, serve, 
     deltas = [data["text"] for name, data in stream[names.index("reset") :] if name == "delta"]
     done = stream[-1][1]
     assert len(deltas) > 3 and "".join(deltas) == done["answer"] == "Staff get 28 days [1]."
-    assert done["usage"]["prompt_tokens"] == 222
+    assert done["usage"]["prompt_tokens"] == 222 + len(remote.asides)
 
 
 def test_64_model_calls_wait_at_once_while_the_server_goes_on_answering(
