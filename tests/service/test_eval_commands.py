@@ -67,12 +67,12 @@ def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(remote, pla
     )
     assert result.returncode == 0, result.stderr
     config = (tmp_path / "trivium.toml").read_text()
-    assert tomllib.loads(config)["routing"]["graph_threshold"] < 1 and "guesswork" in config
+    assert tomllib.loads(config)["routing"]["min_support"] < 0.99 and "guesswork" in config
     before, after = (
         json.loads((tmp_path / "reports" / name / "report.json").read_text())["rows"][0]
         for name in ("before", "after")
     )
-    assert after["accuracy"] >= before["accuracy"] and after["cost_usd"] < before["cost_usd"]
+    assert after["net"] > before["net"] and after["cost_usd"] < before["cost_usd"]
 
 
 def test_ctrl_c_keeps_the_records_and_the_same_command_goes_on(
