@@ -9,7 +9,6 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.configs import search_only
 from benchmarks.tables import heading, percent, row
 from core.documents import DEFAULT_COLLECTION
 from eval.suites import RIGHT_ROUTE, load_suite, sample
@@ -17,12 +16,12 @@ from router.decision import decide, general_chances
 from router.recency import superseded
 from router.request import AUTO, QueryRequest
 from service.application import open_application
-from service.config import data_folder
+from service.config import Config, data_folder
 from service.models import Models
 
 
 def main(folders: list[Path], limit: int = 200) -> None:
-    config, models = search_only(), Models(search_only())
+    config, models = Config(), Models(Config())
     heading("Suite", "Types", "Questions", "Right route", "Without the two", "Overruled")
     for suite in map(load_suite, folders):
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)

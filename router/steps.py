@@ -104,6 +104,10 @@ class Steps:
         return self.equipment.answering.llms.plan
 
     @property
+    def _wants_summary(self) -> bool:
+        return wants_summary(self.trace.signals.probabilities) and not self._attempts.asks_a_fact
+
+    @property
     def dead_end(self) -> Abstention | None:
         return dead_end(self.decision, self.trace.signals)
 
@@ -150,7 +154,7 @@ class Steps:
         trace, evidence, attempts = self.trace, self.trace.evidence, self._attempts
         own = self.equipment.settings.instructions_for(self.request.collection)
         guidance = replace(guidance, instructions=f"{own}\n{guidance.instructions}".strip())
-        is_summary = wants_summary(trace.signals.probabilities)
+        is_summary = self._wants_summary
         is_summary |= guidance.is_report or bool(evidence.themes or evidence.conclusions)
         is_open = not (is_summary or self._top_k or evidence.computed) and bool(evidence.found)
 
@@ -212,7 +216,7 @@ class Steps:
         encoder, learned = self.equipment.encoder, self.equipment.learned
         probe = Probe(question, self.scope(), encoder, request.top_k)
         search = PathSearch(probe, learned.path_scorers)
-        # A hop is worth its time only if the choice, the route or the verifier will use it.
+        # A hop is worth its time only if the choice or the route will use it, or tuning may.
         may_hop = request.route == AUTO or ROUTES[request.route].needs_graph or request.synthesize
         shipped = learned.classifier.probabilities(search, may_hop)
         asks_connection = bool(ends_of(probe))
@@ -240,7 +244,7 @@ class Steps:
 
     async def _retrieve(self, name: str, top_k: int | None) -> Evidence:
         route, request, trace = ROUTES[name], self.request, self.trace
-        is_summary = wants_summary(trace.signals.probabilities)
+        is_summary = self._wants_summary
         max_tokens, llm = route.default_max_tokens, self.equipment.answering.writer(trace)
         if llm.is_local and request.synthesize and (is_summary or name not in LADDER):
             max_tokens = min(max_tokens, _LOCAL_SUMMARY_ROOM * llm.evidence_tokens)

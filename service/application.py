@@ -125,6 +125,8 @@ class Application:
         self, request: QueryRequest, listener: EventSink | None = None, caller: Caller = OWNER
     ) -> QueryResponse:
         self.current_policy()
+        if request.synthesize and not self.is_ready:  # a command, which has had no warming up
+            self.models.download()
         with self.job_runner.held_back():
             return await self._queries.ask(request, caller, listener)
 

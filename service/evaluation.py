@@ -100,7 +100,8 @@ class Evaluation:
                     bench.indexer.delete_collection(DEFAULT_COLLECTION)
                     (bench.folder.path / _BILL_FILE).unlink(missing_ok=True)
 
-        self._models.load(language_models=False)  # a run whose replies are all kept needs none
+        if self._plan.answers:
+            self._models.download()  # loading waits for a reply that hasn't been kept
         runner = Runner(open_engine, self._judge, self._conduct.concurrency, progress)
         with self.journal.writing() as keep, asyncio.Runner() as loop:
             runner.run(loop, self._plan, self.journal.records, keep)

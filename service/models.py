@@ -48,12 +48,18 @@ class Models:
             self._shared(fallback, "llm.fallback") if fallback else None,
         )
 
-    def load(self, language_models: bool = True) -> None:
+    def download(self) -> None:
+        """Before a query, whose deadline mustn't run meanwhile."""
+        _ = self.llms
+        for model in self._local.values():
+            model.download()
+
+    def load(self) -> None:
         """All that a query may use."""
         _ = self.encoder, self.llms
         if self._config.rerank.enabled:
             self.cross_encoder.load()
-        for model in self._local.values() if language_models else ():
+        for model in self._local.values():
             model.load()
 
     def llm(self, role: Role) -> Llm:

@@ -49,6 +49,9 @@ class LocalModel:
         self.queue = ModelQueue(settings.max_waiting)
         self.thread = ThreadPoolExecutor(1, "local-model")
 
+    def download(self) -> None:
+        _ = self._folder
+
     def load(self) -> None:
         self.thread.submit(lambda: self._decoder).result()
 

@@ -3,6 +3,7 @@ import threading
 
 from core.documents import Document
 from core.filters import Filter
+from tests import played
 from tests.processes import eventually
 from tests.remote_model import Reply
 from tests.tables import extracting
@@ -108,3 +109,16 @@ def test_words_that_no_passage_holds_do_not_make_a_plain_question_global(open_ap
         "企鹅吃什么？",
     ):
         assert ask(app, question).status == "abstained", question
+
+
+def test_a_question_that_wants_no_overview_gets_no_summary_from_a_later_route(
+    open_app, ask, llm, remote
+):
+    def aside(body):
+        asks_overview = any(check.startswith("Request:") for check in played.checks_in(body))
+        return played.verdicts(False) if asks_overview else played.aside(body)
+
+    remote.script("NO_ANSWER", aside=aside)
+    response = ask(open_app(DOCUMENTS, llm=llm), THEMES)
+    assert response.routing.attempts[0].route == "global" and remote.prompts
+    assert all(prompt.startswith("You answer questions from") for prompt in remote.prompts)
