@@ -12,7 +12,7 @@ _SCALING = {
     "states_part": (0.45, 0.0),
     "gives_rule": (0.45, 0.2),
     "admits_gap": (1.0, -1.5),
-    "supports": (0.7, -0.7),
+    "supports": (0.37, 0.05),
 }
 _LEAST = 1e-6
 
@@ -25,6 +25,6 @@ def calibrated(model: str, checks: Sequence[str], probabilities: Sequence[float]
             slope, intercept = _SCALING[check]
             logit = math.log(max(probability, _LEAST) / max(1 - probability, _LEAST))
             # The more claims an answer has, the less likely any one of them is to be its fault.
-            prior = math.log(checks.count(check)) if check == "supports" else 0
+            prior = math.log(checks.count(check)) / 2 if check == "supports" else 0
             scaled[place] = sigmoid(slope * logit + intercept + prior)
     return scaled

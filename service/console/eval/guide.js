@@ -29,7 +29,7 @@ export function guide(collection) {
     ),
     step(
       "Run every route on them",
-      "The server can stay up. The built-in model takes about 15 seconds a question and route. With a paid one, `--estimate` shows the cost first.",
+      "The server can stay up. The built-in model takes about 20 seconds a question and route. With a paid one, `--estimate` shows the cost first.",
       snippet(
         `trivium eval my-suite --collection ${collection} --out reports/my-suite`,
         "the eval command",
