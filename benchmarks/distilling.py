@@ -24,7 +24,6 @@ from pydantic import BaseModel
 from benchmarks.tables import heading, percent, row
 from core.documents import DEFAULT_COLLECTION, Document
 from core.progress import unwatched
-from core.reach import EVERYTHING
 from core.text.citations import without_marks
 from core.text.files import parse_jsonl, read_text
 from eval.contenders import contender
@@ -113,7 +112,7 @@ def distilled(app: Application, loop: asyncio.Runner, wordings: Sequence[str]) -
         request = QueryRequest(query=wording.format(supplier.name), flow="research")
         response = loop.run(app.query(request))
         if supplier.share_in(response.answer) > 0.5:
-            app.give_feedback(response.run_id, Opinion(verdict="approved"), EVERYTHING)
+            app.give_feedback(response.run_id, Opinion(verdict="approved"))
     asked_as = [wording.format("{supplier}") for wording in TERSE]
     choice, encoder = Choice(DEFAULT_COLLECTION), app.models.encoder
     flow, account = distil_runs(app.stores.database, choice, asked_as, encoder)

@@ -15,6 +15,9 @@ Vector = NDArray[np.float32]
 # Stands in for a sentence's position where something was found in the title or a heading.
 IN_HEADING = -1
 
+WITH_USUAL_PREFIX = " with its usual prefix"
+"""Ends an encoder's identity. Vectors that were stored without that prefix still serve."""
+
 PAGE_BREAK = "\f"
 
 OPENING_PASSAGES = 6  # further into a long article, its opening says little about a passage

@@ -14,7 +14,9 @@ class Reach(Strict):
     filter: Filter | None = None
     """Only the documents that match it exist for this caller."""
     key: str | None = None
-    """Stands for the caller's key, to which its conversations are private. Unset, none is."""
+    """Stands for the caller's key, to which its runs are private. Unset, none is."""
+    sees_others_runs: bool = False
+    """But for their conversations."""
 
     @property
     def is_whole(self) -> bool:
@@ -27,6 +29,11 @@ class Reach(Strict):
 
     def includes(self, collection: str) -> bool:
         return self.collections is None or collection in self.collections
+
+    @property
+    def with_others_runs(self) -> "Reach":
+        """For a run that a writer has approved, and so shared."""
+        return self.model_copy(update={"sees_others_runs": True})
 
     def only(self, collection: str) -> "Reach":
         kept = [collection] if self.includes(collection) else []

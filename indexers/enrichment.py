@@ -16,7 +16,7 @@ from core.communities import LEVELS
 from core.errors import InvalidInput, ModelError, ModelUnavailable, SpendingCapReached
 from core.facts import Extraction
 from core.filters import Filter
-from core.models.llm import Llm, Prompt, size_of
+from core.models.llm import Llm, Prompt, check_reply, reply_room, size_of
 from core.models.prompting import block
 from core.progress import Progress, unwatched
 from core.stores.communities import SeenCommunity
@@ -155,6 +155,7 @@ class Enrichment:
         if statements is None:
             llm, prompt = self._extractor.llm, self._extractor.prompt(same[0])
             reply = await self._purse.call(llm, prompt, llm.max_output_tokens, is_window=True)
+            check_reply(llm, reply, llm.max_output_tokens)
             statements, dropped = self._extractor.harvest(reply.text, same[0])
             self.result.dropped += dropped
             copies -= 1
@@ -202,9 +203,11 @@ class Enrichment:
 
     async def _summarize(self, community: SeenCommunity) -> None:
         prompt = await to_thread(self._summary_prompt, community)
-        reply = await self._purse.call(self._summarizer, prompt, _SUMMARY_TOKENS)
+        room = reply_room(self._summarizer, _SUMMARY_TOKENS)
+        reply = await self._purse.call(self._summarizer, prompt, room)
+        check_reply(self._summarizer, reply, room)
         text = " ".join(reply.text.replace("\0", "").split())
-        if reply.refused or len(words(text)) < _FEWEST_WORDS:
+        if len(words(text)) < _FEWEST_WORDS:
             raise ModelError(f"The model {self._summarizer.name!r} wrote no summary.")
         store = self._stores.communities
         await to_thread(store.set_summary, self._collection, community.id, text, community.passages)

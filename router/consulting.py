@@ -5,7 +5,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from core.errors import ModelError
-from core.models.llm import Completion, Llm, Prompt, size_of
+from core.models.llm import Completion, Llm, Prompt, check_reply, reply_room, size_of
 from router.budget import BudgetExhausted, Ledger
 
 _TOKENS_A_VERDICT = 40
@@ -15,25 +15,16 @@ async def consult(
     llm: Llm, prompt: Prompt, reply_tokens: int, ledger: Ledger, reserve: int = 1
 ) -> str:
     """Made only if it fits the window, and the budget would pay for it `reserve` times."""
-    size = size_of(llm, prompt)
-    fits = size + reply_tokens <= llm.context_tokens
-    if not (fits and ledger.affords(reserve * size, reserve * reply_tokens, llm.price)):
-        raise BudgetExhausted
-    with ledger.hold(size, reply_tokens, llm.price):
-        return (await llm.complete(prompt, reply_tokens, bill=ledger.record)).text
+    reply, room = await _call(llm, prompt, reply_tokens, ledger, reserve)
+    check_reply(llm, reply, room)
+    return reply.text
 
 
 async def ask_whether(llm: Llm, prompt: Prompt, ledger: Ledger) -> tuple[float, ...]:
     """The probability of yes for each of the prompt's questions."""
-    size, count = size_of(llm, prompt), len(prompt.questions)
-    # A remote model may reason first, so it gets what room there is.
-    room = count if llm.is_local else llm.max_output_tokens
-    while room > 2 * _TOKENS_A_VERDICT * count and not (
-        size + room <= llm.context_tokens and ledger.affords(2 * size, 2 * room, llm.price)
-    ):
-        room //= 2
-    with ledger.hold(size, room, llm.price):
-        reply = await llm.complete(prompt, room, bill=ledger.record)
+    count = len(prompt.questions)
+    needed = count if llm.is_local else _TOKENS_A_VERDICT * count
+    reply, room = await _call(llm, prompt, needed, ledger, 1)
     if len(reply.probabilities) == count:
         return reply.probabilities
     check_reply(llm, reply, room)
@@ -43,22 +34,22 @@ async def ask_whether(llm: Llm, prompt: Prompt, ledger: Ledger) -> tuple[float, 
     )
 
 
-def check_reply(llm: Llm, reply: Completion, max_tokens: int) -> None:
-    """Raises if it is a refusal, or is empty."""
-    subject = f"The model {llm.name!r}"
-    if reply.refused:
-        raise ModelError(f"{subject} refused to answer. Reword the question, or use another.")
-    if reply.text.strip():
-        return
-    if reply.truncated:
-        raise ModelError(
-            f"{subject} spent its {max_tokens:,} output tokens before it began to answer. "
-            "Raise llm.max_output_tokens or the budget, or use a model that reasons less."
-        )
-    # LiteLLM drops a refusal from a stream.
-    raise ModelError(
-        f"{subject} sent an empty reply, or refused to answer. Try again, or check its log."
-    )
+async def _call(
+    llm: Llm, prompt: Prompt, needed: int, ledger: Ledger, reserve: int
+) -> tuple[Completion, int]:
+    """And the room that the reply had: all that the model may use, unless that can't be spared."""
+    size, room = size_of(llm, prompt), reply_room(llm, needed)
+
+    def fits(room: int, times: int) -> bool:
+        is_paid_for = ledger.affords(times * size, times * room, llm.price)
+        return is_paid_for and size + room <= llm.context_tokens
+
+    while room > needed and not fits(room, max(reserve, 2)):
+        room = max(room // 2, needed)
+    if not fits(room, reserve):
+        raise BudgetExhausted
+    with ledger.hold(size, room, llm.price):
+        return await llm.complete(prompt, room, bill=ledger.record), room
 
 
 def first_line(reply: str) -> str:

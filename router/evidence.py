@@ -23,7 +23,7 @@ class Retrieval:
     max_tokens: int
     wants_summary: bool
     tabling: Tabling
-    rerank: Callable[[Probe, Sequence[Match]], list["Found"]]
+    rerank: Callable[[Probe, Sequence[Match], int], list["Found"]]
 
 
 class Found(NamedTuple):

@@ -37,6 +37,7 @@ class Question:
         """Of the terms that the collection holds."""
         self.unknown_share = 1 - sum(self.idf.values()) / sum(idf.values()) if idf else 1.0
         self.rarity = {term: scope.rarity(counts[term].passages) for term in self.idf}
+        self.scale = encoder.scale
         self.vector = encoder.encode_query(text)
         self.dense_trust = encoder.familiarity(text) ** 2
         """Near 0 where the encoder can't read the question's script."""
@@ -95,7 +96,8 @@ class Match:
         weights = bm25.term_weights(analysis.term_counts, only=question.idf)
         self.term_scores = {term: weight * question.idf[term] for term, weight in weights.items()}
         self.bm25 = sum(self.term_scores.values())
-        self.dense = float(question.vector @ passage.vector) * question.dense_trust
+        cosine = float(question.vector @ passage.vector)
+        self.dense = question.scale.of_passage(cosine) * question.dense_trust
         self.mask = question.mask(weights)
         self.heading_mask = question.mask(analysis.heading_terms)
 

@@ -174,12 +174,17 @@ class Scope:
     def communities(self, level: int, best: int) -> list[SeenCommunity]:
         """They are found at the first use, and kept current from then on."""
         store = self._stores.communities
+        if self._fence:
+            return store.within(self._collection, self._fence).at_level(self._where, level, best)
         if self.size <= _REFRESHED_AT_ONCE or store.cursor(self._collection) is None:
             store.refresh(self._collection)
         return store.at_level(self._collection, self._where, level, best)
 
     def homes(self, among: list[str], passage_ids: list[int]) -> dict[int, str]:
-        return self._stores.communities.homes(self._collection, among, passage_ids)
+        store = self._stores.communities
+        if self._fence:
+            return store.within(self._collection, self._fence).homes(among, passage_ids)
+        return store.homes(self._collection, among, passage_ids)
 
     def admitted(self, passage_ids: Iterable[int]) -> list[Passage]:
         """For ids that didn't come from this scope."""

@@ -138,9 +138,9 @@ class Application:
         with self.job_runner.held_back():
             return await self._queries.verify(request, caller)
 
-    def give_feedback(self, run_id: str, opinion: Opinion, reach: Reach) -> Run:
-        self._precedents.take(self.runs.find(run_id, reach), opinion)
-        return self.runs.get(run_id, reach)
+    def give_feedback(self, run_id: str, opinion: Opinion, caller: Caller = OWNER) -> Run:
+        self._precedents.take(self.runs.find(run_id, caller.reach), opinion, caller.may_write)
+        return self.runs.get(run_id, caller.reach)
 
     def run_stats(self, asked: StatsRequest, reach: Reach) -> RunStats:
         return run_stats(self.stores.runs, self.runs.chart, asked, reach)

@@ -78,7 +78,9 @@ def _usable(
     for each in stored:
         response = recorded_response(each)
         run = response.flow and ApprovedRun.of(each, flow_of(response.flow.version))
-        if not run:
+        if each.is_private:
+            reasons[each.id] = "they are in private conversations"
+        elif not run:
             reasons[each.id] = "they took no flow"
         elif response.status not in ("answered", "abstained"):
             reasons[each.id] = "they didn't run to the end"

@@ -53,7 +53,7 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
         if (settings := config.llm.for_role(role)) not in checked:
             checked.append(settings)
             yield _attempt(f"{role} model", partial(_check_llm, models, f"{role} model", settings))
-    if fallback := config.llm.fallback:
+    if fallback := config.llm.for_fallback():
         check = partial(_check_llm, models, "fallback model", fallback, "llm.fallback")
         yield _attempt("fallback model", check)
 

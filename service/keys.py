@@ -96,6 +96,10 @@ class Caller:
     name: str | None = None
     quota: Quota = Quota()  # noqa: RUF009
 
+    @property
+    def may_write(self) -> bool:
+        return self.role != "read"
+
     def require(self, role: Role, collection: str | None = None) -> None:
         roles = get_args(Role)
         if roles.index(self.role) < roles.index(role):
@@ -155,9 +159,14 @@ def _hash_of(key: Key) -> str:
 
 
 def _caller(key: Key, number: int) -> Caller:
-    # By its name if it has one, so that a new secret keeps the key's conversations.
+    # By its name if it has one, so that a new secret keeps the key's runs.
     identity = digest(key.name, None if key.name else _hash_of(key))[:32]
-    reach = Reach(collections=key.collections, filter=key.filter, key=identity)
+    reach = Reach(
+        collections=key.collections,
+        filter=key.filter,
+        key=identity,
+        sees_others_runs=key.role == "admin",
+    )
     quota = Quota(**key.model_dump(include={*Quota.model_fields}))
     return Caller(key.role, reach, key.name or f"#{number}", quota)
 

@@ -36,10 +36,11 @@ class Models:
     @cached_property
     def llms(self) -> Llms:
         """Roles with the same settings share a model, and so its limit on calls in flight."""
+        fallback = self._config.llm.for_fallback()
         answer, long_context, verify, plan = (
-            self._shared(self._config.llm.for_role(role), "llm") for role in QUERY_ROLES
+            self._shared(self._config.llm.for_role(role), "llm", bool(fallback))
+            for role in QUERY_ROLES
         )
-        fallback = self._config.llm.fallback
         return Llms(
             answer,
             long_context,
@@ -66,7 +67,7 @@ class Models:
         """For work that has an event loop of its own."""
         return self.open(self._config.llm.for_role(role), "llm")
 
-    def open(self, settings: ModelSettings, section: str) -> Llm:
+    def open(self, settings: ModelSettings, section: str, has_fallback: bool = False) -> Llm:
         llm: Llm
         if source := settings.local_model:
             if (key := (source, settings.context_tokens)) not in self._local:
@@ -75,16 +76,19 @@ class Models:
         else:
             from core.models.remote_llm import RemoteLlm  # importing LiteLLM takes seconds
 
-            llm = RemoteLlm(settings, section)
+            llm = RemoteLlm(settings, section, has_fallback)
         llm = self._purse.paying_for(llm) if self._purse else llm
         if self._reply_cache:
-            identity = settings.model_dump(include=_SHAPE_A_REPLY), settings.identity
+            identity = (
+                settings.model_dump(include=_SHAPE_A_REPLY) | settings.parameters,
+                settings.identity,
+            )
             return CachedLlm(llm, self._reply_cache, identity)
         return llm
 
-    def _shared(self, settings: ModelSettings, section: str) -> Llm:
+    def _shared(self, settings: ModelSettings, section: str, has_fallback: bool = False) -> Llm:
         for known, llm in self._opened:
             if known == settings:
                 return llm
-        self._opened.append((settings, self.open(settings, section)))
+        self._opened.append((settings, self.open(settings, section, has_fallback)))
         return self._opened[-1][1]

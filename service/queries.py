@@ -16,6 +16,7 @@ from core.errors import (
     TooLarge,
     TriviumError,
 )
+from core.stores.catalog import Collection
 from core.stores.stores import Stores
 from router.budget import BudgetExhausted
 from router.engine import Engine
@@ -58,11 +59,12 @@ class Queries:
         trace = self.engine.admit(request, listener, caller.reach, spend)
         flow = self.engine.flows.active(request.flow) if request.flow else None
         self._check_recordable(request, flow)
+        collection = await to_thread(self.stores.catalog.collection, request.collection)
         earlier = await self._earlier_turns(request, caller)
         turns = {"history": [each.turn for each in earlier]} if earlier else {}
 
         def record(response: QueryResponse) -> QueryResponse:
-            return self._recorded(request, response, trace, earlier)
+            return self._recorded(request, response, trace, collection, earlier)
 
         with during_run(trace.run_id):
             try:
@@ -84,9 +86,10 @@ class Queries:
         pause.check(ruling)
         spend = await self.spends.of(caller)
         trace = self.engine.admit(pause.request, None, pause.checkpoint.reach, spend)
+        collection = await to_thread(self.stores.catalog.collection, pause.request.collection)
 
         def record(response: QueryResponse) -> QueryResponse:
-            self.runs.record(pause.request, response, trace, settles=pause.id)
+            self.runs.record(pause.request, response, trace, collection, settles=pause.id)
             # Not if the flow went on to write another answer, which no one has seen.
             last = (
                 response.decision.decided_by if response.decision else trace.timeline.steps[-1].kind
@@ -94,7 +97,8 @@ class Queries:
             if response.status == "answered" and ruling.decision != "reject" and last == "review":
                 with suppress(TriviumError):  # the ruling has applied, precedent or no
                     run = self.runs.find(response.run_id, trace.reach)
-                    self.precedents.take(run, Opinion(verdict="approved", note=ruling.note))
+                    approval = Opinion(verdict="approved", note=ruling.note)
+                    self.precedents.take(run, approval, is_trusted=True)
             return response
 
         if pause.id in self._being_ruled_on:  # the catalog would refuse it too, but once paid for
@@ -168,12 +172,17 @@ class Queries:
             return response.model_copy(update={"warnings": [*response.warnings, notice]})
 
     def _recorded(
-        self, request: QueryRequest, response: QueryResponse, trace: Trace, earlier: list[Earlier]
+        self,
+        request: QueryRequest,
+        response: QueryResponse,
+        trace: Trace,
+        collection: Collection,
+        earlier: list[Earlier],
     ) -> QueryResponse:
         """With its precedents."""
         resolved = response.resolved_query
         borrowed = borrowed_documents(self.stores.runs, earlier, request.query, resolved)
-        self.runs.record(request, response, trace, borrowed)
+        self.runs.record(request, response, trace, collection, borrowed)
         if response.status == "failed":
             return response
         with suppress(StoreError, ModelError, NotFound):  # the answer stands without them

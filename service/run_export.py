@@ -37,6 +37,7 @@ def export_suite(config: Config, name: str, out: Path) -> tuple[int, int]:
         )
         usable = [id_ for id_, each in given.items() if each.verdict == "approved" or each.answer]
         usable.sort(key=lambda id_: given[id_].created_at)
+        usable = [run.id for run in runs.among(usable, EVERYTHING) if not run.is_private]
         current = unchanged(catalog, runs, name, usable, Filter())
         cases = {}
         for run in runs.among([*current], EVERYTHING):

@@ -30,6 +30,7 @@ class Reply:
     hangs: bool = False
     """Until the caller hangs up: before the reply, or after a stream's text."""
     wait_for: threading.Event | None = None
+    fingerprint: str | None = None
 
 
 class RemoteModel(ThreadingHTTPServer):
@@ -90,6 +91,9 @@ class Handler(BaseHTTPRequestHandler):
             reply.wait_for.wait(30)
         if reply.status != 200:
             self.send_json(protocol.error(reply), reply)
+        elif self.path.endswith("/embed"):  # Cohere's
+            vectors = {"float": [*map(embed, body["texts"])]}
+            self.send_json({"embeddings": vectors, "meta": {"billed_units": {}}}, reply)
         elif self.path.endswith("/embeddings"):
             data = [{"index": n, "embedding": embed(text)} for n, text in enumerate(body["input"])]
             self.send_json({"data": data, "usage": {"prompt_tokens": 1, "total_tokens": 1}}, reply)
@@ -133,7 +137,12 @@ class OpenAi:
     def whole(cls, reply):
         message = {"role": "assistant", "content": reply.text or None, "refusal": reply.refusal}
         choice = {"index": 0, "message": message, "finish_reason": reply.finish_reason}
-        return {"id": "1", "choices": [choice], **cls.usage(reply)}
+        return {
+            "id": "1",
+            "choices": [choice],
+            "system_fingerprint": reply.fingerprint,
+            **cls.usage(reply),
+        }
 
     @classmethod
     def stream(cls, reply):

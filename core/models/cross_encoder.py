@@ -12,7 +12,7 @@ import numpy as np
 from core.models.conversion import converted
 from core.models.sessions import MAX_THREADS, open_session
 
-_WINDOW, _PAIRS_KEPT = 384, 1024
+_WINDOW, _PAIRS_KEPT = 384, 4096
 _UNKNOWN = "[UNK]", "<unk>"
 
 

@@ -4,13 +4,18 @@ import os
 import re
 from typing import Any
 
-from pydantic import Field, SecretStr
+from pydantic import Field, JsonValue, SecretStr, field_validator
 
 from core.validation import Strict
 
 _SECRET_NAMES = ("_KEY", "_TOKEN", "_SECRET")
 _URL_PASSWORD = re.compile(r"://[^/:]*:([^/]+)@")
 _SHORTEST_SECRET = 4  # a local server's key is often a placeholder such as "x"
+_OUR_OWN = {
+    *("model", "api_base", "base_url", "api_key", "headers", "extra_headers", "timeout"),
+    *("max_retries", "num_retries", "messages", "input", "stream", "stream_options", "n"),
+    *("max_tokens", "max_completion_tokens", "response_format", "num_ctx"),
+}
 
 
 class EndpointSettings(Strict):
@@ -26,9 +31,19 @@ class EndpointSettings(Strict):
     """For each call. A stream gets it once to open and once to finish."""
     max_retries: int = Field(3, ge=0, le=10)
     """After a 429 or a 5xx. A timeout isn't retried."""
+    parameters: dict[str, JsonValue] = {}
+    """Passed to LiteLLM with every call, such as `{ reasoning_effort = "low" }`, or `think`,
+    `api_version` or `base_model`."""
+
+    @field_validator("parameters")
+    @classmethod
+    def _refuse_our_own(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := sorted(_OUR_OWN & parameters.keys()):
+            raise ValueError(f"{taken[0]} is set by Trivium, from the other keys of this table")
+        return parameters
 
     def call_arguments(self) -> dict[str, Any]:
-        return {
+        return self.parameters | {
             "model": self.model,
             "api_base": self.api_base,
             "api_key": self.api_key.get_secret_value() if self.api_key else None,

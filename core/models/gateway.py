@@ -1,4 +1,4 @@
-"""LiteLLM, set up to stay off the network, with one retry policy and Trivium's errors.
+"""LiteLLM, set up to stay off the network, and its errors as Trivium's.
 
 Importing this takes seconds, so only modules that talk to a remote model do.
 """
@@ -6,18 +6,15 @@ Importing this takes seconds, so only modules that talk to a remote model do.
 import logging
 import os
 import re
-import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from email.utils import parsedate_to_datetime
-from typing import Any
+from contextlib import contextmanager
 
 import openai
-import tenacity
 
 from core.errors import ConfigError, ModelError, ModelTimeout, ModelUnavailable
 from core.models.endpoint import EndpointSettings
+from core.models.retries import is_out_of_credit
 
 # Read during the import. Without them LiteLLM fetches tables from GitHub and loads `.env`.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
@@ -27,19 +24,18 @@ os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
 
 import litellm
 
-__all__ = ["litellm", "provider_of", "retry_policy", "translated_errors"]
+__all__ = ["litellm", "provider_of", "translated_errors"]
 
 warnings.filterwarnings("ignore", r"Item .* is using the `ReadOnly` qualifier")  # in its types
 # Its worker for callbacks, of which we have none, is dropped whenever a job uses another loop.
 logging.getLogger("asyncio").addFilter(lambda record: "LoggingWorker" not in record.getMessage())
 litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
+litellm.DEFAULT_MAX_RETRIES = 0  # for embeddings it takes `max_retries=0` for unset
 litellm.drop_params = True  # some reasoning models refuse a temperature
 
-MAX_RETRY_WAIT_S = 30
 _BUSY_STATUSES = (429, 503, 529)
 _TOO_LONG = re.compile(r"(?:exceeds?|maximum)\b.{0,20}\bcontext (?:length|size|window)", re.I)
-_backoff = tenacity.wait_random_exponential(multiplier=0.5, max=8)
 
 
 def provider_of(settings: EndpointSettings, section: str) -> str:
@@ -50,21 +46,6 @@ def provider_of(settings: EndpointSettings, section: str) -> str:
             f"{section}.model: {settings.model!r} names no provider that LiteLLM knows. Write it "
             "as provider/model; for any OpenAI-compatible server that is openai/NAME."
         ) from error
-
-
-def retry_policy(settings: EndpointSettings) -> dict[str, Any]:
-    """Arguments for tenacity's `Retrying` and `AsyncRetrying`."""
-
-    def wait(state: tenacity.RetryCallState) -> float:
-        asked = _retry_after(state.outcome.exception() if state.outcome else None)
-        return _backoff(state) if asked is None else asked
-
-    return {
-        "retry": tenacity.retry_if_exception(_is_transient),
-        "wait": wait,
-        "stop": tenacity.stop_after_attempt(settings.max_retries + 1),
-        "reraise": True,
-    }
 
 
 @contextmanager
@@ -81,8 +62,17 @@ def translated_errors(settings: EndpointSettings, section: str) -> Iterator[None
             ) from error
         status = getattr(error, "status_code", None)
         cause = settings.redact(str(error)).partition("\n")[0][:400]
-        if status in (401, 403):
+        if status == 401:
             raise ModelError(f"{subject} refused the key. Check {section}.api_key.") from error
+        if status == 403:
+            raise ModelError(
+                f"{subject} isn't open to this account or region. Check {section}.model, and "
+                f"what the key may use. ({cause})"
+            ) from error
+        if is_out_of_credit(error):
+            raise ModelError(
+                f"{subject} is refused, since the account is out of credit."
+            ) from error
         # LiteLLM gives this no type of its own for some providers, Ollama among them.
         if isinstance(error, litellm.ContextWindowExceededError) or _TOO_LONG.search(cause):
             limit = "max_tokens" if section == "embedding" else "context_tokens"
@@ -107,20 +97,3 @@ def translated_errors(settings: EndpointSettings, section: str) -> Iterator[None
             f"{subject} failed. Check that its server is up, and the settings under [{section}]. "
             f"({cause})"
         ) from error
-
-
-def _is_transient(error: BaseException) -> bool:
-    # A timeout isn't retried: the provider may have billed the call, and the caller has waited.
-    status = getattr(error, "status_code", 0) or 0
-    return (status == 429 or status >= 500) and (_retry_after(error) or 0) <= MAX_RETRY_WAIT_S
-
-
-def _retry_after(error: BaseException | None) -> float | None:
-    """RFC 9110 allows a number of seconds or a date."""
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    value = headers.get("retry-after", "")
-    with suppress(ValueError):
-        return max(0.0, float(value))
-    with suppress(ValueError):
-        return max(0.0, float(parsedate_to_datetime(value).timestamp()) - time.time())
-    return None

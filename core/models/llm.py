@@ -5,8 +5,9 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SecretStr, model_validator
 
+from core.errors import ModelError
 from core.models.conversion import model_identity
 from core.models.endpoint import EndpointSettings
 
@@ -16,6 +17,9 @@ LOCAL_PREFIX = "local/"
 Role = Literal["answer", "long_context", "verify", "plan", "extract", "summarize", "judge"]
 TextSink = Callable[[str], Awaitable[None]]
 
+_OF_A_SERVER = {"api_base", "api_key", "headers", "max_concurrency"}
+_OF_A_MODEL = {"input_cost_per_token", "output_cost_per_token", "context_tokens", "parameters"}
+_NO_KEY = "x"
 _CHAT_OVERHEAD = 16
 _QUESTIONS_OVERHEAD = 80  # a remote model is told how to answer them
 
@@ -24,8 +28,8 @@ class ModelSettings(EndpointSettings):
     model: str = Field(BUILTIN, min_length=1)
     """`builtin`; `local/` and a Hugging Face name or a folder; or any LiteLLM name: `openai/...`,
     `ollama_chat/...`, `deepseek/...`."""
-    max_concurrency: int = Field(64, ge=1)
-    """Calls in flight, for each remote model."""
+    max_concurrency: int | None = Field(None, ge=1)
+    """Calls in flight, for each remote model, such as `8`. Unset, 64, or 1 for Ollama."""
     max_waiting: int = Field(4, ge=0)
     """Queries that may wait for a local model while it answers another. The next gets a 503."""
     evidence_tokens: int | None = Field(None, ge=64)
@@ -72,8 +76,8 @@ class LlmSettings(ModelSettings):
     model = "openai/gpt-4.1" } }`. `long_context` answers on that route, and `answer` on the others.
     `verify` checks sources and answers, and is by default the model that answers. `plan` rewrites
     follow-ups, splits questions and plans, `extract` and `summarize` serve `enrich`, and `judge`
-    grades an eval and drafts suites. A role inherits the rest, `api_key` and `api_base` included,
-    so set both for another provider."""
+    grades an eval and drafts suites. A role inherits the rest, but the key, address and headers
+    only from the same server, and the price, window and `parameters` only from the same model."""
     fallback: ModelSettings | None = None
     """The same keys, for a model that answers when this one fails, such as `{ model = "builtin" }`.
     It inherits nothing, so no key goes to another provider."""
@@ -81,8 +85,49 @@ class LlmSettings(ModelSettings):
     def for_role(self, role: Role) -> ModelSettings:
         if role == "verify" and role not in self.roles:
             role = "answer"
-        overrides = self.roles[role].model_dump(exclude_unset=True) if role in self.roles else {}
-        return ModelSettings(**self.model_dump(include={*ModelSettings.model_fields}) | overrides)
+        own = self.roles[role].model_dump(exclude_unset=True) if role in self.roles else {}
+        inherited = self.model_dump(include={*ModelSettings.model_fields})
+        named = ModelSettings(**{"model": self.model, "api_base": self.api_base} | own)
+        is_same_provider = _has_provider_of(named, self)
+        is_same_server = is_same_provider and _address(named) == _address(self)
+        withheld = _OF_A_MODEL if named.model != self.model else set()
+        if not is_same_server:
+            withheld = _OF_A_MODEL | _OF_A_SERVER
+        elif "api_version" in self.parameters:
+            own["parameters"] = {"api_version": self.parameters["api_version"]} | named.parameters
+        settings = {key: value for key, value in inherited.items() if key not in withheld} | own
+        if is_same_server and named.model == self.model:
+            settings["parameters"] = self.parameters | named.parameters
+        return self._without_our_key(ModelSettings(**settings))
+
+    def for_fallback(self) -> ModelSettings | None:
+        return self.fallback and self._without_our_key(self.fallback)
+
+    def _without_our_key(self, other: ModelSettings) -> ModelSettings:
+        """Given no key, LiteLLM would send the provider's variable to the other's address."""
+        is_elsewhere = other.api_base and _address(other) != _address(self)
+        if is_elsewhere and not other.api_key and _has_provider_of(other, self):
+            return other.model_copy(update={"api_key": SecretStr(_NO_KEY)})
+        return other
+
+
+def _address(settings: ModelSettings) -> str:
+    return (settings.api_base or "").rstrip("/")
+
+
+def _has_provider_of(one: ModelSettings, other: ModelSettings) -> bool:
+    if one.model == other.model or one.local_model or other.local_model:
+        return one.model == other.model
+    return _provider(one) == _provider(other)
+
+
+def _provider(settings: ModelSettings) -> str:
+    provider, is_named, _ = settings.model.partition("/")
+    if not is_named:
+        from core.models.gateway import provider_of  # importing LiteLLM takes seconds
+
+        provider = provider_of(settings, "llm")
+    return provider.removesuffix("_chat")
 
 
 @dataclass(frozen=True)
@@ -170,6 +215,29 @@ class WrappedLlm:
 
     def reserved(self) -> AbstractAsyncContextManager[None]:
         return self.wrapped.reserved()
+
+
+def check_reply(llm: Llm, reply: Completion, max_tokens: int) -> None:
+    """Raises if it is a refusal, or is empty."""
+    subject = f"The model {llm.name!r}"
+    if reply.refused:
+        raise ModelError(f"{subject} refused to answer. Reword the question, or use another.")
+    if reply.text.strip():
+        return
+    if reply.truncated:
+        raise ModelError(
+            f"{subject} spent its {max_tokens:,} output tokens before it began to answer. "
+            "Raise llm.max_output_tokens or the budget, or use a model that reasons less."
+        )
+    # LiteLLM drops a refusal from a stream.
+    raise ModelError(
+        f"{subject} sent an empty reply, or refused to answer. Try again, or check its log."
+    )
+
+
+def reply_room(llm: Llm, needed: int) -> int:
+    """For a reply of about that length. A remote model may reason first."""
+    return min(needed, llm.max_output_tokens) if llm.is_local else llm.max_output_tokens
 
 
 def size_of(llm: Llm, prompt: Prompt) -> int:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from tokenizers import Tokenizer
 
 from core.errors import ModelUnavailable
 from core.models.conversion import converted, model_identity
-from core.models.encoder import EmbeddingSettings, unit_vector
+from core.models.encoder import DEFAULT_ENCODER, EmbeddingSettings, unit_vector
+from core.models.prefixes import Prefixes
 from core.models.sessions import MAX_THREADS, open_session
+from core.models.similarity import CosineScale
 from core.passages import Vector
 
 _Forward = Callable[[list[int]], ArrayLike]
@@ -26,10 +29,9 @@ class LocalEncoder:
             description, self._forward = _load_torch(settings.model)
         else:
             description, self._forward = _load_onnx(settings.model, model_folder)
-        own = settings.model_dump(include={"query_prefix", "passage_prefix"}, exclude_none=True)
-        description |= own
-        self._query_prefix = description["query_prefix"]
-        self._passage_prefix = description["passage_prefix"]
+        stated = Prefixes(description["query_prefix"], description["passage_prefix"])
+        self._query_prefix, self._passage_prefix = settings.prefixes(stated)
+        self._is_default = settings.model == DEFAULT_ENCODER
         self._unknown_token = description["unknown_token"]
         self._tokenizer = Tokenizer.from_str(description["tokenizer"])
         self._tokenizer.no_padding()
@@ -39,6 +41,14 @@ class LocalEncoder:
         self.window = self._max_tokens - self.count_tokens(self._passage_prefix)
         self.is_local = True
         self.identity = settings.identity(model_identity(settings.model))
+
+    @cached_property
+    def scale(self) -> CosineScale:
+        if self._is_default:
+            return CosineScale()
+        return CosineScale.measured(
+            lambda texts: [*map(self.encode_query, texts)], self.encode_passages
+        )
 
     def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False))

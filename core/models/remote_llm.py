@@ -9,14 +9,20 @@ import openai
 import tenacity
 
 from core.errors import ModelError
-from core.models.gateway import litellm, provider_of, retry_policy, translated_errors
+from core.models.gateway import litellm, provider_of, translated_errors
 from core.models.llm import Bill, Completion, ModelSettings, Price, Prompt, TextSink
+from core.models.quirks import Quirks
+from core.models.retries import retry_policy
 from core.models.stated import probabilities_in, with_questions
-from core.models.thoughts import said_so_far, without_thoughts
+from core.models.thoughts import has_untagged_thoughts, said_so_far, without_thoughts
 from core.text.terms import estimate_tokens
 
 ASSUMED_CONTEXT_TOKENS = 8192
 _EVIDENCE_TOKENS = 3000
+_CALLS_IN_FLIGHT = 64
+_NEAR_A_WINDOW, _ESTIMATE_AT_WORST = 4, 1.6
+_TAKE_ANY_NAME = ("openai", "azure", "hosted_vllm")
+_OLLAMA_PORT, _OLLAMA_FINGERPRINT = ":11434", "fp_ollama"
 
 
 @dataclass
@@ -30,15 +36,26 @@ class _Reply:
     finish_reason: str | None = None
     refused: bool = False
     usage: Any = None
+    fingerprint: str | None = None
 
 
 class RemoteLlm:
-    def __init__(self, settings: ModelSettings, section: str = "llm") -> None:
+    def __init__(self, settings: ModelSettings, section: str, has_fallback: bool = False) -> None:
         """`section` is the config's table, for messages."""
         self._settings, self._section = settings, section
         self._provider = provider_of(settings, section)
-        self._slots = asyncio.Semaphore(settings.max_concurrency)
-        known = _table_entry(settings.model, self._provider)
+        self._is_ollama = self._provider.startswith("ollama")
+        self._retry_policy = retry_policy(settings.max_retries, has_fallback)
+        self._quirks = Quirks(self._provider)
+        self._thinks_untagged: bool | None = None
+        """Unknown until its first reply, which therefore isn't streamed."""
+        # Ollama serves one call at a time, and its own queue would count against the timeout.
+        is_serial = self._is_ollama or _OLLAMA_PORT in (settings.api_base or "")
+        self._slots = asyncio.Semaphore(
+            settings.max_concurrency or (1 if is_serial else _CALLS_IN_FLIGHT)
+        )
+        self._listed_as = str(settings.parameters.get("base_model") or settings.model)
+        known = _table_entry(self._listed_as, self._provider)
         window = settings.context_tokens or known.get("max_input_tokens")
         self.name, self.is_local = settings.model, False
         self.context_is_assumed = not window
@@ -48,7 +65,7 @@ class RemoteLlm:
             _EVIDENCE_TOKENS, self.context_tokens // 3
         )
         self.price = _price(dict(settings)) or _price(known)
-        if self._provider.startswith("ollama") and not known:
+        if self._is_ollama and not known:
             # Or LiteLLM asks the server about the model after each reply, and blocks meanwhile.
             entry = {"litellm_provider": self._provider, "mode": "chat"}
             litellm.model_cost[settings.model] = entry
@@ -68,19 +85,7 @@ class RemoteLlm:
     ) -> Completion:
         if prompt.questions:
             prompt = replace(prompt, content=with_questions(prompt.content, prompt.questions))
-        arguments = self._settings.call_arguments() | {
-            "messages": [
-                {"role": "system", "content": prompt.instructions},
-                {"role": "user", "content": prompt.content},
-            ],
-            "max_tokens": max_tokens,
-            "temperature": 0,
-        }
-        if prompt.reply_schema:
-            schema = {"name": "reply", "schema": prompt.reply_schema, "strict": True}
-            arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if self._provider.startswith("ollama"):
-            arguments["num_ctx"] = self.context_tokens  # or Ollama cuts the prompt unannounced
+        arguments = self._arguments(prompt, max_tokens)
         reply = _Reply()
         try:
             async with self._slots:
@@ -94,28 +99,49 @@ class RemoteLlm:
             completion = self._completion(prompt, max_tokens, reply)
             if bill and reply.is_owed:
                 bill(completion)
+        self._check_read_whole(prompt, reply)
         return completion
+
+    def _arguments(self, prompt: Prompt, max_tokens: int) -> dict[str, Any]:
+        arguments = {"temperature": 0} | self._settings.call_arguments()
+        arguments["messages"] = [
+            {"role": "system", "content": prompt.instructions},
+            {"role": "user", "content": prompt.content},
+        ]
+        arguments["max_tokens"] = max_tokens
+        if prompt.reply_schema:
+            schema = {"name": "reply", "schema": prompt.reply_schema, "strict": True}
+            arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if self._is_ollama:
+            arguments["num_ctx"] = self.context_tokens  # or Ollama cuts the prompt unannounced
+        elif self._provider in _TAKE_ANY_NAME:  # or LiteLLM drops what it doesn't expect of a name
+            standard = self._settings.parameters.keys() & {*litellm.OPENAI_CHAT_COMPLETION_PARAMS}
+            arguments["allowed_openai_params"] = sorted(standard)
+        return arguments
 
     async def _call(self, arguments: dict[str, Any], reply: _Reply) -> Any:
         async def attempt() -> Any:
-            reply.is_owed = True
-            try:
-                async with asyncio.timeout(self._settings.timeout_s):
-                    return await litellm.acompletion(**arguments)
-            except openai.OpenAIError as error:
-                reply.is_owed = isinstance(error, openai.APITimeoutError)
-                raise
+            while True:
+                reply.is_owed, sent = True, self._quirks.applied(arguments)
+                try:
+                    async with asyncio.timeout(self._settings.timeout_s):
+                        return await litellm.acompletion(**sent)
+                except openai.OpenAIError as error:
+                    reply.is_owed = isinstance(error, openai.APITimeoutError)
+                    if not self._quirks.learn(error, sent):
+                        raise
 
-        return await tenacity.AsyncRetrying(**retry_policy(self._settings))(attempt)
+        return await tenacity.AsyncRetrying(**self._retry_policy)(attempt)
 
     async def _fetch(self, arguments: dict[str, Any], reply: _Reply) -> None:
         seen: list[str] = []
-        if is_ollama := self._provider.startswith("ollama"):
+        if self._is_ollama:
             # Only the raw reply shows whether the counts are the server's, or LiteLLM's guess.
             arguments |= {"logger_fn": lambda call: seen.append(str(call.get("original_response")))}
         whole = await self._call(arguments, reply)
-        if not is_ollama or any('"prompt_eval_count"' in raw for raw in seen):
+        if not self._is_ollama or any('"prompt_eval_count"' in raw for raw in seen):
             reply.usage = getattr(whole, "usage", None)
+        reply.fingerprint = whole.system_fingerprint
         for choice in whole.choices[:1]:
             reply.finish_reason = choice.finish_reason
             _absorb(choice.message, reply)
@@ -128,10 +154,12 @@ class RemoteLlm:
             async with asyncio.timeout(self._settings.timeout_s):
                 async for chunk in stream:
                     usage = getattr(chunk, "usage", None) or usage
+                    reply.fingerprint = chunk.system_fingerprint or reply.fingerprint
                     for choice in chunk.choices:
                         reply.finish_reason = choice.finish_reason or reply.finish_reason
                         _absorb(choice.delta, reply)
-                    if (said := said_so_far(reply.text)) != shown and said.startswith(shown):
+                    said = said_so_far(reply.text, self._thinks_untagged is not False)
+                    if said != shown and said.startswith(shown):
                         piece, shown = said[len(shown) :], said
                         await on_text(piece)
         finally:
@@ -141,6 +169,33 @@ class RemoteLlm:
             reply.usage = usage
         elif not (stream.received_finish_reason or stream.intermittent_finish_reason):
             raise ModelError(f"The model {self.name!r} broke off its reply. Try again.")
+        if not shown and (said := self._said(reply)):
+            await on_text(said)
+
+    def _said(self, reply: _Reply) -> str:
+        is_untagged = has_untagged_thoughts(reply.text)
+        if reply.finish_reason == "length" and self._thinks_untagged and not is_untagged:
+            return ""  # it was still thinking
+        if is_untagged or (self._thinks_untagged is None and reply.finish_reason == "stop"):
+            self._thinks_untagged = is_untagged
+        return without_thoughts(reply.text)
+
+    def _check_read_whole(self, prompt: Prompt, reply: _Reply) -> None:
+        """OpenAI's protocol can't set Ollama's window, and Ollama cuts a prompt to fit it."""
+        if self._is_ollama or not (self._settings.api_base and reply.usage):
+            return
+        read, sent = (
+            reply.usage.prompt_tokens,
+            estimate_tokens(prompt.instructions + prompt.content),
+        )
+        is_window = any(abs(read - 2**power) <= _NEAR_A_WINDOW for power in range(10, 18))
+        least = 1 if reply.fingerprint == _OLLAMA_FINGERPRINT else _ESTIMATE_AT_WORST
+        if is_window and sent > least * read:
+            raise ModelError(
+                f"The model {self.name!r} read only {read:,} tokens of a longer prompt. For "
+                f"Ollama, set {self._section}.model to ollama_chat/NAME, and drop /v1 from "
+                f"api_base. For another server, set {self._section}.context_tokens to its window."
+            )
 
     def _completion(self, prompt: Prompt, max_tokens: int, reply: _Reply) -> Completion:
         usage = reply.usage
@@ -150,7 +205,7 @@ class RemoteLlm:
                 completion_tokens=min(estimate_tokens(reply.reasoning + reply.text), max_tokens),
             )
         return Completion(
-            text := without_thoughts(reply.text),
+            text := self._said(reply),
             usage.prompt_tokens,
             usage.completion_tokens,
             self._cost(usage),
@@ -168,7 +223,7 @@ class RemoteLlm:
             return self.price.of(usage.prompt_tokens, usage.completion_tokens)
         # LiteLLM's table also knows the discounts for cached tokens.
         costs = litellm.cost_per_token(
-            self.name, usage.prompt_tokens, usage.completion_tokens, usage_object=usage
+            self._listed_as, usage.prompt_tokens, usage.completion_tokens, usage_object=usage
         )
         return float(sum(costs))
 

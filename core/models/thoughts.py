@@ -5,12 +5,17 @@ _OPENING, _CLOSING = "<think>", "</think>"
 
 def without_thoughts(reply: str) -> str:
     """Some chat templates write the opening tag themselves, so that only the closing one comes."""
-    thoughts, closed, rest = reply.lstrip().partition(_CLOSING)
-    if thoughts.startswith(_OPENING) or (closed and _OPENING not in thoughts):
-        return rest.lstrip()
+    if reply.lstrip().startswith(_OPENING) or has_untagged_thoughts(reply):
+        return reply.partition(_CLOSING)[2].lstrip()
     return reply
 
 
-def said_so_far(start: str) -> str:
+def has_untagged_thoughts(reply: str) -> bool:
+    thoughts, closed, _ = reply.partition(_CLOSING)
+    return bool(closed) and _OPENING not in thoughts
+
+
+def said_so_far(start: str, may_be_untagged: bool) -> str:
     """The same for a reply that is still coming."""
-    return "" if _OPENING.startswith(start.lstrip()) else without_thoughts(start)
+    is_unclear = _OPENING.startswith(start.lstrip()) or (may_be_untagged and _CLOSING not in start)
+    return "" if is_unclear else without_thoughts(start)

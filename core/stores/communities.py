@@ -2,6 +2,7 @@
 
 import threading
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, or_, select, update
@@ -11,8 +12,10 @@ from core.filters import Filter
 from core.stores import schema
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
-from core.stores.rows import passage_matches
+from core.stores.rows import filter_conditions, passage_matches
 from core.stores.schema import communities, community_cursors, memberships, mentions, passages
+
+_FILTERS_KEPT = 16
 
 
 class SeenCommunity(NamedTuple):
@@ -29,10 +32,54 @@ class SeenCommunity(NamedTuple):
     """The best few. Like `size`, only of those that exist and match the filter."""
 
 
+@dataclass(frozen=True)
+class FilteredCommunities:
+    """Found among the documents of one key's filter, so that no other document shapes them."""
+
+    database: Database
+    collection: Collection
+    found: list[Community]
+
+    def at_level(self, where: Filter, level: int, best: int) -> list[SeenCommunity]:
+        own = {"collection_id": self.collection.id}
+        admitted = filter_conditions(self.collection.id, where, passages.c.document_id)
+        rows = self.database.rows(select(passages.c.id).filter_by(**own).where(*admitted))
+        ids = {id_ for (id_,) in rows}
+        # A stored community with the same id has the same passages, so its summary serves.
+        written = select(*communities.c["id", "summary", "written_from"]).filter_by(**own)
+        rows = self.database.rows(written.where(communities.c.summary.is_not(None)))
+        summaries = {id_: (text, basis) for id_, text, basis in rows}
+        seen = []
+        for each in self.found:
+            is_shown = each.level == level or (each.is_leaf and each.level < level)
+            if members := [id_ for id_ in each.passages if is_shown and id_ in ids]:
+                summary = summaries.get(each.id, (None, None))
+                seen.append(SeenCommunity(*each[:5], *summary, len(members), members[:best]))
+        return sorted(seen, key=lambda community: (-community.size, community.id))
+
+    def homes(self, among: list[str], passage_ids: list[int]) -> dict[int, str]:
+        wanted, ids = set(among), set(passage_ids)
+        return {p: c.id for c in self.found if c.id in wanted for p in ids.intersection(c.passages)}
+
+
 class CommunityStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._building = threading.Lock()
+        self._filtered: dict[tuple[int, str], FilteredCommunities] = {}
+
+    def within(self, collection: Collection, key_filter: Filter) -> FilteredCommunities:
+        """They are kept in memory until the collection changes."""
+        key = collection.id, key_filter.model_dump_json()
+        with self._building:
+            held = self._filtered.pop(key, None)
+            if held is None or held.collection != collection:
+                with self._database.snapshot() as connection:
+                    nodes = _nodes(connection, collection.id, key_filter)
+                found = list(Detection(nodes).new_communities({}, ()))
+                held = FilteredCommunities(self._database, collection, found)
+            self._filtered = dict([*self._filtered.items(), (key, held)][-_FILTERS_KEPT:])
+        return held
 
     def cursor(self, collection: Collection) -> int | None:
         """None if they have never been asked for."""
@@ -47,7 +94,8 @@ class CommunityStore:
         with self._building:
             if (cursor := self.cursor(collection)) is None or cursor < collection.last_change:
                 with self._database.snapshot() as connection:
-                    nodes, earlier = _graph(connection, collection.id)
+                    nodes = _nodes(connection, collection.id, Filter())
+                    earlier = _top_level_homes(connection, collection.id)
                 detection = Detection(nodes)
                 new = list(detection.new_communities(earlier, set(earlier.values())))
                 self._save(collection, cursor, detection.kept, new)
@@ -154,15 +202,21 @@ class CommunityStore:
             )
 
 
-def _graph(connection: Connection, collection_id: int) -> tuple[dict[int, Node], dict[int, str]]:
-    """Each passage, and its top-level community so far."""
+def _nodes(connection: Connection, collection_id: int, where: Filter) -> dict[int, Node]:
     owner = {"collection_id": collection_id}
     held = select(*passages.c["id", "document_id"]).filter_by(**owner)
+    held = held.where(*filter_conditions(collection_id, where, passages.c.document_id))
     nodes = {id_: Node(document_id, []) for id_, document_id in connection.execute(held)}
     named = select(*mentions.c["passage_id", "key"]).filter_by(**owner).order_by(mentions.c.key)
     for id_, key in connection.execute(named):
-        nodes[id_].entities.append(key)
+        if id_ in nodes:
+            nodes[id_].entities.append(key)
+    return nodes
+
+
+def _top_level_homes(connection: Connection, collection_id: int) -> dict[int, str]:
+    owner = {"collection_id": collection_id}
     top = select(communities.c.id).filter_by(**owner, level=0)
     homes = select(*memberships.c["passage_id", "community"]).filter_by(**owner)
     found = connection.execute(homes.where(memberships.c.community.in_(top)))
-    return nodes, dict(map(tuple, found))
+    return dict(map(tuple, found))

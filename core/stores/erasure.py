@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from core.stores.database import in_batches
-from core.stores.schema import collections, feedback, reviews, run_sources, runs
+from core.stores.schema import changes, collections, feedback, reviews, run_sources, runs
 
 _RUNS_AT_A_TIME = 200
 # Listed by what stays, so that a field added later is erased until someone shows it to be safe.
@@ -28,11 +28,24 @@ def wait_for_recordings(connection: Connection, collection_id: int) -> None:
 
 
 def erase(connection: Connection, collection: str, document_ids: Sequence[str]) -> None:
-    """A run that may quote one of them also loses its answer, its feedback and its review."""
+    """From every run, and from those that are yet to be recorded. The log has the deletions."""
     if not document_ids:
         return
+    own = select(collections.c.id).where(collections.c.name == collection).scalar_subquery()
+    logged = changes.c.collection_id == own, changes.c.document_id.in_(document_ids)
+    connection.execute(update(changes).where(*logged).values(last_deletion=changes.c.sequence))
+    erase_from(connection, collection, document_ids)
+
+
+def erase_from(
+    connection: Connection,
+    collection: str,
+    document_ids: Sequence[str],
+    *which: ColumnElement[bool],
+) -> None:
+    """A run that may quote one of them also loses its answer, its feedback and its review."""
     columns = run_sources.c
-    used = delete(run_sources).where(*_using(collection, document_ids))
+    used = delete(run_sources).where(*_using(collection, document_ids), *which)
     quotes: dict[str, bool] = defaultdict(bool)
     for run_id, is_quoted in connection.execute(used.returning(columns.run_id, columns.is_quoted)):
         quotes[run_id] |= is_quoted

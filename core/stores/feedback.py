@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select, update
 
+from core.errors import Conflict
 from core.passages import Vector
 from core.stores.database import Database
 from core.stores.rows import Query, vector_from_bytes, vector_to_bytes
@@ -21,6 +22,8 @@ class StoredFeedback(NamedTuple):
     note: str | None
     encoder: str
     vector: Vector
+    trusted: bool
+    """A writer gave it. Only such feedback makes a precedent, a test case or a flow."""
 
 
 class FeedbackStore:
@@ -34,7 +37,15 @@ class FeedbackStore:
             held = select(runs.c.id).where(runs.c.id == given.run_id).with_for_update()
             if not connection.scalar(held):
                 return
+            earlier = select(feedback.c.trusted).where(feedback.c.run_id == given.run_id)
+            if not given.trusted and connection.scalar(earlier):
+                raise Conflict(
+                    "A writer has given feedback on this run, which yours can't replace."
+                )
             self._database.insert(connection, feedback, [row], lambda new: {c: new[c] for c in row})
+            if given.trusted:
+                own = update(runs).where(runs.c.id == given.run_id)
+                connection.execute(own.values(expires=False))
             if given.answer or given.note:  # a person may have quoted any of the sources
                 used = update(run_sources).where(run_sources.c.run_id == given.run_id)
                 connection.execute(used.values(is_quoted=True))
@@ -47,7 +58,7 @@ class FeedbackStore:
         return {each.run_id: each for each in found}
 
     def judged(self, collection: str, verdict: str, most: int | None = None) -> list[str]:
-        """The ids of the runs, the last to be judged first."""
+        """The ids of the runs that a writer judged so, the last to be judged first."""
         query = select(feedback.c.run_id).where(*_given(collection, verdict))
         newest = query.order_by(feedback.c.created_at.desc()).limit(most)
         return [id_ for (id_,) in self._database.rows(newest)]
@@ -68,4 +79,4 @@ def _stamp(collection: str) -> Query:
 
 
 def _given(collection: str, verdict: str) -> list[ColumnElement[bool]]:
-    return [feedback.c.collection == collection, feedback.c.verdict == verdict]
+    return [feedback.c.collection == collection, feedback.c.verdict == verdict, feedback.c.trusted]

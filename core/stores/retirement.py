@@ -50,7 +50,7 @@ class Retirement:
             if not connection.execute(renamed).rowcount:
                 raise NotFound(f"The copy of {old.name!r} was deleted during the reindex.")
             purge_at = time.time() + _GRACE_S if self._database.is_shared else 0
-            self._record(connection, [old.id], purge_at)
+            self._record(connection, [old.id], purge_at, new.id)
         return True
 
     def due_among(self, collection_ids: Iterable[int]) -> list[int]:
@@ -75,8 +75,17 @@ class Retirement:
             with self._database.transaction() as connection:
                 connection.execute(update(table).where(table.c.id.in_(ids)).values(purged=True))
 
-    def _record(self, connection: Connection, ids: Iterable[int], purge_at: float) -> None:
-        rows = [{"id": id_, "purge_at": purge_at, "purged": False} for id_ in ids]
+    def _record(
+        self,
+        connection: Connection,
+        ids: Iterable[int],
+        purge_at: float,
+        successor: int | None = None,
+    ) -> None:
+        rows = [
+            {"id": id_, "purge_at": purge_at, "purged": False, "successor": successor}
+            for id_ in ids
+        ]
         self._database.insert(connection, schema.retired, rows)
 
     def _forget_unused_embeddings(self) -> None:

@@ -106,7 +106,7 @@ def vector_from_bytes(data: bytes) -> Vector:
 
 
 def filter_conditions(
-    collection_id: int, where: Filter, document_id: ColumnElement[str]
+    collection_id: int | ColumnElement[int], where: Filter, document_id: ColumnElement[str]
 ) -> list[ColumnElement[bool]]:
     has_facet = (
         exists()

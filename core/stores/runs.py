@@ -8,12 +8,16 @@ from sqlalchemy import ColumnElement, Connection, Update, delete, exists, func, 
 from core.errors import Conflict
 from core.reach import Reach
 from core.stores import schema
+from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
-from core.stores.erasure import erase, forget_runs
+from core.stores.erasure import erase_from, forget_runs
 from core.stores.rows import Query, within_reach
+from core.stores.run_sources import used_only, versions_read
 from core.stores.schema import feedback, reviews, run_sources, runs
 
 _DELETED_AT_A_TIME = 1000  # a query waits for a commit that it meets
+
+KEYLESS = "no key"
 
 Json = dict[str, Any]
 
@@ -31,6 +35,15 @@ class StoredRun(NamedTuple):
     conversation: str | None = None
     steps: Sequence[Json] = ()
     branches: Sequence[str] = ()
+    asker: str | None = None
+    """The key that asked. Only admins may read it too."""
+    collection_state: str | None = None
+    """Set for a count or a theme, which any change to the collection may outdate."""
+
+    @property
+    def is_private(self) -> bool:
+        """To a key, so that not even an export may hold it."""
+        return self.owner not in (None, KEYLESS)
 
     @property
     def question(self) -> str:
@@ -48,6 +61,8 @@ class StoredReview(NamedTuple):
 class RunContext(NamedTuple):
     """What is stored together with a run."""
 
+    collection: Collection
+    """As it was when the query began."""
     documents: Mapping[str, bool] = {}
     """Each that it used, and whether its answer may hold that one's words."""
     flow: tuple[str, Json] | None = None
@@ -83,17 +98,23 @@ class RunStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, run: StoredRun, context: RunContext = RunContext()) -> None:  # noqa: B008
-        """Or replaces it. Of two calls that settle the same review, the second is refused."""
+    def add(self, run: StoredRun, context: RunContext) -> None:
+        """Or replaces it. Of two calls that settle the same review, the second is refused.
+
+        It is dropped if its collection was deleted while the query ran.
+        """
         insert = self._database.insert
         with self._database.transaction() as connection:
-            held = _fingerprints(connection, run.collection, context.documents)
+            read = versions_read(connection, context.collection, context.documents)
             if context.settles:
                 _settle(connection, run.id, context.settles)
-            insert(connection, runs, [run._asdict() | {"is_linked": False}], _resumed)
+            if read is None:
+                return
+            row = run._asdict() | {"is_linked": False, "expires": True}
+            insert(connection, runs, [row], _resumed)
             used = [
                 {"run_id": run.id, "collection": run.collection, "document_id": id_}
-                | {"fingerprint": held.get(id_), "is_quoted": is_quoted}
+                | {"fingerprint": read.fingerprints.get(id_), "is_quoted": is_quoted}
                 for id_, is_quoted in context.documents.items()
             ]
             insert(connection, run_sources, used, _used_again)
@@ -102,8 +123,8 @@ class RunStore:
                 insert(connection, schema.flow_versions, [{"version": version, "flow": flow}])
             if context.review:
                 insert(connection, reviews, [context.review._asdict()])
-            # These were deleted while the query ran.
-            erase(connection, run.collection, list(context.documents.keys() - held.keys()))
+            for deleted in in_batches(read.deleted):
+                erase_from(connection, run.collection, deleted, run_sources.c.run_id == run.id)
 
     def find(self, run_id: str, reach: Reach) -> StoredRun | None:
         return next(iter(self.among([run_id], reach)), None)
@@ -158,7 +179,7 @@ class RunStore:
     ) -> tuple[list[tuple[StoredRun, StoredReview]], int]:
         """Oldest first. A conversation's runs are among them: its owner asked for a review."""
         query = _RUNS.join_from(runs, reviews, reviews.c.run_id == runs.c.id).add_columns(reviews)
-        query = query.where(*within_reach(runs, reach))
+        query = query.where(*_within(reach))
         if run_id:
             query = query.where(runs.c.id == run_id)
         page = query.order_by(reviews.c.created_at, runs.c.id).limit(limit).offset(offset)
@@ -181,10 +202,11 @@ class RunStore:
         with self._database.transaction(patient=True) as connection:
             connection.execute(_marking(False, runs.c.is_linked, runs.c.collection == collection))
 
-    def expired(self, moment: float) -> list[str]:
+    def expired(self, moment: float, even_kept: bool) -> list[str]:
         """Some of them. A run that waits for its review doesn't expire."""
         is_paused = exists().where(reviews.c.run_id == runs.c.id)
         old = select(runs.c.id).where(runs.c.created_at < moment, ~is_paused)
+        old = old if even_kept else old.where(runs.c.expires)
         return [id_ for (id_,) in self._database.rows(old.limit(_DELETED_AT_A_TIME))]
 
     def forget(self, ids: Sequence[str]) -> None:
@@ -195,11 +217,15 @@ class RunStore:
         return int(self._database.rows(query.with_only_columns(func.count(runs.c.id)))[0][0])
 
 
+def _within(reach: Reach) -> list[ColumnElement[bool]]:
+    return [*within_reach(runs, reach), *([used_only(reach.filter)] if reach.filter else [])]
+
+
 def _visible_to(reach: Reach) -> list[ColumnElement[bool]]:
-    conditions = within_reach(runs, reach)
-    if reach.key:
-        conditions.append(runs.c.owner.is_(None) | (runs.c.owner == reach.key))
-    return conditions
+    if not reach.key:
+        return _within(reach)
+    is_own = runs.c.asker == reach.key
+    return [*_within(reach), is_own | runs.c.owner.is_(None) if reach.sees_others_runs else is_own]
 
 
 def _matching(only: RunFilter) -> list[ColumnElement[bool]]:
@@ -214,18 +240,6 @@ def _marking(is_linked: bool, *which: ColumnElement[bool]) -> Update:
     return update(runs).where(runs.c.id.in_(free)).values(is_linked=is_linked)
 
 
-def _fingerprints(connection: Connection, collection: str, ids: Iterable[str]) -> dict[str, str]:
-    """Holds deletions off until the commit, or one could miss the run. Other writes go on."""
-    collections, documents = schema.collections, schema.documents
-    named = select(collections.c.id).where(collections.c.name == collection)
-    connection.execute(named.with_for_update(read=True, key_share=True))
-    own = select(*documents.c["id", "fingerprint"]).where(
-        documents.c.collection_id == named.scalar_subquery()
-    )
-    found = (connection.execute(own.where(documents.c.id.in_(batch))) for batch in in_batches(ids))
-    return {row.id: row.fingerprint for rows in found for row in rows}
-
-
 def _settle(connection: Connection, run_id: str, review_id: str) -> None:
     pending = delete(reviews).where(reviews.c.run_id == run_id, reviews.c.id == review_id)
     if not connection.execute(pending).rowcount:
@@ -235,8 +249,10 @@ def _settle(connection: Connection, run_id: str, review_id: str) -> None:
 
 
 def _resumed(new: Any) -> Json:
-    return {name: new[name] for name in ("response", "steps", "branches", "is_linked")}
+    state = {"collection_state": func.coalesce(runs.c.collection_state, new.collection_state)}
+    return state | {name: new[name] for name in ("response", "steps", "branches", "is_linked")}
 
 
 def _used_again(new: Any) -> Json:
-    return {"fingerprint": new.fingerprint, "is_quoted": run_sources.c.is_quoted | new.is_quoted}
+    """The first fingerprint stays, since the draft was written from that version."""
+    return {"is_quoted": run_sources.c.is_quoted | new.is_quoted}

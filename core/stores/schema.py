@@ -14,6 +14,7 @@ from sqlalchemy import (
     Text,
     false,
     text,
+    true,
 )
 
 metadata = MetaData()
@@ -216,6 +217,7 @@ changes = Table(
     _collection_id(),
     Column("document_id", TEXT, primary_key=True),
     Column("sequence", BigInteger, nullable=False),
+    Column("last_deletion", BigInteger),  # its sequence
     Index("changes_in_order", "collection_id", "sequence", unique=True),
 )
 
@@ -231,6 +233,9 @@ runs = Table(
     *(Column(name, TEXT) for name in ("flow", "owner", "conversation")),
     *(Column(name, JSON, nullable=False, server_default="[]") for name in ("steps", "branches")),
     Column("is_linked", Boolean, nullable=False, server_default=false()),  # in a graph server
+    *(Column(name, TEXT) for name in ("asker", "collection_state")),
+    Column("expires", Boolean, nullable=False, server_default=false()),
+    Index("runs_by_asker", "asker", "created_at"),
     Index("runs_in_order", "created_at"),
     Index("runs_by_conversation", "conversation", "created_at"),
     Index("runs_to_link", "is_linked", "collection"),
@@ -258,6 +263,7 @@ feedback = Table(
     Column("note", TEXT),
     Column("encoder", TEXT, nullable=False),
     Column("vector", LargeBinary, nullable=False),  # the question's
+    Column("trusted", Boolean, nullable=False, server_default=true()),
     Index("feedback_in_order", "collection", "verdict", "created_at"),
 )
 
@@ -321,6 +327,7 @@ retired = Table(
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("purge_at", Double, nullable=False),
     Column("purged", Boolean, nullable=False),
+    Column("successor", BigInteger),  # the copy that a reindex put in its place
 )
 
 OWNED_BY_COLLECTIONS = [table for table in metadata.tables.values() if "collection_id" in table.c]

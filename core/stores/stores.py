@@ -113,9 +113,9 @@ class Stores:
             self.followings[-1].catch_up(collection, patience_s=self.settings.timeout_s)
             self.run_links.advance(collection)
 
-    def forget_some_runs(self, before: float) -> bool:
+    def forget_some_runs(self, before: float, even_kept: bool) -> bool:
         """False once there are no more."""
-        if ids := self.runs.expired(before):
+        if ids := self.runs.expired(before, even_kept):
             if self.run_links:
                 self.run_links.graph.remove(self.catalog.every_collection(), ids)
             self.runs.forget(ids)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import AgglomerativeClustering
 
-from core.models.encoder import Encoder
+from core.models.encoder import Encoder, likeness
 from core.text.terms import overlap, terms, words
 from router.flows.templates import names_in
 from router.response import Worker
@@ -50,10 +50,10 @@ def like_parts(parts: Sequence[PlannedPart], encoder: Encoder) -> list[list[Plan
     """Two parts of one run are never alike: its planner meant them to differ."""
     wordings = list(dict.fromkeys(part.wording for part in parts))
     rows = [wordings.index(part.wording) for part in parts]
-    likeness = _likeness(wordings, encoder)[np.ix_(rows, rows)]
+    alike = _likeness(wordings, encoder)[np.ix_(rows, rows)]
     run_ids = np.array([part.run_id for part in parts])
-    likeness[run_ids[:, None] == run_ids] = _NEVER
-    return clusters(parts, likeness, _LEAST_LIKENESS)
+    alike[run_ids[:, None] == run_ids] = _NEVER
+    return clusters(parts, alike, _LEAST_LIKENESS)
 
 
 def overlaps(sets: Sequence[set[Item]]) -> NDArray[np.float64]:
@@ -64,13 +64,12 @@ def overlaps(sets: Sequence[set[Item]]) -> NDArray[np.float64]:
 def _likeness(wordings: Sequence[str], encoder: Encoder) -> NDArray[np.float64]:
     """Shared words decide in a language that the encoder doesn't know."""
     bare = [_PLACE.sub("", wording) for wording in wordings]
-    vectors = np.array([encoder.encode_query(text) * encoder.familiarity(text) for text in bare])
-    likeness = np.maximum(vectors @ vectors.T, overlaps([set(terms(text)) for text in bare]))
-    np.fill_diagonal(likeness, 1)
+    alike = np.maximum(likeness(encoder, bare, bare), overlaps([{*terms(text)} for text in bare]))
+    np.fill_diagonal(alike, 1)
     # The encoder takes "Who founded it?" and "When was it founded?" for one question.
     asking = [next((word for word in words(text) if word in _ASKING), "") for text in bare]
     places = [" ".join(sorted({*names_in(wording)})) for wording in wordings]
-    return np.where(_clashes(asking) | _clashes(places), 0, likeness)
+    return np.where(_clashes(asking) | _clashes(places), 0, alike)
 
 
 def _clashes(labels: Sequence[str]) -> NDArray[np.bool_]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from core.errors import InvalidInput
-from core.models.encoder import Encoder
+from core.models.encoder import Encoder, likeness
 from core.text.terms import overlap, phrase, terms
 from eval.procedures.approved import ApprovedRun
 from eval.procedures.grouping import PlannedPart, clusters, like_parts, overlaps
@@ -65,13 +65,10 @@ def _by_their_parts(runs: Task, encoder: Encoder) -> list[Task]:
 
 def _nearest(tasks: Sequence[Task], like: str, encoder: Encoder) -> Task:
     """By a task's mean, so that a run about the same subject doesn't decide it."""
-    wanted, asked = encoder.encode_query(like) * encoder.familiarity(like), set(terms(like))
-
-    def likeness(question: str) -> float:
-        shared = overlap(asked, set(terms(question)))
-        return max(float(encoder.encode_query(question) @ wanted), shared)
-
-    scores = [np.mean([likeness(question) for question in _bare(task)]) for task in tasks]
+    asked, scores = set(terms(like)), []
+    for questions in map(_bare, tasks):
+        shared = [overlap(asked, set(terms(question))) for question in questions]
+        scores.append(np.maximum(likeness(encoder, [like], questions), shared).mean())
     if max(scores) < _LEAST_NEARNESS:
         raise InvalidInput(f"No approved task is like {like[:80]!r}. There are:{_listed(tasks)}")
     return tasks[int(np.argmax(scores))]

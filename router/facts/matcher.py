@@ -131,13 +131,14 @@ def _is_harmless(reading: Reading, mark: Mark) -> bool:
 
 
 def _most_alike(encoder: Encoder, word: str, names: Sequence[str]) -> str | None:
-    if not encoder.is_local:  # each name would be a paid call, and its cosines have another scale
+    if not encoder.is_local:  # each name would be a paid call
         return None
     encode = encoder.encode_query
     scores = sorted(
         (float(_vector(encode, word).dot(_vector(encode, name))), name) for name in names[:60]
     )
     (second, _), (best, name) = [(0.0, ""), (0.0, ""), *scores][-2:]
+    second, best = map(encoder.scale.of_like_texts, (second, best))
     return name if best >= _ALIKE and best - second >= _CLEARLY_MORE_ALIKE else None
 
 

@@ -70,7 +70,8 @@ def link(
     best = max(bridges, key=lambda bridge: bridge.chance, default=None)
     title = anchors.titles.get(target.subject)
     own = None if same_document else anchors.entities.get(source.subject)
-    similarity = float(source.passage.vector @ target.passage.vector) * question.dense_trust
+    cosine = float(source.passage.vector @ target.passage.vector)
+    similarity = question.scale.of_like_texts(cosine) * question.dense_trust
     here, there = contexts[source], contexts[target]
     shared = {} if same_document else here.names_shared_with(there)
     outward = {t: anchors.terms[t].promise for t in shared if t in anchors.terms}

@@ -8,7 +8,7 @@ from core.models.llm import Llm
 from router.evidence import Evidence, Found
 from router.matching import Match
 from router.probe import Probe
-from router.rerank.reranker import POOL, Reranker
+from router.rerank.reranker import Reranker
 from router.synthesis.prompts import source_text
 
 _FEWEST = 2
@@ -34,7 +34,7 @@ class Selection:
         else:
             rankings.append([*evidence.found])
         if route == "graph":  # a path needn't pass through the passage that best fits the question
-            rankings.insert(0 if self.kept else len(rankings), self._hits(self.probe)[:1])
+            rankings.insert(0 if self.kept else len(rankings), self._hits(self.probe))
         is_one_fact = route == "vector" and not self.kept
         room = self.llm.evidence_tokens * (1 if is_one_fact else _ROOM_FOR_SEVERAL_FACTS)
         in_turn = filter(None, chain.from_iterable(zip_longest(*rankings)))
@@ -48,13 +48,13 @@ class Selection:
         scores = dict(evidence.found)
         scores |= {match: score for match, score in self.kept if match not in scores}
         if self.llm.is_local:
-            ranked = self.reranker.worth_reading(self.probe, evidence.ranked[: 2 * POOL])
+            ranked = self.reranker.worth_reading(self.probe, evidence.ranked)
             chosen = dict(self._within(self.llm.evidence_tokens, [*self.kept, *ranked]))
             scores = {match: chosen[match] for match in scores if match in chosen}
         return replace(evidence, found=tuple(Found(*item) for item in scores.items()))
 
     def _hits(self, probe: Probe) -> list[Found]:
-        found = self.reranker.worth_reading(probe, probe.ranked[:POOL])
+        found = self.reranker.worth_reading(probe, probe.ranked)
         own = self.probe.match_passages([item.match.passage for item in found])
         return [Found(match, item.score) for match, item in zip(own, found, strict=True)]
 

@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 from core.documents import digest
 from core.reach import Reach
-from core.stores.runs import RunFilter, RunStore
+from core.stores.runs import KEYLESS, RunFilter, RunStore
 from core.text.terms import terms
 from router.request import MAX_TURNS, QueryRequest, Turn
-
-_KEYLESS = "no key"
 
 
 class Earlier(NamedTuple):
@@ -18,7 +16,7 @@ class Earlier(NamedTuple):
 
 
 def owner_of(request: QueryRequest, reach: Reach) -> str | None:
-    return (reach.key or _KEYLESS) if request.conversation_id or request.history else None
+    return (reach.key or KEYLESS) if request.conversation_id or request.history else None
 
 
 def conversation_of(collection: str, conversation_id: str | None, reach: Reach) -> str | None:

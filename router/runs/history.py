@@ -8,6 +8,7 @@ from typing import Any
 from core.documents import DEFAULT_COLLECTION
 from core.errors import NotFound
 from core.reach import Reach
+from core.stores.catalog import Collection
 from core.stores.feedback import StoredFeedback
 from core.stores.runs import RunContext, RunFilter, StoredReview, StoredRun
 from core.stores.stores import Stores
@@ -18,7 +19,7 @@ from router.request import QueryRequest
 from router.response import CELLS, FlowVersion, QueryResponse, Source
 from router.runs.conversations import conversation_of, owner_of
 from router.runs.records import Feedback, Run, RunSearch, RunSummary
-from router.runs.settings import RunSettings
+from router.runs.settings import USUAL_KEEP_DAYS, RunSettings
 from router.trace import Trace
 
 _NOT_KEPT: dict[str, Any] = {
@@ -38,10 +39,14 @@ class RunHistory:
         request: QueryRequest,
         response: QueryResponse,
         trace: Trace,
+        collection: Collection,
         borrowed: Iterable[str] = (),
         settles: str | None = None,
     ) -> None:
-        """`borrowed` are the documents that a follow-up's wording came from, by earlier turns."""
+        """`collection` is as it was before the query read anything.
+
+        `borrowed` are the documents that a follow-up's wording came from, by earlier turns.
+        """
         if not (self.is_on or settles):
             return
         steps, flow, now = trace.timeline.steps, response.flow, time.time()
@@ -57,19 +62,22 @@ class RunHistory:
             conversation_of(request.collection, request.conversation_id, trace.reach),
             [step.model_dump(mode="json") for step in steps],
             [step.branch for step in steps if step.branch],
+            trace.reach.key,
+            state_of(collection) if _rests_on_everything(response) else None,
         )
         used = trace.provenance.documents() | dict.fromkeys(borrowed, True)
         version = (flow.version, trace.stored_flow) if flow and trace.stored_flow else None
         review = None
         if trace.review_id and trace.checkpoint:
             review = StoredReview(run.id, trace.review_id, now, trace.checkpoint)
-        self._stores.runs.add(run, RunContext(used, version, review, settles))
+        self._stores.runs.add(run, RunContext(collection, used, version, review, settles))
 
     def forget_some_expired(self) -> bool:
         """False once there are no more."""
-        if self._keep_days is None:
-            return False
-        return self._stores.forget_some_runs(time.time() - self._keep_days * DAY_S)
+        days = USUAL_KEEP_DAYS if self._keep_days is None else self._keep_days
+        return self._stores.forget_some_runs(
+            time.time() - days * DAY_S, self._keep_days is not None
+        )
 
     def newest(
         self, reach: Reach, limit: int, offset: int, search: RunSearch | None = None
@@ -117,6 +125,15 @@ class RunHistory:
         if version is None:
             return plain_chart()
         return chart_of(self.flow(version)).model_copy(update={"version": version.version})
+
+
+def state_of(collection: Collection) -> str:
+    return f"{collection.last_change}:{collection.documents}:{collection.passages}"
+
+
+def _rests_on_everything(response: QueryResponse) -> bool:
+    routes = {response.route, *(worker.route for worker in response.workers)}
+    return bool(routes & {"facts", "global"})
 
 
 def recorded_response(run: StoredRun) -> QueryResponse:

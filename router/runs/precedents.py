@@ -20,6 +20,7 @@ from core.text.citations import without_marks
 from core.text.terms import overlap, terms
 from router.request import QueryRequest
 from router.response import Precedent
+from router.runs.history import state_of
 from router.runs.records import Opinion
 
 _MOST_APPROVED = 2000  # of a collection's, the newest
@@ -43,7 +44,7 @@ class Precedents:
         self._stores, self._encoder, self._min_similarity = stores, encoder, min_similarity
         self._approved: dict[str, _Approved] = {}
 
-    def take(self, run: StoredRun, opinion: Opinion) -> None:
+    def take(self, run: StoredRun, opinion: Opinion, is_trusted: bool) -> None:
         status = run.response["status"]
         if status == "pending_review":
             raise Conflict(
@@ -54,7 +55,9 @@ class Precedents:
             raise Conflict("This run has no answer to approve. Send the right one as `answer`.")
         vector = self._encoder.encode_query(run.question)
         given = opinion.verdict, opinion.answer, opinion.note, self._encoder.identity, vector
-        self._stores.feedback.put(StoredFeedback(run.id, run.collection, time.time(), *given))
+        self._stores.feedback.put(
+            StoredFeedback(run.id, run.collection, time.time(), *given, is_trusted)
+        )
 
     def like(
         self, request: QueryRequest, question: str, reach: Reach, vector: Vector | None
@@ -63,7 +66,8 @@ class Precedents:
         _, approved, vectors = self._of(request.collection)
         if not approved:
             return []
-        dense = vectors @ (self._encoder.encode_query(question) if vector is None else vector)
+        cosines = vectors @ (self._encoder.encode_query(question) if vector is None else vector)
+        dense = self._encoder.scale.of_like_texts(cosines)
         dense *= self._encoder.familiarity(question)  # else the words decide, as for Chinese
         asked = set(terms(question))
         shared = [overlap(asked, each.terms) for each in approved.values()]
@@ -79,7 +83,7 @@ class Precedents:
         given = self._stores.feedback.of(near)
         where = reach.narrowed(request.filter, request.as_of)
         current = unchanged(catalog, runs, request.collection, [*given], where)
-        for run in runs.among([id_ for id_ in near if current.get(id_)], reach):
+        for run in runs.among([id_ for id_ in near if current.get(id_)], reach.with_others_runs):
             answer = without_marks(given[run.id].answer or run.response["answer"] or "")
             is_new = (run.question, answer) not in said
             if answer and is_new and run.request.get("as_of") == request.as_of:
@@ -120,8 +124,11 @@ def unchanged(
     """The runs whose answers rest only on documents that are as they were, with those documents."""
     quoted = runs.quoted_documents(run_ids)
     ids = {document_id for _, document_id, _ in quoted}
-    now = catalog.fingerprints(catalog.collection(name), ids, where) if ids else {}
+    collection = catalog.collection(name)
+    now = catalog.fingerprints(collection, ids, where) if ids else {}
     changed = {run for run, id_, then in quoted if id_ not in now or then not in (None, now[id_])}
+    states = None, state_of(collection)
+    changed |= {r.id for r in runs.among(run_ids, EVERYTHING) if r.collection_state not in states}
     documents = defaultdict(list)
     for run_id, document_id, _ in sorted(quoted, key=lambda row: row[1]):
         documents[run_id].append(document_id)

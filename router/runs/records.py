@@ -25,6 +25,8 @@ class Opinion(Strict):
 
 class Feedback(Opinion):
     created_at: datetime
+    trusted: bool
+    """A writer gave it, so that an approval makes a precedent."""
 
 
 class RunSearch(Strict):

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from core.models.llm import Completion, Llm, Prompt, TextSink, size_of
+from core.models.llm import Completion, Llm, Prompt, TextSink, check_reply, reply_room, size_of
 from core.text.citations import NO_ANSWER, CitationFilter, marks
 from router.budget import BudgetExhausted, Ledger
-from router.consulting import check_reply
 from router.evidence import Evidence
 from router.response import Notice
 from router.synthesis.draft import Assignment, Draft
@@ -30,6 +29,7 @@ class _Plan(NamedTuple):
     parts: list[list[str]]
     """Source blocks. With several parts, each is mapped to notes first."""
     note_tokens: int
+    """The most that is kept of each note."""
     reply_tokens: int
 
 
@@ -100,8 +100,18 @@ class Writer:
 
     async def _map(self, question: str, plan: _Plan) -> list[Completion]:
         prompts = [build_prompt("map", part, question) for part in plan.parts]
-        notes = await together(self._call(prompt, plan.note_tokens) for prompt in prompts)
-        return [n for n in notes if n.text.strip() and not n.text.lstrip().startswith(NO_ANSWER)]
+        room = self._note_room(plan.note_tokens, plan.reply_tokens)
+        notes = await together(self._call(prompt, room) for prompt in prompts)
+        useful = (note for note in notes if not note.text.lstrip().startswith(NO_ANSWER))
+        return [self._cut(note, plan.note_tokens) for note in useful]
+
+    def _note_room(self, kept: int, reply: int) -> int:
+        return min(reply_room(self.llm, kept), reply)
+
+    def _cut(self, note: Completion, most: int) -> Completion:
+        if (size := self.llm.count_tokens(note.text)) <= most:
+            return note
+        return replace(note, text=note.text[: len(note.text) * most // size], truncated=True)
 
     async def _call(
         self, prompt: Prompt, max_tokens: int, on_text: TextSink | None = None
@@ -132,15 +142,16 @@ class Writer:
         mapping = size_of(self.llm, build_prompt("map", [], question))
         reducing = size_of(self.llm, guided_prompt("reduce", [], assignment))
         longest_note = min(_LONGEST_NOTE, reply)
-        parts = list(self._parts(blocks, min(window - mapping - longest_note, longest_part)))
-        # Notes are kept short enough for one reduce call. They count double there, because the
-        # model counts them in its own tokens and our estimate errs high.
-        note = min(longest_note, (window - reducing - reply) // len(parts) // 2 - _NOTE_OVERHEAD)
+        longest_part = min(window - mapping - self._note_room(longest_note, reply), longest_part)
+        parts = list(self._parts(blocks, longest_part))
+        # Notes are kept short enough for one reduce call.
+        note = min(longest_note, (window - reducing - reply) // len(parts) - _NOTE_OVERHEAD)
+        room = self._note_room(note, reply)
         sizes = [size_of(self.llm, build_prompt("map", part, question)) for part in parts]
-        read = sum(sizes) + reducing + 2 * (note + _NOTE_OVERHEAD) * len(parts)
-        fits = note >= _SHORTEST_REPLY and max(sizes) + note <= window
+        read = sum(sizes) + reducing + (note + _NOTE_OVERHEAD) * len(parts)
+        fits = note >= _SHORTEST_REPLY and max(sizes) + room <= window
         feasible = fits and 1 < len(parts) <= assignment.max_map_calls
-        if feasible and self._affords(read, note * len(parts) + reply):
+        if feasible and self._affords(read, room * len(parts) + reply):
             return _Plan(parts, note, reply)
         return None
 

@@ -23,7 +23,7 @@ class RunPage(Page):
 
 @routes.get("")
 def list_runs(listing: Annotated[RunListing, Query()], app: App, caller: CurrentCaller) -> RunPage:
-    """One page of runs, newest first."""
+    """One page of your runs, newest first. An admin also gets other keys' runs."""
     within = caller.readable(listing.collection)
     found, total = app.runs.newest(within, listing.limit, listing.offset, listing)
     return RunPage(runs=found, total=total, limit=listing.limit, offset=listing.offset)
@@ -45,6 +45,5 @@ def get_run(id: Text, app: App, caller: CurrentCaller) -> Run:
 
 @routes.post("/{id}/feedback")
 def give_feedback(id: Text, opinion: Opinion, app: App, caller: CurrentCaller) -> Run:
-    """Approve or reject a run's answer. It replaces any earlier feedback."""
-    caller.require("write")
-    return app.give_feedback(id, opinion, caller.reach)
+    """Approve or reject a run's answer. Only a writer's approval makes a precedent."""
+    return app.give_feedback(id, opinion, caller)

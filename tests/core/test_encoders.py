@@ -4,9 +4,10 @@ import pytest
 from core.errors import ModelError, ModelUnavailable
 from core.models.conversion import model_identity
 from core.models.encoder import EmbeddingSettings, open_encoder
+from core.models.similarity import CosineScale
 from service.config import model_folder
 from tests.corpus import DOCUMENTS, FACT
-from tests.remote_model import Reply
+from tests.remote_model import Reply, embed
 
 TEXTS = [document.text for document in DOCUMENTS]
 
@@ -52,3 +53,59 @@ def test_an_embedding_endpoints_refusal_names_the_setting(open_app, llm, remote)
     remote.script(Reply(status=401))
     with pytest.raises(ModelError, match=r"embedding\.api_key"):
         open_app(embedding=llm)
+
+
+def test_the_default_encoders_scale_is_the_one_that_is_measured(encoder):
+    measured = CosineScale.measured(
+        lambda texts: [*map(encoder.encode_query, texts)], encoder.encode_passages
+    )
+    assert vars(measured) == pytest.approx(vars(encoder.scale), abs=0.02)
+
+
+def test_an_encoder_with_high_cosines_finds_a_strangers_question_unrelated(
+    open_app, ask, llm, monkeypatch
+):
+    monkeypatch.setattr(
+        "tests.remote_model.embed", lambda text: [*embed(text), 3 * len(text) ** 0.5]
+    )
+    app, stranger = open_app(embedding=llm), "Who painted Mona Lisa?"
+    vectors = app.models.encoder.encode_passages([stranger, *TEXTS])
+    assert min(vectors[0] @ each for each in vectors) > 0.7
+    assert ask(app, stranger).warnings[0].code == "nothing_related"
+    assert ask(app, FACT).answer.startswith("28 days")
+
+
+def test_a_well_known_encoder_gets_its_prefixes_and_an_older_collection_still_answers(
+    open_app, ask, llm, remote
+):
+    e5 = llm | {"model": "openai/intfloat/e5-small-v2"}
+    app = open_app(embedding=e5 | {"passage_prefix": ""})
+    assert remote.requests[0]["input"][0][:9] != "passage: "
+    app.models.encoder = open_encoder(EmbeddingSettings(**e5), model_folder())
+    assert ask(app, FACT, synthesize=False).sources[0].document_id == "policies/leave.md"
+    assert remote.requests[-1]["input"] == [f"query: {FACT}"]
+    app.models.encoder.encode_passages(["Text."])
+    assert remote.requests[-1]["input"] == ["passage: Text."]
+
+
+def test_a_batch_shrinks_to_what_the_endpoint_takes(llm, remote):
+    too_large = Reply("batch size is invalid, it should not be larger than 10", 400)
+    remote.script(lambda body: too_large if len(body["input"]) > 10 else Reply())
+    texts = [f"text {n}" for n in range(40)]
+    vectors = open_encoder(EmbeddingSettings(**llm), model_folder()).encode_passages(texts)
+    assert [*map(np.argmax, vectors)] == [np.argmax(embed(text)) for text in texts]
+    assert [len(each["input"]) for each in remote.requests] == [32, 16, 8, 8, 8, 8, 8]
+
+
+def test_an_endpoint_is_retried_only_as_often_as_the_config_says(llm, remote):
+    remote.script(Reply("slow down", 429, {"Retry-After": 0}))
+    with pytest.raises(ModelUnavailable):
+        open_encoder(EmbeddingSettings(**llm), model_folder()).encode_query("a")
+    assert len(remote.requests) == 4
+
+
+def test_cohere_is_told_which_text_is_a_question(llm, remote):
+    cohere = llm | {"model": "cohere/embed-english-v3.0", "api_base": f"{remote.address}/v2/embed"}
+    encoder = open_encoder(EmbeddingSettings(**cohere), model_folder())
+    encoder.encode_query("a"), encoder.encode_passages(["b"])
+    assert [each["input_type"] for each in remote.requests] == ["search_query", "search_document"]

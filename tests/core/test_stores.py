@@ -14,7 +14,7 @@ from core.filters import Filter
 from core.reach import EVERYTHING
 from core.stores import schema
 from core.stores.follower import Step
-from core.stores.runs import StoredRun
+from core.stores.runs import RunContext, StoredRun
 from core.text.bm25 import term_weights
 
 METADATA = {
@@ -218,7 +218,9 @@ def test_a_deleted_collection_leaves_nothing_and_takes_nothing_else(app, stores,
 
 def test_runs_come_back_as_they_were_stored_newest_first(stores):
     for id_, collection in (("1", "default"), ("2", "other"), ("3", "default")):
-        stores.runs.add(StoredRun(id_, collection, int(id_), {"query": "Zoë?"}, {"score": 0.1}))
+        stores.writer.create_collection(collection, "an encoder")
+        run = StoredRun(id_, collection, int(id_), {"query": "Zoë?"}, {"score": 0.1})
+        stores.runs.add(run, RunContext(stores.catalog.collection(collection)))
     page, total = stores.runs.newest(EVERYTHING.only("default"), limit=1, offset=0)
     assert ([run.id for run in page], total) == (["3"], 2)
     assert stores.runs.find("2", EVERYTHING)[3:5] == ({"query": "Zoë?"}, {"score": 0.1})

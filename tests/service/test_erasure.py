@@ -44,8 +44,8 @@ def test_deleting_a_document_removes_its_text_from_runs(open_app, any_stores, as
     paused = ask(app, question, flow="reviewed", inputs={"min_support": 2})
     unrelated = ask(app, FACT, top_k=20)
     opinion = Opinion(verdict="approved", note="Frobisher is right")
-    app.give_feedback(first.run_id, opinion, EVERYTHING)
-    app.give_feedback(unrelated.run_id, APPROVED, EVERYTHING)
+    app.give_feedback(first.run_id, opinion)
+    app.give_feedback(unrelated.run_id, APPROVED)
     words = ["zanzibar", "quokka", "ottoline", "frobisher", "xylophone"]
     assert all(word in everything_about_runs(app).lower() for word in words)
     assert ask(app, question, synthesize=False).precedents
@@ -85,7 +85,7 @@ def test_a_computed_answer_goes_with_a_row_that_it_did_not_list(open_app, any_st
 def test_a_computed_answer_is_no_precedent_once_an_unlisted_row_changes(open_app, ask):
     app, question = open_app(LOGS), "How many trips are there?"
     response = ask(app, question, top_k=1)
-    app.give_feedback(response.run_id, APPROVED, EVERYTHING)
+    app.give_feedback(response.run_id, APPROVED)
     assert response.computation.values == [15] and ask(app, question).precedents
     log = next(each for each in LOGS if each.id != response.sources[0].document_id)
     app.indexer.add("default", [log.model_copy(update={"text": f"{log.text}| Z-9 | Zed |\n"})])

@@ -6,6 +6,7 @@ from functools import reduce
 import pytest
 
 from core.reach import EVERYTHING
+from core.stores.runs import RunContext
 from router.request import QueryRequest
 from service.application import open_application
 from service.clients.remote import RemoteClient
@@ -137,7 +138,8 @@ def test_runs_are_forgotten_after_keep_days(open_app, serve):
     http = serve(app)
     run_id = http.post("/query", json=SEARCH).json()["run_id"]
     run = app.stores.runs.find(run_id, EVERYTHING)
-    app.stores.runs.add(run._replace(id="old", created_at=run.created_at - 25 * 3600))
+    old = run._replace(id="old", created_at=run.created_at - 25 * 3600)
+    app.stores.runs.add(old, RunContext(app.stores.catalog.collection("default")))
     eventually(lambda: http.get("/runs/old").status_code == 404)
     assert http.get(f"/runs/{run_id}").status_code == 200
     http = serve(open_app(runs={"keep_days": 0}))

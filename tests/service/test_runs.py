@@ -1,6 +1,7 @@
 import pytest
 
 from core.reach import EVERYTHING
+from core.stores.runs import RunContext
 from core.text.values import DAY_S
 from router.runs.records import Opinion
 from router.runs.statistics import StatsRequest
@@ -40,9 +41,12 @@ def test_stats_show_branches_never_taken_and_what_has_drifted(open_app, any_stor
             ask(app, OFF_TOPIC, flow="research"),
         )
     )
+    context = RunContext(app.stores.catalog.collection("default"))
     for n in range(12):
-        app.stores.runs.add(week_ago._replace(id=f"a{n}", created_at=today.created_at - 8 * DAY_S))
-        app.stores.runs.add(today._replace(id=f"b{n}"))
+        app.stores.runs.add(
+            week_ago._replace(id=f"a{n}", created_at=today.created_at - 8 * DAY_S), context
+        )
+        app.stores.runs.add(today._replace(id=f"b{n}"), context)
     stats = app.run_stats(StatsRequest(), EVERYTHING)
     assert (stats.previous.runs, stats.current.runs) == (12, 16)
     assert stats.previous.routes == {"vector": 1}
@@ -100,7 +104,7 @@ def test_an_approved_run_is_a_precedent_while_its_sources_stand(open_app, any_st
 
     run_id = ask(app, FACT).run_id
     assert offered() == []
-    app.give_feedback(run_id, APPROVED, EVERYTHING)
+    app.give_feedback(run_id, APPROVED)
     assert offered() == ["28 days"]
     assert offered(FOUNDER) == offered(filter={"metadata": {"team": "sales"}}) == []
     assert offered(as_of="2020-01-01") == []
@@ -108,9 +112,9 @@ def test_an_approved_run_is_a_precedent_while_its_sources_stand(open_app, any_st
     app.indexer.add("default", [leave.model_copy(update={"text": leave.text + "\nNow withdrawn."})])
     assert offered() == []
     app.indexer.add("default", [leave])
-    app.give_feedback(run_id, Opinion(verdict="approved", answer="28 days a year"), EVERYTHING)
+    app.give_feedback(run_id, Opinion(verdict="approved", answer="28 days a year"))
     assert offered() == ["28 days a year"]
-    app.give_feedback(run_id, Opinion(verdict="rejected"), EVERYTHING)
+    app.give_feedback(run_id, Opinion(verdict="rejected"))
     assert offered() == []
 
 

@@ -15,7 +15,6 @@ from router.flows.library import Library
 from router.flows.pausing import Ruling
 from router.runs.records import Opinion
 from service.distilling import Choice, distil_runs
-from service.keys import OWNER
 from tests.corpus import FACT, OFF_TOPIC
 from tests.remote_model import Reply
 
@@ -65,7 +64,7 @@ def app(open_app, tmp_path):
 def approve(app, ask):
     def approve(question, **fields):
         run_id = ask(app, question, **fields).run_id
-        return app.give_feedback(run_id, Opinion(verdict="approved"), OWNER.reach).run_id
+        return app.give_feedback(run_id, Opinion(verdict="approved")).run_id
 
     return approve
 
@@ -130,7 +129,7 @@ def test_distilled_flow_makes_no_planning_call(open_app, ask, remote, llm, tmp_p
     app = open_app(llm=llm, flows={"folder": tmp_path})
     for name in ("Nordvik Marine", "Kestrel", "Ingrid Solheim"):
         run_id = ask(app, f"Brief me on {name}", flow="research").run_id
-        app.give_feedback(run_id, Opinion(verdict="approved"), OWNER.reach)
+        app.give_feedback(run_id, Opinion(verdict="approved"))
     flow, _ = distil_runs(app.stores.database, Choice("default"), [], app.models.encoder)
     write_draft(file := tmp_path / "brief.yaml", flow, "Distilled.", FACT, "default")
     app.engine.flows = Library(tmp_path, on_trial=file)

@@ -1,0 +1,64 @@
+"""What became of a run's collection and documents while the query ran, or since."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, and_, exists, select, true
+
+from core.filters import Filter
+from core.stores.catalog import Collection
+from core.stores.database import in_batches
+from core.stores.rows import filter_conditions
+from core.stores.schema import changes, collections, documents, retired, run_sources, runs
+
+_REPLACED = "replaced meanwhile"  # in the place of a fingerprint, so that it matches none
+
+
+class Versions(NamedTuple):
+    fingerprints: dict[str, str]
+    deleted: list[str]
+
+
+def versions_read(connection: Connection, seen: Collection, ids: Iterable[str]) -> Versions | None:
+    """`seen` is from before the query read anything. None if that collection has been deleted.
+
+    It holds deletions off until the commit, or one could miss the run. Other writes go on.
+    """
+    named = select(collections.c.id).where(collections.c.name == seen.name)
+    current = connection.scalar(named.with_for_update(read=True, key_share=True))
+    if current is None or not _leads_to(connection, seen.id, current):
+        return None
+    is_logged = (changes.c.collection_id == current) & (changes.c.document_id == documents.c.id)
+    own = (
+        select(*documents.c["id", "fingerprint"], *changes.c["sequence", "last_deletion"])
+        .outerjoin_from(documents, changes, is_logged)
+        .where(documents.c.collection_id == current)
+    )
+    wanted, fingerprints = set(ids), {}
+    for batch in in_batches(wanted):
+        for row in connection.execute(own.where(documents.c.id.in_(batch))):
+            if current != seen.id:  # a reindex starts a new log, so nothing is known
+                fingerprints[row.id] = _REPLACED
+            elif (row.last_deletion or 0) <= seen.last_change:
+                is_same = (row.sequence or 0) <= seen.last_change
+                fingerprints[row.id] = row.fingerprint if is_same else _REPLACED
+    return Versions(fingerprints, sorted(wanted - fingerprints.keys()))
+
+
+def used_only(where: Filter) -> ColumnElement[bool]:
+    """That no document which the run used has since been moved out of the filter."""
+    admitted = and_(true(), *filter_conditions(collections.c.id, where, documents.c.id))
+    return ~exists().where(
+        run_sources.c.run_id == runs.c.id,
+        collections.c.name == run_sources.c.collection,
+        documents.c.collection_id == collections.c.id,
+        documents.c.id == run_sources.c.document_id,
+        ~admitted,
+    )
+
+
+def _leads_to(connection: Connection, id_: int | None, current: int) -> bool:
+    """By reindexing, and not by a deletion and a new collection of the same name."""
+    while id_ is not None and id_ != current:
+        id_ = connection.scalar(select(retired.c.successor).where(retired.c.id == id_))
+    return id_ == current
