@@ -12,7 +12,7 @@ from indexers.reading.files import Content, File, Reading
 
 MAX_DOCUMENT_CHARACTERS = 20_000_000
 # Raise this when a reader's result changes, so that `ingest` reads unchanged files again.
-READERS_VERSION = 2
+READERS_VERSION = 3
 RECORDS = (".jsonl", ".ndjson")
 
 _CODE = (

@@ -20,13 +20,20 @@ from indexers.reading.files import Content, File
 
 _ROW_HEIGHT = Inches(0.4)
 _RUNNING = (PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
+_HIDDEN_SHAPES = ".//*[*/p:cNvPr[@hidden='1' or @hidden='true']]"
 
 
 def read(file: File) -> Content:
     slides = pptx.Presentation(office.opened(file)).slides
     file.limits.check("max_pages", len(slides), "slides", file.name)
-    texts, unread = [], []
+    texts, unread, hidden, partly_hidden = [], [], [], []
     for number, slide in enumerate(slides, start=1):
+        if slide.element.get("show") in ("0", "false"):
+            hidden.append(number)
+            texts.append("")  # so that later slides keep their numbers
+            continue
+        if _remove_hidden_shapes(slide):
+            partly_hidden.append(number)
         title = slide.shapes.title
         named = title.text_frame.text.strip() if title is not None else ""
         body = markup.blocks(
@@ -37,10 +44,23 @@ def read(file: File) -> Content:
         elif slide.element.xpath(".//p:pic"):
             unread.append(number)
         texts.append(body)
-    opening = slides[0].shapes.title if len(slides) else None
+    opening = slides[0].shapes.title if len(slides) and 1 not in hidden else None
     name = markup.one_line(opening.text_frame.text) if opening is not None else ""
-    warnings = [f"only pictures, which aren't read, are on slide {markup.number_list(unread)}."]
-    return Content(markup.pages(texts), name or file.stem, warnings=warnings if unread else [])
+    left_out = {
+        "its hidden slides aren't read ({}).": hidden,
+        "hidden shapes, which aren't read, are on slide {}.": partly_hidden,
+        "only pictures, which aren't read, are on slide {}.": unread,
+    }
+    warnings = [text.format(markup.number_list(where)) for text, where in left_out.items() if where]
+    return Content(markup.pages(texts), name or file.stem, warnings=warnings)
+
+
+def _remove_hidden_shapes(slide: Any) -> bool:
+    for diagram in set(slide.element.xpath(f"{_HIDDEN_SHAPES}//@r:dm")):
+        slide.part.rels.pop(diagram)
+    for shape in (shapes := slide.element.xpath(_HIDDEN_SHAPES)):
+        shape.getparent().remove(shape)
+    return bool(shapes)
 
 
 def _shapes(shapes: Iterable[Any]) -> Iterator[str]:

@@ -15,9 +15,13 @@ _STYLES = """
 p[style-name='Title'] => h1:fresh
 p[style-name^='toc '] => !
 comment-reference => sup
+highlight[color='hidden'] => template
+p._hidden => template:fresh
 """
 _WRAPPERS = re.compile(rb"(</?)w:(?:fldSimple|bdo|dir|ruby|rubyBase)(?=[\s/>])")
 _INDENTED_ROW = re.compile(rb'<w:gridBefore w:val="(\d\d?)"/>.*?</w:trPr>', re.DOTALL)
+_VANISH = re.compile(rb'<w:vanish(?: w:val="(?:1|true|on)")? ?/>')
+_STYLE = re.compile(rb'<w:style [^>]*?w:styleId="([^"]+)"[^>/]*>.*?</w:style>', re.DOTALL)
 _UNREAD = {"oMath": "equations", "altChunk": "embedded documents"}
 
 
@@ -31,6 +35,8 @@ def read(file: File) -> Content:
     html = re.sub(r' ?<a href="#\w+-ref-\d+">↑</a>', "", converted.value)  # a note's way back
     ignored = " ".join(message.message for message in converted.messages)
     warnings = [f"its {what} aren't read." for tag, what in _UNREAD.items() if tag in ignored]
+    if "<template>" in html:  # which is no part of a page's content
+        warnings.append("its hidden text isn't read.")
     return Content(from_html(html).text, warnings=warnings)
 
 
@@ -38,10 +44,15 @@ def _simplified(source: BytesIO) -> BytesIO:
     """Without its pictures, and with what Mammoth would misread put in terms that it knows."""
     copy = BytesIO()
     with ZipFile(source) as parts, ZipFile(copy, "w") as kept:
+        styles = parts.read("word/styles.xml") if "word/styles.xml" in parts.namelist() else b""
+        hiding = [style[1] for style in _STYLE.finditer(styles) if _VANISH.search(style[0])]
         for name in (name for name in parts.namelist() if name.endswith((".xml", ".rels"))):
             xml = _WRAPPERS.sub(rb"\1w:smartTag", parts.read(name))
             xml = _INDENTED_ROW.sub(lambda row: row[0] + b"<w:tc><w:p/></w:tc>" * int(row[1]), xml)
-            kept.writestr(name, xml.replace(b"<w:vanish/>", b"<w:strike/>"))
+            for style in hiding:
+                xml = xml.replace(b'<w:rStyle w:val="%s"/>' % style, b"<w:vanish/>")
+                xml = xml.replace(b'<w:pStyle w:val="%s"/>' % style, b'<w:pStyle w:val="_hidden"/>')
+            kept.writestr(name, _VANISH.sub(b'<w:highlight w:val="hidden"/>', xml))
     return copy
 
 

@@ -4,6 +4,7 @@ from io import BytesIO
 import docx
 import pptx
 import pytest
+from docx.enum.style import WD_STYLE_TYPE
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from pptx.chart.data import CategoryChartData
@@ -61,6 +62,35 @@ def test_a_slide_is_a_page_with_its_groups_tables_charts_and_notes():
     assert one.strip() == "# Plan\n\n- Hire\n- Train\n\nNotes: Mention Oslo."
     assert two.strip().startswith("# Slide 2\n\nIn a group\n\n| Cost | 12 |")
     assert "|  | Sales |\n| --- | --- |\n| May | 7 |" in two
+
+
+def test_hidden_slides_and_shapes_are_left_out_and_the_others_keep_their_pages():
+    deck = pptx.Presentation()
+    first, second = (deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(2))
+    first.shapes.title.text, second.shapes.title.text = "Secret", "Plan"
+    first.element.set("show", "0")
+    second.placeholders[1].text = "Secret"
+    second.placeholders[1].element.xpath(".//p:cNvPr")[0].set("hidden", "1")
+    reading = read("a.pptx", saved(deck))
+    (found,) = reading.documents
+    assert (found.title, [*map(str.strip, found.text.split("\f"))]) == ("a", ["", "# Plan", ""])
+    assert "hidden slides aren't read (1)" in reading.warnings[0]
+    assert "hidden shapes, which aren't read, are on slide 2" in reading.warnings[1]
+
+
+def test_text_that_word_hides_directly_or_by_a_style_is_left_out():
+    document = docx.Document()
+    for name, kind in {"Aside": WD_STYLE_TYPE.PARAGRAPH, "Key": WD_STYLE_TYPE.CHARACTER}.items():
+        document.styles.add_style(name, kind).font.hidden = True
+    paragraph = document.add_paragraph("The fee ")
+    paragraph.add_run("secret").font.hidden = True
+    paragraph.add_run("secret", "Key")
+    paragraph.add_run("is 12").font.hidden = False
+    document.add_paragraph("secret", "Aside")
+    reading = read("a.docx", saved(document))
+    assert reading.documents[0].text == "The fee is 12"
+    assert reading.warnings == ["a.docx: its hidden text isn't read."]
+    assert not read("a.docx", word("<template>")).warnings
 
 
 def packed(size):

@@ -4,6 +4,8 @@ from io import BytesIO
 
 import pytest
 import xlsxwriter
+from openpyxl.worksheet.filters import AutoFilter
+from openpyxl.worksheet.table import Table
 
 from core.errors import InvalidInput, TooLarge
 from indexers.outline import outline
@@ -136,3 +138,43 @@ def test_too_many_rows_are_refused(name):
     assert read(name, data, max_rows=4)
     with pytest.raises(TooLarge, match=r"more than 3 rows.*files\.max_rows"):
         read(name, data, max_rows=3)
+
+
+def test_hidden_sheets_are_left_out_and_named():
+    book = workbook(Open=[["Shown"]], Pay=[["Secret"]], Keys=[["Secret"]])
+    book["Pay"].sheet_state, book["Keys"].sheet_state = "hidden", "veryHidden"
+    reading = read("a.xlsx", saved(book))
+    assert reading.documents[0].text == "# Open\n\nShown"
+    assert reading.warnings == ["a.xlsx: its hidden sheets aren't read ('Pay', 'Keys')."]
+
+
+def staff():
+    book = workbook(S=[["Who", "Pay", "Tax", "Age"], ["Al", 7, 1, 30], ["Bo", 8, 2, 40]])
+    book["S"].row_dimensions[2].hidden = True
+    return book, book["S"]
+
+
+def test_hidden_rows_and_columns_are_left_out_and_named():
+    book, sheet = staff()
+    sheet.column_dimensions["B"].hidden = True
+    sheet.column_dimensions["B"].min, sheet.column_dimensions["B"].max = 2, 3
+    sheet.column_dimensions["Z"].hidden = True
+    reading = read("a.xlsx", saved(book))
+    assert reading.documents[0].text == "# S\n\nWho: Bo; Age: 40"
+    assert reading.warnings == ["a.xlsx: hidden cells aren't read (row 2 and column B, C of 'S')."]
+
+
+@pytest.mark.parametrize("by", ["filter", "table", "group"])
+def test_rows_that_are_only_filtered_or_folded_away_are_read(by):
+    book, sheet = staff()
+    chosen = AutoFilter("A1:D3")
+    chosen.add_filter_column(0, ["Bo"])
+    if by == "filter":
+        sheet.auto_filter = chosen
+    elif by == "table":
+        sheet.add_table(Table(displayName="Staff", ref="A1:D3", autoFilter=chosen))
+    else:
+        sheet.row_dimensions[2].outlineLevel = 1
+    reading = read("a.xlsx", saved(book))
+    assert "Who: Al" in reading.documents[0].text
+    assert ("is filtered" in "".join(reading.warnings)) == (by != "group")
