@@ -17,15 +17,19 @@ _HIDDEN = (".", "~$")  # the second is Office's lock file
 class Found(NamedTuple):
     path: Path
     id: str
+    root: Path
+    """The file or folder that the user named."""
 
 
 @dataclass
 class Listing:
-    roots: list[str] = field(default_factory=list)
-    """The id of each file named, and what the ids in each folder start with."""
+    roots: dict[str, list[Path]] = field(default_factory=dict)
+    """The paths named, by a file's id or by what the ids in a folder start with."""
     files: list[Found] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Files of other types, and links to folders."""
+    outside: list[Path] = field(default_factory=list)
+    """Links to files outside their folder. They count as gone."""
     problems: list[str] = field(default_factory=list)
     empty_folders: list[Path] = field(default_factory=list)
     present: set[str] = field(default_factory=set)
@@ -48,9 +52,9 @@ class Finder:
             if not os.path.exists(root):
                 raise InvalidInput(f"{root} doesn't exist. Check the path.")
             name = document_id(os.path.basename(os.path.abspath(root)))
-            listing.roots.append(name)
+            listing.roots.setdefault(name, []).append(root)
             if not root.is_dir():
-                listing.files.append(Found(root, name))
+                listing.files.append(Found(root, name, root))
                 listing.present.add(name)
                 continue
             before = len(listing.files)
@@ -76,9 +80,13 @@ class Finder:
                 if is_folder and is_wanted:
                     subfolders.append(path)
                     continue
+                is_taken = is_wanted and is_readable(path.suffix) and os.path.isfile(path)
+                if is_taken and entry.is_symlink() and _leads_outside(path, root):
+                    listing.outside.append(path)
+                    continue
                 listing.present.add(id_ := _id(prefix, path.relative_to(root)))
-                if is_wanted and is_readable(path.suffix) and os.path.isfile(path):
-                    listing.files.append(Found(path, id_))
+                if is_taken:
+                    listing.files.append(Found(path, id_, root))
                 elif is_wanted:
                     listing.skipped.append(str(path))
             folders += reversed(subfolders)
@@ -88,6 +96,11 @@ class Finder:
         if relative.name.startswith(_HIDDEN) or self._exclude.match_file(written):
             return False
         return is_folder or self._include is None or self._include.match_file(written)
+
+
+def _leads_outside(link: Path, root: Path) -> bool:
+    """Whoever can write to a shared folder could otherwise publish any file that we can read."""
+    return not link.resolve().is_relative_to(root.resolve())
 
 
 def _id(prefix: str, relative: Path) -> str:

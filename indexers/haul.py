@@ -1,19 +1,24 @@
 """Reads the files that are new or changed, and works out which documents have lost their file."""
 
 import hashlib
+import logging
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from core.documents import Document, Origin, digest
+from core.documents import Document, Origin
 from core.errors import InvalidInput
 from core.progress import Progress, unwatched
-from core.text.files import file_size, parse_record, read_bytes
+from core.text.files import check_encoding, file_size, parse_record, read_bytes
 from indexers.folders import Found, Listing
 from indexers.indexer import distinct_documents
+from indexers.origins import FileVersion
 from indexers.reading import formats
 from indexers.reading.files import File, FileLimits
 from indexers.reading.parser import Parser
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -39,12 +44,15 @@ def gather(
 ) -> Haul:
     """`known` holds the origin of each document that came from these paths before."""
     haul = Haul(skipped=[*listing.skipped], problems=[*listing.problems])
+    for link in listing.outside:
+        logger.warning("%s links to a file outside its folder, so it is skipped.", link)
+        haul.skipped.append(f"{link} (links outside)")
     claims = Counter(found.id for found in listing.files)
     with Parser() as parser:
         for done, found in enumerate(listing.files):
             progress("Reading", done, len(listing.files))
             try:
-                file, origin = _load(found, limits, encoding)
+                file, origin = _load(found, known.get(found.id), limits, encoding)
                 # A JSONL file's records can be deleted or replaced one by one.
                 stands_alone = claims[found.id] == 1 and file.suffix not in formats.RECORDS
                 if stands_alone and _is_same(known.get(found.id), origin):
@@ -52,7 +60,8 @@ def gather(
                     continue
                 reading = parser.read(file)
             except InvalidInput as error:
-                haul.problems.append(str(error))
+                kept = " Its earlier version stays." if found.id in known else ""
+                haul.problems.append(f"{error}{kept}")
                 continue
             haul.documents += [d.model_copy(update={"origin": origin}) for d in reading.documents]
             haul.warnings += reading.warnings
@@ -73,19 +82,23 @@ def gather(
     return haul
 
 
-def _load(found: Found, limits: FileLimits, encoding: str | None) -> tuple[File, Origin]:
+def _load(
+    found: Found, stored: Origin | None, limits: FileLimits, encoding: str | None
+) -> tuple[File, Origin]:
     file = File(found.id, str(found.path), b"", encoding, limits)
     formats.check_length(file, file_size(found.path))
-    file = replace(file, data=read_bytes(found.path))
-    version = digest(hashlib.sha256(file.data).hexdigest(), formats.READERS_VERSION)[:32]
-    origin = {"path": found.id, "digest": f"{version} {encoding or ''}".strip()}
-    return file, parse_record(origin, file.name, Origin)
+    data = read_bytes(found.path)
+    sha256 = hashlib.sha256(data).hexdigest()
+    if stored and not encoding and (before := FileVersion.parse(stored)).has_bytes(sha256):
+        with suppress(ValueError):  # the API takes any digest
+            encoding = check_encoding(before.encoding) if before.encoding else None
+    origin = {"path": found.id, "digest": str(FileVersion.of(found, sha256, encoding))}
+    return replace(file, data=data, encoding=encoding), parse_record(origin, file.name, Origin)
 
 
 def _is_same(stored: Origin | None, now: Origin) -> bool:
-    """A run that names no encoding accepts the one that a file was read in before."""
-    return bool(
-        stored
-        and stored.path == now.path
-        and now.digest in (stored.digest, stored.digest.partition(" ")[0])
-    )
+    """A file that has moved is read again, which records its new place."""
+    if not stored or stored.path != now.path:
+        return False
+    before, after = (FileVersion.parse(each)._replace(inodes="") for each in (stored, now))
+    return before == after

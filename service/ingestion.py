@@ -12,7 +12,9 @@ from core.progress import Progress
 from indexers.folders import Finder, Listing
 from indexers.haul import Haul, gather
 from indexers.indexer import IngestResult
+from indexers.origins import came_from
 from indexers.reading.files import FileLimits
+from indexers.reading.formats import RECORDS
 from service.clients import Client
 
 _SHORTEST_WAIT_S = 1
@@ -27,9 +29,19 @@ class Ingestion:
     finder: Finder = field(default_factory=Finder)
     encoding: str | None = None
     sync: bool = False
+    moved: bool = False
+    """The user's word that these paths are the ones that were ingested under their names."""
 
     def list_files(self) -> Listing:
         listing = self.finder.find(self.paths)
+        for name, (first, *others) in listing.roots.items():
+            for other in others:
+                if first.is_dir() and not first.samefile(other):
+                    raise InvalidInput(
+                        f"{first} and {other} would share the ids that start with {name}/, so "
+                        "nothing was changed. Give each its own --collection, or ingest a folder "
+                        "that holds both."
+                    )
         if self.sync and listing.empty_folders:
             raise InvalidInput(
                 f"{listing.empty_folders[0]} holds no files to index, as when a drive isn't "
@@ -40,11 +52,11 @@ class Ingestion:
     def plan(self, client: Client, listing: Listing, progress: Progress) -> Haul:
         """Changes nothing."""
         known: dict[str, Origin] = {}
-        for root in set(listing.roots):
-            after = ""
-            while page := client.origins(self.collection, root, after):
-                known |= {o.document_id: Origin(path=o.path, digest=o.digest) for o in page}
-                after = page[-1].document_id
+        for name, roots in listing.roots.items():
+            stored = self._origins(client, name)
+            if self._may_displace(roots[0]) and not came_from(stored.values(), roots, listing):
+                raise self._name_taken(name, roots[0])
+            known |= stored
         haul = gather(listing, known, self.limits, self.encoding, progress)
         haul.orphans = haul.orphans if self.sync and (haul.documents or haul.unchanged) else []
         return haul
@@ -74,6 +86,28 @@ class Ingestion:
             yield now != last
             last = now
             time.sleep(wait)
+
+    def _origins(self, client: Client, name: str) -> dict[str, Origin]:
+        stored: dict[str, Origin] = {}
+        after = ""
+        while page := client.origins(self.collection, name, after):
+            stored |= {o.document_id: Origin(path=o.path, digest=o.digest) for o in page}
+            after = page[-1].document_id
+        return stored
+
+    def _may_displace(self, root: Path) -> bool:
+        """A JSONL file's name is no part of its records' ids, and only --sync goes by it."""
+        has_own_ids = root.suffix.lower() in RECORDS and root.is_file()
+        return not self.moved and (self.sync or not has_own_ids)
+
+    def _name_taken(self, name: str, root: Path) -> InvalidInput:
+        kind = "folder" if root.is_dir() else "file"
+        return InvalidInput(
+            f"Collection {self.collection!r} holds documents from another {kind} named {name!r}, "
+            f"which {root} could replace or remove, so nothing was changed. To keep both, give "
+            "this one its own --collection, rename it, or ingest the folder above it. If it is "
+            f"the same {kind} in a new place, run `trivium ingest` with --moved."
+        )
 
     def _state(self) -> set[object]:
         state = set[object]()

@@ -40,7 +40,8 @@ def _plan(client: Client, ingestion: Ingestion, listing: Listing) -> Haul:
         names = ", ".join(haul.skipped[:_SKIPPED_SHOWN]) + ", …" * (
             len(haul.skipped) > _SKIPPED_SHOWN
         )
-        terminal.note(f"Skipped {len(haul.skipped)} (empty, or of another type): {names}", "yellow")
+        why = "empty, links, or of another type"
+        terminal.note(f"Skipped {len(haul.skipped)} ({why}): {names}", "yellow")
     for warning in haul.warnings:
         terminal.note(f"Note: {warning}", "yellow")
     for problem in haul.problems:

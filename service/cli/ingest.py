@@ -40,6 +40,9 @@ def ingest(
         str | None, Option(callback=_encoding, help="Of text that isn't UTF-8, such as cp1252.")
     ] = None,
     sync: Annotated[bool, Option("--sync", help="Remove documents whose files are gone.")] = False,
+    moved: Annotated[
+        bool, Option("--moved", help="Take the place of a file or folder of the same name.")
+    ] = False,
     watch: Annotated[bool, Option("--watch", help="Keep following changes, until Ctrl-C.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would happen.")] = False,
     as_json: AsJson = False,
@@ -53,7 +56,7 @@ def ingest(
     from service.ingestion import Ingestion
 
     settings, finder = load(context, config), Finder(include or (), exclude or ())
-    ingestion = Ingestion(paths, collection, settings.files, finder, encoding, sync)
+    ingestion = Ingestion(paths, collection, settings.files, finder, encoding, sync, moved)
 
     def once() -> None:
         listing = ingestion.list_files()

@@ -1,12 +1,16 @@
+import hashlib
+import logging
 from pathlib import Path
 
 import pytest
 
+from core.documents import Origin, digest
 from core.errors import InvalidInput
 from indexers.folders import Finder
 from indexers.haul import gather
 from indexers.reading.files import File, FileLimits
 from indexers.reading.formats import MAX_DOCUMENT_CHARACTERS, read
+from tests.files import saved, workbook
 
 
 def read_paths(paths, **patterns):
@@ -63,6 +67,35 @@ def test_two_files_with_one_id_are_an_error_even_if_one_is_unchanged(tmp_path):
     for other in ("y/a.md", "b.jsonl"):
         with pytest.raises(InvalidInput, match=r"have the id 'a\.md'"):
             gather(Finder().find([tmp_path / "x/a.md", tmp_path / other]), known, FileLimits())
+
+
+def test_a_link_is_followed_only_within_its_folder_or_when_it_is_named(
+    tmp_path, caplog, monkeypatch
+):
+    monkeypatch.setattr(logging.getLogger("indexers"), "propagate", True)
+    write(tmp_path, {"docs/a.md": "Shared", "docs-private/pay.md": "Secret"})
+    links = {"b.md": "a.md", "c.md": "../docs-private/pay.md", "d.md": "c.md"}
+    for name, target in links.items():
+        (tmp_path / "docs" / name).symlink_to(target)
+    (tmp_path / "share").symlink_to("docs")
+    known = {"share/c.md": Origin(path="share/c.md", digest="")}
+    haul = gather(Finder().find([tmp_path / "share"]), known, FileLimits())
+    assert [d.id for d in haul.documents] == ["share/a.md", "share/b.md"]
+    assert len(haul.skipped) == 2 and haul.orphans == ["share/c.md"]
+    assert "d.md links to a file outside its folder" in caplog.text
+    assert read_paths([tmp_path / "docs/c.md"]).documents[0].text == "Secret"
+
+
+def test_what_the_last_release_read_is_read_again_in_the_encoding_that_it_had(tmp_path):
+    book = workbook(Open=[["Shown"]], Pay=[["Secret"]])
+    book["Pay"].sheet_state = "hidden"
+    write(tmp_path, files := {"d/a.xlsx": saved(book), "d/b.txt": "café".encode("cp1252")})
+    known = {
+        id_: Origin(path=id_, digest=f"{digest(hashlib.sha256(data).hexdigest(), 2)[:32]} cp1252")
+        for id_, data in files.items()
+    }
+    haul = gather(Finder().find([tmp_path / "d"]), known, FileLimits())
+    assert [d.text for d in haul.documents] == ["# Open\n\nShown", "café"]
 
 
 def test_jsonl_takes_numeric_ids_nulls_blank_lines_and_unicode_separators():

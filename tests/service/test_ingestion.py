@@ -1,12 +1,14 @@
 """A folder kept in step with a collection, directly and through a server."""
 
+import hashlib
 import json
+import shutil
 import signal
 import subprocess
 
 import pytest
 
-from core.documents import Document
+from core.documents import Document, Origin, digest
 from core.errors import InvalidInput
 from core.progress import unwatched
 from indexers.folders import Finder
@@ -30,8 +32,8 @@ def folder(tmp_path):
 def ingest(request, app, serve, folder):
     client = LocalClient(app) if request.param == "local" else RemoteClient(serve(app))
 
-    def ingest(**options):
-        ingestion = Ingestion([folder], "share", FileLimits(), **options)
+    def ingest(*paths, **options):
+        ingestion = Ingestion(paths or [folder], "share", FileLimits(), **options)
         haul = ingestion.plan(client, ingestion.list_files(), unwatched)
         return haul, ingestion.apply(client, haul, unwatched)
 
@@ -84,6 +86,81 @@ def test_sync_refuses_an_empty_or_missing_folder(ingest, folder, app):
     with pytest.raises(InvalidInput, match="holds no files"):
         ingest(sync=True)
     assert len(held(app)) == 3
+
+
+@pytest.fixture
+def namesake(folder, tmp_path):
+    """Made from the same template, with one file of its own."""
+    shutil.copytree(folder, other := tmp_path / "it" / "share")
+    (other / "a.md").write_text("Another team's text")
+    return other
+
+
+def text_of_a(app):
+    catalog = app.stores.catalog
+    return catalog.document(catalog.collection("share"), "share/a.md").text
+
+
+def test_another_folder_of_the_same_name_is_refused_unless_it_is_said_to_have_moved(
+    ingest, folder, namesake, app
+):
+    with pytest.raises(InvalidInput, match="would share the ids"):
+        ingest(folder, namesake)
+    ingest(folder, folder)
+    with pytest.raises(InvalidInput, match=r"another folder named 'share'.*--collection.*--moved"):
+        ingest(namesake)
+    (namesake / "a.md").rename(namesake / "z.md")
+    with pytest.raises(InvalidInput, match="another folder"):
+        ingest(namesake, sync=True)
+    assert text_of_a(app) == "The text of a.md"
+    ingest(namesake, moved=True)
+    ingest(namesake, sync=True)
+    assert held(app) == {"z.md", "b #1?.md", "sub/c.md"}
+
+
+def test_a_folder_that_has_moved_keeps_working(ingest, folder, tmp_path, app):
+    ingest()
+    copied = shutil.copytree(folder, tmp_path / "other disk" / "share")
+    assert ingest(copied)[1].unchanged == 3
+    (tmp_path / "other disk").rename(tmp_path / "renamed")
+    (moved := tmp_path / "renamed" / "share").joinpath("a.md").write_text("Edited")
+    (moved / "sub/c.md").unlink()
+    assert ingest(moved)[1].replaced == 1
+    assert not ingest(moved, sync=True)[0].documents
+    assert held(app) == {"a.md", "b #1?.md"}
+
+
+def test_a_lone_file_is_not_displaced_by_another_of_its_name(ingest, folder, namesake, app):
+    ingest(folder / "a.md")
+    with pytest.raises(InvalidInput, match=r"another file named 'a\.md'"):
+        ingest(namesake / "a.md")
+    (folder / "a.md").write_text("Edited")
+    assert ingest(folder / "a.md")[1].replaced == 1
+    for number, each in enumerate((folder, namesake)):
+        (each / "r.jsonl").write_text(json.dumps({"id": number, "text": "A record"}))
+        ingest(each / "r.jsonl")
+    with pytest.raises(InvalidInput, match="another file"):
+        ingest(namesake / "r.jsonl", sync=True)
+    assert held(app) == {"a.md", "0", "1"}
+
+
+def test_a_folder_that_the_last_release_ingested_is_told_by_its_files(
+    ingest, folder, tmp_path, app
+):
+    def as_released(name):
+        text, id_ = (folder / name).read_text(), f"share/{name}"
+        version = digest(hashlib.sha256(text.encode()).hexdigest(), 2)[:32]
+        return Document(id=id_, text=text, origin=Origin(path=id_, digest=version))
+
+    app.indexer.add("share", [*map(as_released, ("a.md", "b #1?.md", "sub/c.md"))])
+    (other := tmp_path / "it" / "share").mkdir(parents=True)
+    (other / "a.md").write_text("Another team's text")
+    with pytest.raises(InvalidInput, match="another folder"):
+        ingest(other)
+    (folder / "a.md").write_text("Edited")
+    (folder / "sub/c.md").unlink()
+    ingest(sync=True)
+    assert (held(app), text_of_a(app)) == ({"a.md", "b #1?.md"}, "Edited")
 
 
 def test_a_dry_run_lists_what_watching_then_does(trivium, folder, cleanup):
