@@ -1,6 +1,7 @@
 """Adds, replaces and deletes documents."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from typing import Self
 
@@ -19,7 +20,7 @@ from core.filters import date_of
 from core.models.encoder import Encoder
 from core.progress import Progress, unwatched
 from core.reach import EVERYTHING, Reach
-from core.stores.catalog import Collection
+from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.database import in_batches
 from core.stores.stores import Stores
 from core.stores.writer import SplitDocument
@@ -90,11 +91,11 @@ class Indexer:
         documents: Sequence[Document] = (),
         remove: Iterable[str] = (),
         progress: Progress = unwatched,
-        gently: bool = False,
+        job_id: str | None = None,
     ) -> IngestResult:
         """An index that fails stops nothing: the catalog takes everything, and it follows later.
 
-        `gently` leaves the other cores alone, and makes small commits.
+        A job leaves the other cores alone, makes small commits, and skips what is superseded.
         """
         collection, distinct = self._writable(name), distinct_documents(documents)
         self.check_may_write(name, distinct)
@@ -103,25 +104,22 @@ class Indexer:
             self._stores.catalog.fingerprints(collection, remove), _DOCUMENTS_PER_COMMIT
         ):
             self._write(collection, remove=ids)
-        stored = self._stores.catalog.fingerprints(collection, (d.id for d in distinct))
+        stored = self._fingerprints(collection, distinct, is_direct=not job_id)
         changed = [d for d in distinct if stored.get(d.id) != d.fingerprint]
         same = (d for d in distinct if d.origin and stored.get(d.id) == d.fingerprint)
         self._stores.writer.note_origins(collection, same)
-        replaced = sum(document.id in stored for document in changed)
         result = IngestResult(
             collection=name,
             ids=[document.id for document in documents],
-            added=len(changed) - replaced,
-            replaced=replaced,
             unchanged=len(distinct) - len(changed),
             warnings=_unread_dates(changed),
         )
         total, done = sum(len(document.text) for document in changed), 0
-        per_commit = GENTLE_COMMIT_CHARACTERS if gently else _CHARACTERS_PER_COMMIT
-        per_step = 1 if gently else _PASSAGES_PER_STEP
+        per_commit = GENTLE_COMMIT_CHARACTERS if job_id else _CHARACTERS_PER_COMMIT
+        per_step = 1 if job_id else _PASSAGES_PER_STEP
         for batch in commit_batches(changed, per_commit):
             size = sum(len(document.text) for document in batch)
-            for share in self._index(collection, batch, result, per_step):
+            for share in self._index(collection, batch, stored, result, per_step, job_id):
                 progress("Indexing", done + int(share * size), total)
             done += size
             outage = outage or self._try_catching_up(name)
@@ -182,27 +180,59 @@ class Indexer:
     def _try_catching_up(self, name: str) -> StoreError | None:
         return _failure_of(self._stores.catch_up, name, unwatched, self.patience_s)
 
+    def _fingerprints(
+        self, collection: Collection, documents: list[Document], is_direct: bool
+    ) -> dict[str, str]:
+        """Of the stored versions. One that is sent again is newer than any that a job holds."""
+        ids = [document.id for document in documents]
+        stored = self._stores.catalog.fingerprints(collection, ids)
+        same = [d.id for d in documents if is_direct and stored.get(d.id) == d.fingerprint]
+        if self._stores.writer.reaffirm(collection, same):  # the job may have got there first
+            return self._stores.catalog.fingerprints(collection, ids)
+        return stored
+
     def _index(
-        self, collection: Collection, documents: list[Document], result: IngestResult, step: int
+        self,
+        collection: Collection,
+        documents: list[Document],
+        stored: Container[str],
+        result: IngestResult,
+        step: int,
+        job_id: str | None,
     ) -> Iterator[float]:
         """Yields the share of the work done so far."""
         self._stores.check_room()
         preparation = Preparation(self._stores, self._encoder, collection, documents)
         yield from preparation.embed(self.reach, step)
-        self._write(collection, put=(ready := preparation.finish()))
+        written = self._write(collection, put=preparation.finish(), job_id=job_id)
+        ids = {each.document.id for each in written}
+        result.added += sum(id_ not in stored for id_ in ids)
+        result.replaced += sum(id_ in stored for id_ in ids)
         result.embedded += preparation.embedded
-        result.passages += sum(len(each.passages) for each in ready)
+        result.passages += sum(len(each.passages) for each in written)
+        result.warnings += [superseded_warning(d.id) for d in documents if d.id not in ids]
         yield 1.0
 
     def _write(
-        self, collection: Collection, put: Sequence[SplitDocument] = (), remove: Sequence[str] = ()
-    ) -> None:
+        self,
+        collection: Collection,
+        put: Sequence[SplitDocument] = (),
+        remove: Sequence[str] = (),
+        job_id: str | None = None,
+    ) -> Sequence[SplitDocument]:
+        write, within = self._stores.writer.write, self.reach.filter
         try:
-            self._stores.writer.write(collection, put, remove, self.reach.filter)
+            written = write(collection, put, remove, within, job_id)
         except NotFound:  # a reindex may have just swapped it for its copy
-            self._stores.writer.write(
-                self._writable(collection.name), put, remove, self.reach.filter
-            )
+            written = write(self._writable(collection.name), put, remove, within, job_id)
+        if remove:  # an interrupted reindex's copy would keep the text, and pass it to backups
+            with suppress(NotFound):
+                write(self._stores.catalog.collection(STAGING_PREFIX + collection.name), (), remove)
+        return written
+
+
+def superseded_warning(document_id: str) -> str:
+    return f"{document_id!r} was sent again or deleted after this job was queued, so it is skipped."
 
 
 def _unread_dates(documents: Sequence[Document]) -> list[str]:

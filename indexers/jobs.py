@@ -14,8 +14,15 @@ from core.stores.jobs import Item, Status, StoredJob
 from core.stores.stores import Stores
 from indexers.enrichment import Enrichment
 from indexers.enrichment_records import Caps, EnrichResult
-from indexers.indexer import GENTLE_COMMIT_CHARACTERS, Indexer, IngestResult, distinct_documents
+from indexers.indexer import (
+    GENTLE_COMMIT_CHARACTERS,
+    Indexer,
+    IngestResult,
+    distinct_documents,
+    superseded_warning,
+)
 from indexers.reading.files import File, FileLimits, Reading
+from indexers.reading.formats import RECORDS, document_id
 from indexers.reading.parser import Parser
 from indexers.uploads import read_upload
 
@@ -84,7 +91,7 @@ class Jobs:
     ) -> Job:
         reach.check_may_write(documents)
         items = [Item(d.id, d.model_dump_json().encode()) for d in distinct_documents(documents)]
-        return self._add(collection, items, _Options(reach=reach))
+        return self._add(collection, items, [item.name for item in items], _Options(reach=reach))
 
     def add_files(
         self,
@@ -95,11 +102,13 @@ class Jobs:
         reach: Reach = EVERYTHING,
     ) -> Job:
         options = _Options(are_files=True, encoding=encoding, metadata=metadata, reach=reach)
-        return self._add(collection, files, options)
+        has_records = any(file.name.lower().endswith(RECORDS) for file in files)
+        ids = None if has_records else [document_id(file.name) for file in files]
+        return self._add(collection, files, ids, options)
 
     def add_enrichment(self, collection: str, caps: Caps) -> Job:
         self._enrichment(collection, caps)  # which names a missing collection, model or price now
-        return self._add(collection, [Item("enrich", b"")], _Options(caps=caps))
+        return self._add(collection, [Item("enrich", b"")], [], _Options(caps=caps))
 
     def get(self, job_id: str, reach: Reach = EVERYTHING) -> Job:
         if stored := self._store.find(job_id, reach):
@@ -127,7 +136,7 @@ class Jobs:
             with Parser() as parser:
                 while job.done < job.total:
                     documents = self._read_step(job, options, parser, carry_on)
-                    job.result += self._write(job.collection, documents, options.reach, carry_on)
+                    job.result += self._write(job, documents, options.reach, carry_on)
                     self._record(stored, job)
         except (_Ended, NotFound):
             self._store.move(job.id, "cancelled")
@@ -139,10 +148,13 @@ class Jobs:
             self._record(stored, Job.of(stored).model_copy(update={"detail": detail}))
             self._store.move(job_id, "failed")
 
-    def _add(self, collection: str, items: Sequence[Item], options: _Options) -> Job:
+    def _add(
+        self, collection: str, items: Sequence[Item], ids: list[str] | None, options: _Options
+    ) -> Job:
         self._check_room()
         self._indexer.prepare(collection)
-        return Job.of(self._store.add(collection, items, options.model_dump(), options.reach.fence))
+        fence = options.reach.fence
+        return Job.of(self._store.add(collection, items, ids, options.model_dump(), fence))
 
     def _enrich(
         self, stored: StoredJob, job: Job, caps: Caps, carry_on: Callable[[], None]
@@ -190,17 +202,24 @@ class Jobs:
 
     def _write(
         self,
-        collection: str,
+        job: Job,
         documents: list[Document],
         reach: Reach,
         carry_on: Callable[..., None],
     ) -> IngestResult:
+        if not (now := self._store.find(job.id)):
+            raise _Ended
+        superseded = now.superseded  # the commit checks again, and this spares the embedding
+        current = [document for document in documents if document.id not in superseded]
         try:
-            return self._indexer.within(reach).update(
-                collection, documents, progress=carry_on, gently=True
+            result = self._indexer.within(reach).update(
+                job.collection, current, progress=carry_on, job_id=job.id
             )
         except NotYetSearchable as outage:  # the index takes them up when it is back
-            return IngestResult.model_validate(outage.stored)
+            result = IngestResult.model_validate(outage.stored)
+        result.ids = [document.id for document in documents]
+        result.warnings += [superseded_warning(id_) for id_ in result.ids if id_ in superseded]
+        return result
 
     def _record(self, stored: StoredJob, job: Job) -> None:
         self._store.advance(stored, job.done, job.model_dump(include={*Outcome.model_fields}))

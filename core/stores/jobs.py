@@ -1,4 +1,9 @@
-"""Background jobs, each with the input that it still has to get through."""
+"""Background jobs, each with the input that it still has to get through.
+
+A job must not undo what was done after it was queued. So a direct write or deletion notes its ids
+in the options of the open jobs, which then leave those documents alone. The change log can't tell
+this: it doesn't say who wrote, omits a write that changed nothing, and starts anew at a reindex.
+"""
 
 import time
 import uuid
@@ -7,9 +12,10 @@ from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
+from core.errors import NotFound
 from core.reach import EVERYTHING, Reach
 from core.stores.database import Database, in_batches
-from core.stores.rows import within_reach
+from core.stores.rows import Query, within_reach
 from core.stores.schema import job_items, jobs
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -18,6 +24,7 @@ _OPEN = jobs.c.status.in_(["queued", "running"])
 _PART_BYTES = 256 * 1024  # so that no statement grows with a file
 _PARTS_PER_STATEMENT = 16
 _KEPT_FOR_S = 30 * 24 * 3600
+_TICK_S = 1e-5
 
 
 class StoredJob(NamedTuple):
@@ -32,6 +39,16 @@ class StoredJob(NamedTuple):
     outcome: dict[str, Any]
     fence: str | None
 
+    @property
+    def superseded(self) -> set[str]:
+        """The documents that were written or deleted directly since it was queued."""
+        return set(self.options.get("superseded", ()))
+
+    def superseded_by(self, ids: Iterable[str]) -> set[str]:
+        """Those that it may write, and hasn't been told of."""
+        own, new = self.options.get("ids"), set(ids) - self.superseded
+        return new if own is None else new.intersection(own)
+
 
 class Item(NamedTuple):
     name: str
@@ -43,9 +60,17 @@ class JobStore:
         self._database = database
 
     def add(
-        self, collection: str, items: Sequence[Item], options: dict[str, Any], fence: str | None
+        self,
+        collection: str,
+        items: Sequence[Item],
+        ids: list[str] | None,
+        options: dict[str, Any],
+        fence: str | None,
     ) -> StoredJob:
-        now = time.time()
+        """`ids` are the documents that it will write, unless only reading the items can tell."""
+        ((latest,),) = self._database.rows(select(func.max(jobs.c.created_at)).where(_OPEN))
+        now = max(time.time(), (latest or 0) + _TICK_S)  # in order, whatever a replica's clock says
+        options = options | {"ids": ids}
         job = StoredJob(
             uuid.uuid4().hex, collection, "queued", now, now, len(items), 0, options, {}, fence
         )
@@ -99,6 +124,24 @@ class JobStore:
             connection.execute(moved.where(jobs.c.id == job_id, _OPEN))
             if status != "running":
                 _drop_items(connection, [job_id])
+
+
+def open_jobs(collection: str) -> Query:
+    return select(jobs).where(_OPEN, jobs.c.collection == collection).order_by(jobs.c.id)
+
+
+def supersede(connection: Connection, collection: str, ids: Sequence[str]) -> None:
+    """Under the lock on the collection's row, which a job's own writes take too."""
+    for job in [StoredJob(*row) for row in connection.execute(open_jobs(collection))]:
+        if new := job.superseded_by(ids):
+            options = job.options | {"superseded": sorted(job.superseded | new)}
+            connection.execute(update(jobs).where(jobs.c.id == job.id).values(options=options))
+
+
+def superseded_in(connection: Connection, job_id: str) -> set[str]:
+    if row := connection.execute(select(jobs).where(_OPEN, jobs.c.id == job_id)).first():
+        return StoredJob(*row).superseded
+    raise NotFound(f"Job {job_id} was cancelled, or its collection deleted.")
 
 
 def forget_jobs(connection: Connection, collection: str) -> None:

@@ -17,6 +17,7 @@ from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
 from core.stores.erasure import erase, unlink, wait_for_recordings
 from core.stores.facts import extraction_to_row
+from core.stores.jobs import StoredJob, open_jobs, supersede, superseded_in
 from core.stores.rows import analysis_from_json, passage_to_row, vector_to_bytes
 from core.text.analysis import ANALYSIS_VERSION, entity_links, name_terms
 
@@ -55,16 +56,38 @@ class CatalogWriter:
         put: Sequence[SplitDocument] = (),
         remove: Sequence[str] = (),
         within: Filter | None = None,
-    ) -> None:
-        """Refuses to replace or remove a document that `within` doesn't admit."""
+        job_id: str | None = None,
+    ) -> Sequence[SplitDocument]:
+        """Refuses to replace or remove a document that `within` doesn't admit.
+
+        Returns what it put, which for a job leaves out whatever has been superseded.
+        """
         ids = [*remove, *(item.document.id for item in put)]
         with self._database.transaction() as connection:
             if remove:
                 wait_for_recordings(connection, collection.id)
             self._log(connection, collection, ids)
+            if job_id:
+                superseded = superseded_in(connection, job_id)
+                put = [item for item in put if item.document.id not in superseded]
+                ids = [*remove, *(item.document.id for item in put)]
+            else:
+                supersede(connection, collection.name, ids)
             _check_within(connection, collection.id, ids, within)  # under the lock that `_log` took
             self._replace(connection, collection, ids, put)
             erase(connection, collection.name, remove)
+        return put
+
+    def reaffirm(self, collection: Collection, ids: Sequence[str]) -> bool:
+        """For documents that were sent again as they are. True if a job might have changed one."""
+        waiting = self._database.rows(open_jobs(collection.name)) if ids else ()
+        if not any(StoredJob(*row).superseded_by(ids) for row in waiting):
+            return False
+        own = select(schema.collections.c.id).where(schema.collections.c.name == collection.name)
+        with self._database.transaction() as connection:
+            connection.execute(own.with_for_update())
+            supersede(connection, collection.name, ids)
+        return True
 
     def rewrite(self, collection: Collection, item: SplitDocument) -> None:
         """Does nothing if the document has been changed or deleted since it was read."""

@@ -1,10 +1,14 @@
-"""Limits on a request's body: its size, its pace and its nesting."""
+"""Limits on a request's body: its size, its pace, its files and its nesting."""
 
 import asyncio
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from typing import Any
 
-from fastapi import Request
-from starlette.datastructures import Headers
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from starlette.datastructures import FormData, Headers
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import InvalidInput, TooLarge, TooSlow
@@ -59,6 +63,32 @@ class BodyLimits:
                     f"The request is larger than {limit:,} bytes. Send less at a time, "
                     f"or raise server.{setting}."
                 )
+
+
+class UploadRoute(APIRoute):
+    """Takes as many files as the config allows, where Starlette would stop at 1,000."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def limited(request: Request) -> Response:
+            return await handle(_UploadRequest(request.scope, request.receive))
+
+        return limited
+
+
+class _UploadRequest(Request):
+    async def form(self, **_: Any) -> FormData:  # type: ignore[override]
+        limit = self.app.state.application.config.server.max_documents
+        try:
+            return await super().form(max_files=limit)
+        except HTTPException as error:
+            if not error.detail.startswith("Too many files"):
+                raise
+            raise TooLarge(
+                f"The request has more than {limit:,} files. "
+                "Send them in batches, or raise server.max_documents."
+            ) from error
 
 
 async def check_json_body(request: Request) -> None:

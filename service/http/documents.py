@@ -17,11 +17,11 @@ from indexers.reading.formats import check_sizes
 from indexers.reading.parser import Parser
 from indexers.uploads import read_upload
 from service.application import Application
-from service.http.bodies import check_nesting
+from service.http.bodies import UploadRoute, check_nesting
 from service.http.guard import CurrentCaller
 from service.http.parameters import App, InCollection, Page, Paging
 
-routes = APIRouter(prefix="/documents", tags=["documents"])
+routes = APIRouter(prefix="/documents", tags=["documents"], route_class=UploadRoute)
 
 Background = Annotated[bool, Query(description="Answer at once, with a job that does the work.")]
 _FORM_TEXT = WithJsonSchema({"type": "string"})  # a form has no null: a client would send "None"
@@ -102,7 +102,6 @@ def upload_files(
 ) -> IngestResult | Job:
     """Add or replace files. If one can't be read, none is added, except in the background."""
     caller.require("write", form.collection)
-    _check_count(app, len(form.files))
     items = [Item(_name(file), file.file.read()) for file in form.files]
     check_nesting(metadata := form.metadata or {}, app.config.server.max_json_depth)
     if background:

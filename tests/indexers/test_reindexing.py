@@ -67,6 +67,7 @@ def test_an_interrupted_reindex_resumes_with_the_changes_since(app, monkeypatch)
     monkeypatch.undo()
     begun = app.stores.catalog.collection(".default")
     app.indexer.delete("default", DOCUMENTS[0].id)
+    assert not app.stores.catalog.whole_documents(begun, [DOCUMENTS[0].id])
     app.reindex("default")
     assert app.stores.catalog.collection("default").id == begun.id
     assert ids(app) == {document.id for document in DOCUMENTS[1:]}

@@ -1,9 +1,12 @@
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 from core.documents import Document
 from core.stores.jobs import Item
+from tests.calls import problem
 from tests.files import SCAN, pdf
 
 LONG = [Document(id=n, text=f"Note {n}. " + "It rained. " * 2000) for n in range(3)]
@@ -88,6 +91,111 @@ def test_deleting_a_collection_ends_its_jobs(open_app):
     job = app.jobs.add_documents("default", LONG)
     app.jobs.run(app.stores.jobs.find(job.id), lambda: app.indexer.delete_collection("default"))
     assert not app.stores.catalog.collections() and not app.stores.jobs.item(job.id, 0)
+
+
+def notes(text, ids):
+    return [Document(id=f"{id_}.md", text=text) for id_ in ids]
+
+
+def drain(app, pause=lambda: None):
+    while job := app.stores.jobs.next_open():
+        app.jobs.run(job, pause)
+
+
+def texts(app):
+    catalog = app.stores.catalog
+    held = catalog.whole_documents(catalog.collection("default"), (f"{id_}.md" for id_ in "abcd"))
+    return {d.id[0]: d.text for d in held}
+
+
+def queue(app, kind, documents):
+    if kind == "files":
+        items = [Item(d.id, d.text.encode()) for d in documents]
+    elif kind == "records":
+        items = [Item("r.JSONL", "\n".join(d.model_dump_json() for d in documents).encode())]
+    else:
+        return app.jobs.add_documents("default", documents)
+    return app.jobs.add_files("default", items, None, {})
+
+
+@pytest.mark.parametrize("kind", ["documents", "files", "records"])
+def test_a_job_undoes_nothing_that_was_done_after_it_was_queued(open_app, any_stores, kind):
+    app = open_app(notes("First", "abcd"), stores=any_stores)
+    job = queue(app, kind, notes("Queued", "abcd"))
+    app.indexer.delete("default", "a.md")
+    app.indexer.add("default", notes("Newer", "b") + notes("First", "c"))
+    app.indexer.take_in_extractions("default", ["d.md"])  # which is no newer version
+    app.reindex("default")
+    drain(app)
+    assert texts(app) == {"b": "Newer", "c": "First", "d": "Queued"}
+    result = app.jobs.get(job.id).result
+    assert (len(result.ids), result.added, result.replaced, len(result.warnings)) == (4, 0, 1, 3)
+    assert "'a.md' was sent again or deleted after this job was queued" in result.warnings[0]
+
+
+def test_jobs_and_direct_writes_apply_in_order_even_if_the_clock_goes_back(open_app, monkeypatch):
+    app = open_app([])
+    app.jobs.add_documents("default", notes("First job", "abc"))
+    app.indexer.add("default", notes("Between", "bc"))
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: 1e9)
+        app.jobs.add_documents("default", notes("Second job", "ab"))
+    drain(app)
+    assert texts(app) == {"a": "Second job", "b": "Second job", "c": "Between"}
+
+
+def just_before_the_commit(app, monkeypatch, act):
+    write = app.stores.writer.write
+
+    def act_first(*arguments):
+        monkeypatch.setattr(app.stores.writer, "write", write)
+        act()
+        return write(*arguments)
+
+    monkeypatch.setattr(app.stores.writer, "write", act_first)
+
+
+def test_a_deletion_while_a_job_embeds_stands(open_app, any_stores, monkeypatch):
+    app = open_app(notes("First", "a"), stores=any_stores)
+    job = app.jobs.add_documents("default", notes("Queued", "ab"))
+    just_before_the_commit(app, monkeypatch, lambda: app.indexer.delete("default", "a.md"))
+    drain(app)
+    result = app.jobs.get(job.id).result
+    assert texts(app) == {"b": "Queued"}
+    assert (result.added, result.replaced, len(result.warnings)) == (1, 0, 1)
+
+
+def test_a_job_writes_nothing_to_a_new_collection_of_the_same_name(open_app, monkeypatch):
+    def start_afresh():
+        app.indexer.delete_collection("default")
+        app.indexer.add("default", notes("Afresh", "b"))
+
+    app = open_app([])
+    app.jobs.add_documents("default", notes("Queued", "a"))
+    just_before_the_commit(app, monkeypatch, start_afresh)
+    drain(app)
+    assert texts(app) == {"b": "Afresh"}
+
+
+def test_a_job_that_the_last_release_queued_runs_and_gives_way_too(open_app):
+    app = open_app([])
+    app.jobs.add_documents("default", notes("Queued", "ab"))
+    with closing(sqlite3.connect(app.folder.path / "catalog.sqlite")) as catalog, catalog:
+        catalog.execute("UPDATE jobs SET options = json_remove(options, '$.ids')")
+    app.indexer.add("default", notes("Newer", "b"))
+    drain(app)
+    assert texts(app) == {"a": "Queued", "b": "Newer"}
+
+
+def test_an_upload_takes_as_many_files_as_the_config_allows(open_app, serve):
+    def upload(http, count):
+        files = [("files", (f"{n}.md", b"")) for n in range(count)]
+        return http.post("/documents/upload?background=true", files=files)
+
+    usual, raised = (serve(open_app(None, server=s)) for s in ({}, {"max_documents": 1001}))
+    detail = problem(upload(usual, 1001), 413)
+    assert "more than 1,000 files" in detail and "server.max_documents" in detail
+    assert upload(raised, 1001).json()["total"] == 1001
 
 
 def test_a_job_is_seen_only_within_a_keys_collections_and_cancelled_only_by_a_writer(
