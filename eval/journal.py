@@ -7,11 +7,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from core.errors import InvalidInput
+from core.stores.permissions import make_private_folder, restrict
 from core.text.files import decode, parse_jsonl, read_bytes, read_text, replace_file
 from eval.records import RECORDS_FILE, Record
 
 _STATE_FILE = "run.json"
-_SET_ASIDE_FILE = "records.unfinished.jsonl"
+_REPORT_FILES = ("report.json", "report.html")
+# The records come last: while they are in the folder, a run that was half set aside still counts.
+_RUN_FILES = (*_REPORT_FILES, "enrichment.json", _STATE_FILE, RECORDS_FILE)
+_EARLIER_FOLDER = "earlier"
 
 
 class RunState(BaseModel):
@@ -50,22 +54,32 @@ class Journal:
             self._state = state.model_copy(update={"flows": earlier.flows | state.flows})
         self.records = [record for record in self._read() if not record.error] if goes_on else []
         """Failed questions are asked again."""
-        self.set_aside = (
-            folder / _SET_ASIDE_FILE if earlier and not (earlier.finished or goes_on) else None
-        )
-        """Where the records of an unfinished run will go, if this one doesn't continue it."""
+        self._goes_on = goes_on
+
+    @property
+    def set_aside(self) -> Path | None:
+        """Where the run that is in the folder will go, if this one doesn't continue it."""
+        if self._goes_on or not (self._file.is_file() and self._file.stat().st_size):
+            return None
+        earlier = self._folder / _EARLIER_FOLDER
+        numbers = (int(each.name) for each in earlier.glob("*") if each.name.isdecimal())
+        return earlier / str(max(numbers, default=0) + 1)
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[Record], None]]:
         try:
-            if self.set_aside and self._file.stat().st_size:
-                self._file.replace(self.set_aside)
+            # The records and the page quote the documents.
+            make_private_folder(self._folder, [*_RUN_FILES, _EARLIER_FOLDER, "plain"])
+            if place := self.set_aside:
+                self._move_run(place)
+            self._file.touch(0o600)
             self._save(self.records, finished=False)
-            for outdated in ("report.json", "report.html"):
+            for outdated in _REPORT_FILES:
                 (self._folder / outdated).unlink(missing_ok=True)
             lines = self._file.open("a", encoding="utf-8", buffering=1)
         except OSError as error:
-            raise InvalidInput(f"{self._file} can't be written: {error.strerror}.") from error
+            path = error.filename or self._file
+            raise InvalidInput(f"{path} can't be written: {error.strerror}.") from error
 
         def keep(record: Record) -> None:
             lines.write(record.model_dump_json() + "\n")
@@ -76,6 +90,14 @@ class Journal:
 
     def finish(self, in_order: Sequence[Record]) -> None:
         self._save(in_order, finished=True)
+        for name in _REPORT_FILES:
+            restrict(self._folder / name)
+
+    def _move_run(self, place: Path) -> None:
+        place.mkdir(0o700, parents=True)
+        for name in _RUN_FILES:
+            if (self._folder / name).exists():
+                (self._folder / name).rename(place / name)
 
     def _save(self, records: Sequence[Record], finished: bool) -> None:
         replace_file(self._file, "".join(r.model_dump_json() + "\n" for r in records).encode())

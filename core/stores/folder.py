@@ -6,8 +6,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from core.errors import FolderInUse, StoreError
+from core.stores.permissions import make_private_folder
 
 _PATIENCE_S = 20
+_SUBFOLDERS = ("vectors", "eval")
+# By name, since commands that only look for a server shouldn't have to load the stores.
+_FILES = ("lock", "server-address", "catalog.sqlite", "catalog.sqlite-wal", "catalog.sqlite-shm")
 
 
 class DataFolder:
@@ -16,9 +20,18 @@ class DataFolder:
         self._address = path / "server-address"
         self._lock = FileLock(path / "lock", thread_local=False)
 
-    def acquire(self) -> None:
+    def make_private(self) -> None:
+        """Creates it if need be. Other users can then read nothing that is or will be stored."""
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
+            if not make_private_folder(self.path, [*_FILES, *_SUBFOLDERS]):
+                for name in _SUBFOLDERS:
+                    (self.path / name).mkdir(0o700, exist_ok=True)
+        except OSError as error:
+            raise self._unusable(error) from error
+
+    def acquire(self) -> None:
+        self.make_private()
+        try:
             # Another command will soon be done; a server won't.
             self._lock.acquire(timeout=0 if self._read_address() else _PATIENCE_S)
         except Timeout as error:
@@ -29,10 +42,7 @@ class DataFolder:
                 "Stop it or let it finish, or set TRIVIUM_DATA_DIR to another folder."
             ) from error
         except OSError as error:
-            raise StoreError(
-                f"The data folder {self.path} can't be used: {error.strerror}. "
-                "Set TRIVIUM_DATA_DIR to another one."
-            ) from error
+            raise self._unusable(error) from error
         self._address.unlink(missing_ok=True)  # left by a server that was killed
 
     def release(self) -> None:
@@ -52,6 +62,12 @@ class DataFolder:
                 return address
             self._lock.release()
         return None
+
+    def _unusable(self, error: OSError) -> StoreError:
+        return StoreError(
+            f"The data folder {self.path} can't be used: {error.strerror}. "
+            "Set TRIVIUM_DATA_DIR to another one."
+        )
 
     def _read_address(self) -> str | None:
         with suppress(OSError):

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class Sqlite(Database):
     def __init__(self, path: Path, name: str | None = None, format_: str | None = None) -> None:
         """`format_` stops the migration short of the current format."""
         self.name, self._format = name or f"The catalog at {path}", format_
+        self._path = path
         self._engine = create_engine(
             URL.create("sqlite", database=str(path)),
             connect_args={"timeout": _BUSY_TIMEOUT_S},
@@ -119,8 +120,11 @@ class Sqlite(Database):
 
     def _migrate(self) -> None:
         if not self._is_migrated:
-            with self._writing, self._connection("BEGIN IMMEDIATE") as connection:
-                migrate(connection, self.name, self._format)
+            with self._writing:
+                with suppress(OSError):  # it exists, or connecting will say what is wrong
+                    self._path.touch(0o600, exist_ok=False)  # SQLite gives its log the same mode
+                with self._connection("BEGIN IMMEDIATE") as connection:
+                    migrate(connection, self.name, self._format)
             self._is_migrated = True
 
     @contextmanager

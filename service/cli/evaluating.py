@@ -29,7 +29,7 @@ def carry_out(
     if job.is_paid or only_estimate:
         _estimate(job, purse.cap_usd, only_estimate, as_json)
     if job.journal.set_aside:
-        terminal.note(f"The unfinished run in {out} is set aside as {job.journal.set_aside}.")
+        terminal.note(f"The run that was in {out} is kept in {job.journal.set_aside}.")
     with _resumable(job, out, purse), terminal.progress_bar() as progress:
         return job.run(progress)
 

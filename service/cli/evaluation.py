@@ -1,6 +1,7 @@
 """`trivium eval`, and its subcommands."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -81,7 +82,7 @@ def run(
         bool | None,
         Option(
             "--resume/--restart",
-            help="Add to the run in --out, or start again.",
+            help="Add to the run in --out, or set it aside and start again.",
             show_default="go on if it is unfinished",
         ),
     ] = None,
@@ -107,12 +108,14 @@ def run(
     See also `trivium eval compare --help` and `trivium eval generate --help`.
     """
     from core.models.spending import Purse
+    from core.stores.folder import DataFolder
     from eval.contenders import contender
     from eval.reporting.floors import Floor
     from eval.runner import Plan, usual_routes
     from eval.suites import load_suite
     from service.cli import figures
     from service.cli.evaluating import carry_out, show_payoff
+    from service.config import data_folder
     from service.evaluation import Conduct, Evaluation
 
     settings, floors = load(context, config), [*map(Floor.parse, _split(fail_under or []))]
@@ -129,6 +132,8 @@ def run(
     purse = Purse(max_cost)
     conduct = Conduct(concurrency, resume, discard, purse, reuse_replies=not (fresh or discard))
     job = Evaluation(plan, settings, out, conduct, collection, enrich)
+    if conduct.reuse_replies or settings.stores.needs_folder:
+        DataFolder(data_folder()).make_private()
     if enrich:
         with terminal.progress_bar() as progress:
             for suite, guess in zip(loaded, job.estimate_enrichment(progress), strict=True):
@@ -192,6 +197,8 @@ def generate(
     for kind in set(kinds) - SHARES.keys():
         raise InvalidInput(f"--type: {unknown_name('type', kind, SHARES)}")
     llm, wanted = Models(settings, purse).llm("judge"), quotas(kinds, questions)
+    with suppress(OSError):  # drafting says what is wrong with it
+        out.mkdir(0o700, parents=True)  # it gets a copy of the collection
     with terminal.progress_bar() as progress:
         drafter = draft_suite(settings, collection, llm, wanted, out, progress)
     for reason, count in drafter.dropped.most_common():

@@ -17,9 +17,11 @@ commands.add_typer(models, name="models")
 @commands.command()
 def init(context: typer.Context, config: ConfigFile = None) -> None:
     """Write a trivium.toml that describes every setting."""
+    from core.stores.permissions import restrict
     from service.config.template import write_template
 
     write_template(file := file_of(context, config))
+    restrict(file)  # keys may go in it
     terminal.say(f"Wrote {file}. Remove the # before any setting that you change.")
 
 

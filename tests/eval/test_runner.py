@@ -6,6 +6,7 @@ import pytest
 from core.documents import Document
 from core.errors import InvalidInput, ModelError, SpendingCapReached
 from core.models.spending import Purse
+from eval.records import read_records
 from eval.suites import Case
 from tests.corpus import DOCUMENTS, FACT, OFF_TOPIC, SUMMARY
 from tests.remote_model import Reply
@@ -73,7 +74,17 @@ def test_a_run_under_other_settings_neither_joins_nor_destroys_an_unfinished_one
     remote.script("28 days [1]")
     evaluate(NUMBERED, config=other)
     assert len(remote.requests) == 6
-    assert len((out / "records.unfinished.jsonl").read_text().splitlines()) == 4
+    assert len((out / "earlier/1/records.jsonl").read_text().splitlines()) == 4
+
+
+def test_every_earlier_run_is_kept_whole(evaluate, out):
+    evaluate([FACT_CASE], ["vector"], answers=False)
+    first = {file.name: file.read_bytes() for file in out.iterdir()}
+    evaluate([FACT_CASE], ["graph"], answers=False, conduct={"resume": False})
+    (out / "run.json").unlink()  # as the first release left it
+    evaluate([FACT_CASE], ["auto"], answers=False)
+    assert {file.name: file.read_bytes() for file in (out / "earlier/1").iterdir()} == first
+    assert [read_records(each)[0].route for each in (out / "earlier/2", out)] == ["graph", "auto"]
 
 
 def test_resume_adds_routes_to_a_finished_run(evaluate, remote):

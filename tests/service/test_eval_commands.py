@@ -120,3 +120,15 @@ def test_a_winning_router_is_put_beside_the_config_for_its_collection(trivium, t
     assert (trial["after"], trial["wins"]) == (1, True)
     config = load_config(tmp_path / "etc" / "t.toml")
     assert config.routing_for("lots").router.exists() and not config.routing.router
+
+
+def test_what_quotes_documents_or_may_hold_keys_is_for_its_owner_alone(
+    trivium, suite, played, tmp_path
+):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "README").touch()
+    assert trivium("eval", *suite, "--no-answers").returncode == 0
+    trivium("init")
+    trivium("eval", "generate", "--out", "drafted", **played)
+    names = ".trivium out/records.jsonl out/report.html trivium.toml drafted"
+    assert [name for name in names.split() if (tmp_path / name).stat().st_mode & 0o077] == []
