@@ -179,6 +179,7 @@ declare namespace Api {
     verdict: string;
     answer: string | null;
     note: string | null;
+    trusted: boolean;
     created_at: string;
   }
 

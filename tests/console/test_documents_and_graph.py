@@ -1,4 +1,5 @@
 import re
+import uuid
 from itertools import combinations
 
 import pytest
@@ -55,10 +56,41 @@ def test_a_file_dropped_by_itself_can_replace_its_namesake_in_a_folder(
     assert ids_in(api, collection) == before
 
     drop(page, file)
-    page.get_by_role("dialog").get_by_role("combobox").select_option("leave.md")
+    page.get_by_role("dialog").get_by_role("combobox").select_option(
+        "Keep both: add it as leave.md"
+    )
     button(page.get_by_role("dialog"), "Continue").click()
     expect(panel(page, "Jobs")).to_contain_text("1 added")
     assert set(ids_in(api, collection)) == {*before, "leave.md"}
+
+
+@pytest.mark.parametrize(
+    ("dropped", "choice", "replaced", "added"),
+    [
+        ("all/notes/hr", "Replace 11 documents in notes/hr", 11, ["notes/hr/new.txt"]),
+        ("all", "Replace 11 documents, such as notes/hr/", 11, ["all/notes/hr/new.txt"]),
+        ("all/notes/hr/*", "Replace notes/hr/", 11, ["new.txt"]),
+        ("all/notes", "Keep both", 0, [f"2/notes/hr/{n}.txt" for n in [*range(11), "new"]]),
+    ],
+    ids=["subfolder", "parent", "many files", "another folder of that name"],
+)
+def test_what_is_dropped_neither_doubles_nor_replaces_documents_unasked(
+    page, api, tmp_path, dropped, choice, replaced, added
+):
+    name, ids = f"drop-{uuid.uuid4().hex[:8]}", [f"notes/hr/{n}.txt" for n in range(11)]
+    documents = [{"id": id_, "text": "Old."} for id_ in ids]
+    api.post("/documents", json={"collection": name, "documents": documents})
+    (tmp_path / "all/notes/hr").mkdir(parents=True)
+    for id_ in [*ids, "notes/hr/new.txt"]:
+        (tmp_path / "all" / id_).write_text("New.")
+    open_screen(page, name, "documents")
+    drop(page, *tmp_path.glob(dropped))
+    select = page.get_by_role("dialog").get_by_role("combobox").first
+    select.select_option(select.get_by_text(choice).get_attribute("value"))
+    button(page.get_by_role("dialog"), "Continue").click()
+    counts = f"{len(added)} added" + f" · {replaced} replaced" * bool(replaced)
+    expect(panel(page, "Jobs")).to_contain_text(counts)
+    assert set(ids_in(api, name)) == {*ids, *added}
 
 
 def test_deleting_asks_first_and_steps_back_from_an_emptied_page(page, api):

@@ -52,6 +52,11 @@ def test_a_corrected_answer_is_listed_as_such_and_offered_as_a_precedent(page, v
     link(page, "Inspect the run").click()
     rule(page, panel(page, "Feedback"), "Edit", "The right answer", HOSTILE)
     expect(panel(page, "Feedback")).to_contain_text(HOSTILE)
+    button(page, "Approve the correction").click()
+    expect(page.get_by_text("Approved.")).to_be_visible()
+    button(panel(page, "Feedback"), "Edit").click()
+    expect(page.get_by_label("The right answer")).to_have_value(HOSTILE)
+    page.keyboard.press("Escape")
     link(page, "History").click()
     page.get_by_label("Feedback").select_option("approved")
     expect(page.get_by_role("row")).to_have_text([re.compile("Question"), re.compile("corrected")])
@@ -86,6 +91,30 @@ def test_a_draft_is_sent_back_and_then_edited_and_a_refused_edit_is_not_lost(pag
     expect(page.get_by_role("row").nth(1)).to_contain_text("Twenty-eight")
     link(page, "Ask").click()
     expect(panel(page, "Answer")).to_contain_text("Twenty-eight")
+
+
+def test_a_repeated_press_on_approve_leaves_the_next_review_waiting(page, visit, api, collection):
+    for amount in range(100, 104):
+        inputs = {"amount": amount, "kind": "parts", "urgent": True}
+        request = {"query": "May I?", "collection": collection, "flow": "purchase"}
+        api.post("/query", json=request | {"inputs": inputs}).raise_for_status()
+    visit("runs/reviews")
+    reviews, approve = page.get_by_role("article"), button(page, "Approve").first
+
+    def wait_until_left(count):
+        expect(reviews).to_have_count(count)
+        expect(approve).to_be_enabled()
+
+    approve.click()
+    wait_until_left(3)
+    page.keyboard.press("Enter")
+    approve.hover()
+    page.mouse.down(click_count=2)  # the second half of a double-click
+    page.mouse.up(click_count=2)
+    button(reviews.last, "Approve").click()
+    wait_until_left(2)
+    waiting = api.get("/reviews", params={"collection": collection}).json()["reviews"]
+    assert [review["inputs"]["amount"] for review in waiting] == [101, 102]
 
 
 def test_a_run_whose_source_was_deleted_says_so_and_has_nothing_to_approve(

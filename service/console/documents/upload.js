@@ -59,7 +59,7 @@ export function uploader(collection, onSent) {
 
   const words = {
     title: "Drop files or folders here",
-    hint: "PDF, Office, HTML, mail, tables, Markdown and text. A file replaces the one with the same path.",
+    hint: "PDF, Office, HTML, mail, tables, Markdown and text. You are asked before a file is replaced.",
   };
   const options = h("details", h("summary", "Text that isn't UTF-8"), field("Encoding", encoding));
   return h("div.stack", dropZone(words, take), options, outcome);

@@ -20,7 +20,7 @@ export function evalScreen(collection) {
     hint: "The one that it wrote, or just its records.jsonl. Nothing is stored, and no model is called.",
   };
   const zone = dropZone(words, open);
-  /** @type {{ results: Report, survey: Api.Survey } | null} */
+  /** @type {{ results: Report, survey: Api.Survey, chosen(): Api.Thresholds } | null} */
   let loaded = null;
 
   /** @param {import("../parts/drop-zone.js").Picked[]} picked */
@@ -34,13 +34,13 @@ export function evalScreen(collection) {
     }
   }
 
-  /** @param {Report} results */
-  async function replay(results) {
+  /** @param {Report} results @param {Api.Thresholds} [start] */
+  async function replay(results, start = {}) {
     /** @type {Api.Survey} */
     const survey = await post("tune", { collection, records: results.records });
-    loaded = { results, survey };
-    const bench = workbench(collection, survey, results.rows, () => followServer(true));
-    put(element, heading(results.name, survey), bench);
+    const bench = workbench(collection, survey, results.rows, start, () => followServer(true));
+    loaded = { results, survey, chosen: bench.chosen };
+    put(element, heading(results.name, survey), bench.element);
   }
 
   /** Thresholds that have been pasted into the config become "yours".
@@ -52,10 +52,12 @@ export function evalScreen(collection) {
       const { current, config_error } = await get("thresholds", { collection });
       if (shown !== loaded) return;
       if (config_error) throw new Error(`${config_error} The earlier thresholds still hold.`);
-      if (Object.keys(current).some((name) => current[name] !== shown.survey.current[name])) {
-        await replay(shown.results);
-        tell("The server has taken the new thresholds.");
-      } else if (wasAsked) tell("The server has the thresholds marked “yours”.");
+      const chosen = shown.chosen();
+      const hasChanged = differing(shown.survey.current, current).length > 0;
+      if (hasChanged) await replay(shown.results, chosen);
+      const untaken = differing(chosen, current);
+      if (untaken.length && wasAsked) throw notTaken(untaken, current);
+      if (!untaken.length && (wasAsked || hasChanged)) tell("The server has these thresholds.");
     });
   }
 
@@ -77,4 +79,17 @@ export function evalScreen(collection) {
 
   start();
   return { element, show: () => void followServer() };
+}
+
+/** @param {Api.Thresholds} wanted @param {Api.Thresholds} current */
+function differing(wanted, current) {
+  return Object.keys(wanted).filter((name) => wanted[name] !== current[name]);
+}
+
+/** @param {string[]} names @param {Api.Thresholds} current */
+function notTaken(names, current) {
+  const held = names.map((name) => `\`${name} = ${current[name]}\``).join(", ");
+  return new Error(
+    `The server hasn't taken these thresholds: it has ${held}. Save them in its \`trivium.toml\`, and check that no variable or table for this collection overrides them.`,
+  );
 }

@@ -8,8 +8,8 @@ import { slider } from "./slider.js";
 import { figuresAt, tunable } from "./survey.js";
 
 /** @param {string} collection @param {Api.Survey} survey @param {Api.ReportRow[]} rows
- * @param {() => void} checkServer */
-export function workbench(collection, survey, rows, checkServer) {
+ * @param {Api.Thresholds} start @param {() => void} checkServer */
+export function workbench(collection, survey, rows, start, checkServer) {
   let thresholds = survey.current;
   const names = tunable(survey);
   const sliders = names.map((name) => slider(survey, name, move));
@@ -41,8 +41,8 @@ export function workbench(collection, survey, rows, checkServer) {
   const caution =
     tuning?.is_gain === false &&
     h("p.note", "Tuning did no better on held-out questions, so a gain here may be chance.");
-  move(current);
-  return h(
+  move(Object.fromEntries(Object.entries(start).filter(([n, at]) => survey.steps[n].includes(at))));
+  const element = h(
     "div.workbench",
     h("section.card.readout", { "aria-label": "Figures" }, figures),
     h(
@@ -58,4 +58,7 @@ export function workbench(collection, survey, rows, checkServer) {
     ),
     h("div.stack.findings", chart.element, verdictPanel(survey), routesPanel(rows)),
   );
+  /** Those in the TOML. @returns {Api.Thresholds} */
+  const chosen = () => Object.fromEntries(names.map((name) => [name, thresholds[name]]));
+  return { element, chosen };
 }

@@ -12,21 +12,31 @@ import { mayWrite } from "../shell/role.js";
 /** @param {Api.Run} run */
 export function feedbackPanel(run) {
   const given = h("div.stack.given");
+  const approval = h("button", { onclick: approve });
+  let { feedback } = run;
 
-  /** @param {Api.Feedback | null} feedback */
-  function show(feedback) {
+  function show() {
     putKeepingFocus(given, feedback ? described(feedback) : purpose());
+    approval.textContent = feedback?.answer ? "Approve the correction" : "Approve";
   }
 
-  /** @param {{ verdict: string, answer?: string, note?: string }} opinion */
+  /** It replaces all of the earlier feedback, so what should stay is sent again.
+   * @param {{ verdict: string, answer?: string | null, note?: string | null }} opinion */
   async function send(opinion) {
-    show((await post(url`runs/${run.run_id}/feedback`, opinion)).feedback);
+    ({ feedback } = await post(url`runs/${run.run_id}/feedback`, opinion));
+    show();
+  }
+
+  function approve() {
+    const opinion = { verdict: "approved", answer: feedback?.answer, note: feedback?.note };
+    report(() => send(opinion), "Approved.");
   }
 
   function correct() {
     const [result] = run.computation ? (run.answer ?? "").split("\n") : [run.answer ?? ""];
-    const answer = h("textarea", { required: true, rows: 4 }, withoutMarks(result));
-    const submit = () => send({ verdict: "approved", answer: answer.value });
+    const latest = feedback?.answer ?? withoutMarks(result);
+    const answer = h("textarea", { required: true, rows: 4 }, latest);
+    const submit = () => send({ verdict: "approved", answer: answer.value, note: feedback?.note });
     promptDialog(
       { title: "Correct the answer", action: "Save", submit },
       field("The right answer", answer),
@@ -34,39 +44,46 @@ export function feedbackPanel(run) {
   }
 
   function reject() {
-    const note = h("textarea", { rows: 3 });
+    const note = h("textarea", { rows: 3 }, feedback?.note);
     const submit = () => send({ verdict: "rejected", note: note.value || undefined });
     promptDialog(
       { title: "Reject the answer", action: "Reject", submit },
       field("What is wrong (optional)", note),
+      feedback?.answer && h("p.notice.warn", "This also removes the correction."),
     );
   }
 
-  const approve = () => report(() => send({ verdict: "approved" }), "Approved.");
   const hasOutcome = run.answer !== null || run.status === "abstained";
-  show(run.feedback);
+  show();
   return panel(
     "Feedback",
     given,
-    mayWrite() &&
-      h(
-        "div.actions",
-        hasOutcome && h("button", { onclick: approve }, "Approve"),
-        h("button", { onclick: correct }, "Edit"),
-        h("button", { onclick: reject }, "Reject"),
-      ),
+    h(
+      "div.actions",
+      (hasOutcome || feedback?.answer) && approval,
+      h("button", { onclick: correct }, "Edit"),
+      h("button", { onclick: reject }, "Reject"),
+    ),
   );
 }
 
 /** @param {Api.Feedback} feedback */
 function described(feedback) {
-  const { answer, note, created_at } = feedback;
+  const { verdict, answer, note, trusted, created_at } = feedback;
   return [
     h("div.actions", verdictBadge(feedback), h("span.note", ago(created_at))),
     pairs({ ...(answer && { answer }), ...(note && { note }) }),
+    verdict === "approved" &&
+      !trusted &&
+      h("p.note", "A read key gave this approval, so it isn't offered for other questions."),
   ];
 }
 
 function purpose() {
-  return h("p.note", "An approved answer is offered as a precedent for similar questions.");
+  return h(
+    "p.note",
+    mayWrite()
+      ? "An approved answer is offered as a precedent for similar questions."
+      : "Your feedback is kept with this run, where an admin can see it.",
+  );
 }

@@ -14,6 +14,7 @@ import { post, url } from "../shell/api.js";
 /** @typedef {(ruling: { decision: string, answer?: string, choice?: string, note?: string }) => Promise<void>} Rule */
 
 const PAGE = 10;
+const SETTLE_MS = 700; // longer than a double-click, and too short to read a draft in
 const OUTCOMES = new Map([
   ["answered", "The run has answered."],
   ["abstained", "The run ended without an answer."],
@@ -49,7 +50,6 @@ function reviewCard(review, onRuled) {
     onRuled();
   }
 
-  const approve = () => report(() => rule({ decision: "approve" }));
   const about = [
     review.flow.name,
     ago(review.created_at),
@@ -79,11 +79,34 @@ function reviewCard(review, onRuled) {
       ),
     h(
       "div.actions",
-      (draft || decision) && h("button.primary", { onclick: approve }, "Approve"),
-      h("button", { onclick: () => edit(review, rule) }, "Edit"),
-      h("button", { onclick: () => reject(review, rule) }, "Reject"),
+      (draft || decision) && approveButton(review, rule),
+      h("button", { onclick: () => edit(review, rule), "data-review": review.id }, "Edit"),
+      h("button", { onclick: () => reject(review, rule), "data-review": review.id }, "Reject"),
     ),
   );
+}
+
+/** After a ruling the next review moves up under the pointer, and must not take a repeated press.
+ * `data-review` keeps the focus from passing to its button.
+ * @param {Api.Review} review @param {Rule} rule */
+function approveButton({ id }, rule) {
+  const attributes = { onclick: approve, "data-review": id, "aria-disabled": "true" };
+  const button = h("button.primary", attributes, "Approve");
+  setTimeout(() => (button.ariaDisabled = null), SETTLE_MS);
+
+  /** @param {MouseEvent} event */
+  function approve({ detail: clicks }) {
+    if (button.ariaDisabled || clicks > 1) return;
+    button.ariaDisabled = "true";
+    report(() =>
+      rule({ decision: "approve" }).catch((error) => {
+        button.ariaDisabled = null;
+        throw error;
+      }),
+    );
+  }
+
+  return button;
 }
 
 /** @param {Api.Review} review @param {Rule} rule */

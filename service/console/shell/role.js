@@ -13,6 +13,10 @@ export function mayWrite() {
   return own?.role !== "read";
 }
 
+export function seesEveryRun() {
+  return own?.role === "admin";
+}
+
 export function mayDeleteCollections() {
   return own?.role === "admin" && !own.has_filter;
 }
