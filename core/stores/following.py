@@ -85,7 +85,10 @@ class Following:
             passages = self._catalog.passages_of(collection, ids)
             stating = [passage.id for passage in passages if self.index.holds_facts]
             facts = FactStore(self._database).stated_in(collection, stating)
-            self.index.apply(collection, Step(cursor, changes[-1].sequence, ids, passages, facts))
+            # A document that was replaced between those reads would get only some of its facts.
+            if not stating or set(changes) <= set(self._catalog.changes(collection, cursor)):
+                step = Step(cursor, changes[-1].sequence, ids, passages, facts)
+                self.index.apply(collection, step)
         return bool(changes)
 
     @contextmanager

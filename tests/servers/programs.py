@@ -143,6 +143,7 @@ class Postgres(Program):
 
 class Neo4j(Program):
     heap = "512m"
+    transaction_memory = "24m"  # so that a small table shows an unbounded write
 
     def __init__(self, *java_options):
         self.java_options = java_options
@@ -164,6 +165,7 @@ class Neo4j(Program):
             "server.http.enabled": "false",
             "server.https.enabled": "false",
             "server.memory.pagecache.size": "256m",
+            "db.memory.transaction.max": self.transaction_memory,
             "db.tx_log.preallocate": "false",
             "dbms.security.auth_enabled": "true",
             "dbms.usage_report.enabled": "false",

@@ -10,7 +10,7 @@ import neo4j
 from anyio.from_thread import start_blocking_portal
 from neo4j import exceptions
 
-from core.errors import ConfigError, StoreError, TriviumError
+from core.errors import ConfigError, StoreError, StoreUnavailable, TriviumError
 from core.stores.servers.breaker import Breaker, silence, unavailable
 from core.stores.settings import StoreSettings
 
@@ -25,6 +25,9 @@ _REMEDIES = {
     "Neo.ClientError.Security": "Check stores.neo4j_user and stores.neo4j_password.",
     "Neo.ClientError.Database.DatabaseNotFound": "Check stores.neo4j_database.",
 }
+# The driver calls these transient, as it does an outage, but the server is up.
+_OUT_OF_MEMORY = ("MemoryPoolOutOfMemoryError", "TransactionMemoryLimit", "OutOfMemoryError")
+_CONTENTION = ("DeadlockDetected", "LockAcquisitionTimeout", "MaximumTransactionLimitReached")
 
 
 class Bolt:
@@ -90,12 +93,23 @@ class Bolt:
             max_transaction_retry_time=_RETRY_WRITES_FOR_S if writes else 0,
             fetch_size=-1,
         )
-        async with asyncio.timeout(seconds) as deadline, session:
-            return await (session.execute_write if writes else session.execute_read)(attempt)
+        try:
+            async with asyncio.timeout(seconds) as deadline, session:
+                return await (session.execute_write if writes else session.execute_read)(attempt)
+        except TimeoutError as error:
+            raise TimeoutError(silence(seconds)) from error
 
     def _translate(self, error: Exception) -> TriviumError | None:
         if isinstance(error, TimeoutError):
-            return unavailable(self.name, silence(self._settings.timeout_s), "neo4j_url")
+            return unavailable(self.name, str(error), "neo4j_url")
+        if isinstance(error, exceptions.Neo4jError):
+            kind, cause = (error.code or "").rpartition(".")[2], _first_line(error.message)
+            if kind in _OUT_OF_MEMORY:
+                return StoreError(
+                    f"{self.name} ran out of memory: {cause}. Give it more, or less other work."
+                )
+            if kind in _CONTENTION:
+                return StoreUnavailable(f"{self.name} is busy: {cause}. Try again.")
         if isinstance(error, exceptions.Neo4jError) and not error.is_retryable():
             code = error.code or ""
             remedy = next((text for start, text in _REMEDIES.items() if code.startswith(start)), "")

@@ -7,6 +7,11 @@
     (:TriviumRun)-[:TOOK]->(:TriviumStep)-[:USED]->(:TriviumPassage or :TriviumEntity)
 
 INTRODUCES is a type of its own, so that following it doesn't scan a common name's mentions.
+
+While a step is being written, and after a crash until it is finished, there are also:
+
+    (:TriviumTable)-[:AWAITS]->(:TriviumDocument)       the table's facts may be incomplete
+    (:TriviumCollection)-[:MAY_DROP]->(:TriviumEntity)  it goes unless it is mentioned again
 """
 
 # Each is also the index that its label is looked up by.
@@ -19,6 +24,7 @@ CONSTRAINTS = [
         "Passage": "n.collection, n.id",
         "Entity": "n.collection, n.name",
         "Run": "n.collection, n.id",
+        "Table": "n.collection, n.id",
     }.items()
 ]
 INDEXES = [
@@ -67,61 +73,94 @@ MATCH (p)-[:PART_OF]->(d:TriviumDocument)
 
 LINKS = f"{_LINKED}WHERE {ADMITTED}\nRETURN name, collect(p.id)"
 
-# The first SET takes the node's lock, so the cursor that is returned is the latest.
+TABLE_STATES = """
+MATCH (c:TriviumCollection {id: $collection})
+UNWIND $tables AS id
+OPTIONAL MATCH (t:TriviumTable {collection: $collection, id: id})
+RETURN c.cursor, id, t.changed, t IS NOT NULL AND EXISTS { (t)-[:AWAITS]->() }
+"""
+
+# The first SET takes the node's lock, so what is returned is the latest.
 LOCK_COLLECTION = """
 MERGE (c:TriviumCollection {id: $collection}) ON CREATE SET c.cursor = 0
 SET c.name = $name, c.namespace = $namespace
-RETURN c.cursor
+RETURN c.cursor, c.step, c.writes_done
 """
 
-SET_CURSOR = "MATCH (c:TriviumCollection {id: $collection}) SET c.cursor = $cursor"
+SET_CURSOR = """
+MATCH (c:TriviumCollection {id: $collection}) SET c.cursor = $cursor REMOVE c.step, c.writes_done
+"""
 
-REMOVE_FACTS = """
+SET_PROGRESS = """
+MATCH (c:TriviumCollection {id: $collection}) SET c.step = $step, c.writes_done = $done
+"""
+
+_DOCUMENTS = """
 UNWIND $documents AS id
-MATCH (:TriviumDocument {collection: $collection, id: id})<-[:PART_OF]-(:TriviumPassage)
-      <-[:STATED_IN]-(f:TriviumFact)
-DETACH DELETE f
+MATCH (d:TriviumDocument {collection: $collection, id: id})"""
+
+_FACTS = f"{_DOCUMENTS}<-[:PART_OF]-(:TriviumPassage)<-[:STATED_IN]-(f:TriviumFact)"
+
+_MARK = """
+MERGE (t:TriviumTable {collection: $collection, id: table})
+SET t.changed = $cursor
+MERGE (d)<-[:AWAITS]-(t)
 """
 
-ADD_FACTS = """
-UNWIND $facts AS fact
-MATCH (p:TriviumPassage {collection: $collection, id: fact.source})
-CREATE (f:TriviumFact {collection: $collection})-[:STATED_IN]->(p)
-SET f += fact.properties
+MARK_OLD_TABLES = f"""{_FACTS}
+WITH DISTINCT d, f.table AS table
+WHERE NOT table IN [(d)<-[:AWAITS]-(marked) | marked.id]
+WITH d, table LIMIT $most
+{_MARK}RETURN count(*)
 """
 
-REMOVE_PASSAGES = """
-UNWIND $documents AS id
-MATCH (:TriviumDocument {collection: $collection, id: id})<-[:PART_OF]-(p:TriviumPassage)
-WITH p, [(p)-[:MENTIONS]->(e:TriviumEntity) | e.name] AS names
-DETACH DELETE p
-WITH names UNWIND names AS name
-RETURN DISTINCT name
+MARK_NEW_TABLES = f"""
+UNWIND $rows AS row
+MERGE (d:TriviumDocument {{collection: $collection, id: row.document}})
+WITH d, row.id AS table
+{_MARK}"""
+
+ANY_MARKED = f"{_DOCUMENTS} WHERE EXISTS {{ (d)<-[:AWAITS]-() }} RETURN d.id LIMIT 1"
+
+UNMARK_TABLES = f"{_DOCUMENTS}<-[a:AWAITS]-() WITH a LIMIT $most DELETE a RETURN count(*)"
+
+REMOVE_FACTS = f"{_FACTS} WITH f LIMIT $most DETACH DELETE f RETURN count(*)"
+
+REMOVE_MENTIONS = f"""{_DOCUMENTS}<-[:PART_OF]-(:TriviumPassage)-[m:MENTIONS]->(e:TriviumEntity)
+WITH m, e LIMIT $most
+DELETE m
+WITH e, count(*) AS mentions
+MATCH (c:TriviumCollection {{id: $collection}})
+CREATE (c)-[:MAY_DROP]->(e)
+RETURN sum(mentions)
 """
 
-REMOVE_DOCUMENTS = """
-UNWIND $documents AS id
-MATCH (d:TriviumDocument {collection: $collection, id: id})
-DETACH DELETE d
+REMOVE_PASSAGES = f"""{_DOCUMENTS}<-[:PART_OF]-(p:TriviumPassage)
+WITH p LIMIT $most DETACH DELETE p RETURN count(*)
 """
+
+REMOVE_DOCUMENTS = f"{_DOCUMENTS} DETACH DELETE d"
 
 REMOVE_UNMENTIONED = """
-UNWIND $names AS name
-MATCH (e:TriviumEntity {collection: $collection, name: name})
-WHERE NOT EXISTS { (e)<-[:MENTIONS]-(:TriviumPassage) }
-DETACH DELETE e
+MATCH (:TriviumCollection {id: $collection})-[m:MAY_DROP]->(e:TriviumEntity)
+WITH m, e LIMIT $most
+DELETE m
+WITH e, count(*) AS marks
+WITH e, marks, EXISTS { (e)<-[:MENTIONS]-(:TriviumPassage) } AS is_mentioned
+FOREACH (_ IN CASE WHEN is_mentioned THEN [] ELSE [1] END | DETACH DELETE e)
+RETURN sum(marks)
 """
 
 PUT_DOCUMENTS = """
 MATCH (c:TriviumCollection {id: $collection})
-UNWIND $documents AS document
+UNWIND $rows AS document
 MERGE (d:TriviumDocument {collection: $collection, id: document.id})
 SET d += document
 MERGE (d)-[:PART_OF]->(c)
 """
 
 ADD_PASSAGES = """
-UNWIND $passages AS passage
+UNWIND $rows AS passage
 MATCH (d:TriviumDocument {collection: $collection, id: passage.document})
 CREATE (p:TriviumPassage {collection: $collection, id: passage.id, position: passage.position,
                           headings: passage.headings, text: passage.text})-[:PART_OF]->(d)
@@ -129,6 +168,13 @@ FOREACH (mention IN passage.mentions |
   MERGE (e:TriviumEntity {collection: $collection, name: mention[0]})
   CREATE (p)-[:MENTIONS {written: mention[1]}]->(e)
   FOREACH (_ IN CASE WHEN mention[2] THEN [1] ELSE [] END | CREATE (p)-[:INTRODUCES]->(e)))
+"""
+
+ADD_FACTS = """
+UNWIND $rows AS fact
+MATCH (p:TriviumPassage {collection: $collection, id: fact.source})
+CREATE (f:TriviumFact {collection: $collection})-[:STATED_IN]->(p)
+SET f += fact.properties
 """
 
 HOLDS_RUNS = "MATCH (c:TriviumCollection {id: $collection}) RETURN c.holds_runs IS NOT NULL"
@@ -168,11 +214,13 @@ REMOVE_SOME = [
     "MATCH (p:TriviumPassage {collection: $collection})<-[:STATED_IN]-(f:TriviumFact) "
     "WHERE p.id IS NOT NULL WITH f LIMIT 2000 DETACH DELETE f RETURN count(*)",
     "MATCH (r:TriviumRun {collection: $collection}) WHERE r.id IS NOT NULL "
-    f"WITH r LIMIT 500 {_WITH_STEPS} RETURN count(*)",
+    f"WITH r LIMIT 25 {_WITH_STEPS} RETURN count(*)",
+    "MATCH (p:TriviumPassage {collection: $collection})-[m:MENTIONS]->(:TriviumEntity) "
+    "WHERE p.id IS NOT NULL WITH m LIMIT 2000 DELETE m RETURN count(*)",
 ] + [
     f"MATCH (n:Trivium{kind} {{collection: $collection}}) WHERE n.{key} IS NOT NULL "
     "WITH n LIMIT 2000 DETACH DELETE n RETURN count(*)"
-    for kind, key in {"Passage": "id", "Entity": "name", "Document": "id"}.items()
+    for kind, key in {"Passage": "id", "Entity": "name", "Document": "id", "Table": "id"}.items()
 ]
 
 REMOVE_COLLECTION = "MATCH (c:TriviumCollection {id: $collection}) DETACH DELETE c"

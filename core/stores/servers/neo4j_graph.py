@@ -1,26 +1,25 @@
 """The graph store in Neo4j, where it follows the catalog's change log."""
 
-import json
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
-from core.facts import Fact
-from core.filters import Filter, facets_of
-from core.passages import Passage
+from core.documents import digest
+from core.errors import StoreUnavailable
+from core.filters import Filter
 from core.selections import Selected, Selection, selected_rows
 from core.stores.catalog import STAGING_PREFIX, Collection
-from core.stores.database import in_batches
 from core.stores.follower import DAMAGED, Step, index_name
 from core.stores.graph import Link
 from core.stores.servers import cypher
 from core.stores.servers.bolt import Bolt, Run
 from core.stores.servers.cypher_selection import CypherSelection
 from core.stores.servers.neo4j_runs import Neo4jRuns
+from core.stores.servers.neo4j_writes import RECORDS_PER_TRANSACTION, Write, writes_of
 from core.stores.settings import StoreSettings
-from core.text.analysis import entity_links
 
-_PASSAGES_PER_STATEMENT = 500
-_FACTS_PER_STATEMENT = 2000
+_POLL_S = 0.05
 
 
 class Neo4jGraph:
@@ -31,7 +30,7 @@ class Neo4jGraph:
         self._bolt, self._namespace = Bolt(settings), settings.namespace
         self.name = self._bolt.name
         self.runs = Neo4jRuns(self._bolt)
-        self._has_indexes = False
+        self._timeout_s, self._has_indexes = settings.timeout_s, False
 
     def links(
         self,
@@ -49,7 +48,9 @@ class Neo4jGraph:
     def select(self, collection: Collection, where: Filter, selection: Selection) -> Selected:
         compiled = CypherSelection(selection, not where.is_empty)
         parameters = compiled.parameters | _within(collection, where)
-        rows = self._bolt.read(compiled.text, **parameters)
+        joins = (join for field in selection.fields for join in field.joins)
+        tables = [*selection.tables, *(table for join in joins for table in join.tables)]
+        rows = self._read_whole(collection, tables, compiled.text, parameters)
         return Selected("cypher", compiled.text, parameters, selected_rows(selection, rows))
 
     def cursor(self, collection: Collection) -> int:
@@ -61,7 +62,12 @@ class Neo4jGraph:
             for statement in (*cypher.CONSTRAINTS, *cypher.INDEXES):
                 self._bolt.write_one(statement)
             self._has_indexes = True
-        self._bolt.write(lambda run: self._apply(run, collection, step))
+        writes = writes_of(step)
+        key = digest(step.cursor, [digest(write) for write in writes])
+        advance = partial(self._advance, collection=collection, step=step, writes=writes, key=key)
+        has_more = self._bolt.write(partial(advance, may_restart=True))
+        while has_more:
+            has_more = self._bolt.write(partial(advance, may_restart=False))
 
     def count_passages(self, collection: Collection) -> int:
         rows = self._bolt.read(cypher.COUNT_PASSAGES, collection=index_name(collection.id))
@@ -85,25 +91,78 @@ class Neo4jGraph:
     def close(self) -> None:
         self._bolt.close()
 
-    async def _apply(self, run: Run, collection: Collection, step: Step) -> None:
+    def _read_whole(
+        self, collection: Collection, tables: list[str], statement: str, parameters: dict[str, Any]
+    ) -> list[list[Any]]:
+        """Neo4j has no snapshots, so a read counts only if its tables stood still throughout."""
+        deadline = time.monotonic() + self._timeout_s
+        while True:
+            if before := self._versions(collection, tables):
+                rows = self._bolt.read(statement, **parameters)
+                if self._versions(collection, tables) == before:
+                    return rows
+            if time.monotonic() > deadline:
+                raise StoreUnavailable(
+                    f"{self.name} is still writing a table that this query reads. "
+                    "Try again shortly."
+                )
+            time.sleep(_POLL_S)
+
+    def _versions(self, collection: Collection, tables: list[str]) -> dict[str, int | None] | None:
+        """None while one of them is being written."""
+        name = index_name(collection.id)
+        rows = self._bolt.read(cypher.TABLE_STATES, collection=name, tables=tables)
+        if not rows or rows[0][0] < collection.last_change:
+            raise StoreUnavailable(
+                f"{self.name} is rebuilding or deleting collection {collection.name!r}. "
+                "Try again shortly."
+            )
+        if any(is_awaiting for *_, is_awaiting in rows):
+            return None
+        return {table: changed for _, table, changed, _ in rows}
+
+    async def _advance(
+        self,
+        run: Run,
+        collection: Collection,
+        step: Step,
+        writes: Sequence[Write],
+        key: str,
+        may_restart: bool,
+    ) -> bool:
+        """One transaction's share of the writes. True if there are more for this caller to do.
+
+        Progress is kept in the graph, so a step goes on after a crash, and two replicas share it.
+        """
         within = {"collection": index_name(collection.id)}
         name = collection.name.removeprefix(STAGING_PREFIX)
-        found = await run(cypher.LOCK_COLLECTION, name=name, namespace=self._namespace, **within)
-        if found != [[step.after]]:
-            return
-        kept = {passage.document_id: passage for passage in step.passages}
-        await run(cypher.REMOVE_FACTS, documents=step.document_ids, **within)
-        unlinked = await run(cypher.REMOVE_PASSAGES, documents=step.document_ids, **within)
-        if gone := [id_ for id_ in step.document_ids if id_ not in kept]:
-            await run(cypher.REMOVE_DOCUMENTS, documents=gone, **within)
-        await run(cypher.PUT_DOCUMENTS, documents=[*map(_document, kept.values())], **within)
-        for passages in in_batches(map(_passage, step.passages), _PASSAGES_PER_STATEMENT):
-            await run(cypher.ADD_PASSAGES, passages=passages, **within)
-        for facts in in_batches(map(_fact, step.facts), _FACTS_PER_STATEMENT):
-            await run(cypher.ADD_FACTS, facts=facts, **within)
-        for names in in_batches(name for (name,) in unlinked):
-            await run(cypher.REMOVE_UNMENTIONED, names=names, **within)
+        ((cursor, begun, done),) = await run(
+            cypher.LOCK_COLLECTION, name=name, namespace=self._namespace, **within
+        )
+        if cursor != step.after or not (begun == key or may_restart):
+            return False
+        done = done if begun == key else 0
+        done += await _write_some(partial(run, cursor=step.cursor, **within), writes[done:])
+        if done < len(writes):
+            await run(cypher.SET_PROGRESS, step=key, done=done, **within)
+            return True
         await run(cypher.SET_CURSOR, cursor=step.cursor, **within)
+        return False
+
+
+async def _write_some(run: Run, writes: Sequence[Write]) -> int:
+    """Returns how many are finished."""
+    room = RECORDS_PER_TRANSACTION
+    for done, (statement, parameters, records) in enumerate(writes):
+        if room < min(records or 1, RECORDS_PER_TRANSACTION):
+            return done
+        rows = await run(statement, most=room, **parameters)
+        room -= rows[0][0] if records is None else records
+        if records is None and not room:
+            return done
+        if statement == cypher.ANY_MARKED and rows:
+            return done + 1
+    return len(writes)
 
 
 def _within(collection: Collection, where: Filter) -> dict[str, Any]:
@@ -113,35 +172,4 @@ def _within(collection: Collection, where: Filter) -> dict[str, Any]:
         "tag_choices": where.tag_choices(),
         "spans": [span._asdict() for span in where.spans()],
         "excluded_spans": [span._asdict() for span in where.excluded_spans()],
-    }
-
-
-def _fact(fact: Fact) -> dict[str, Any]:
-    properties = fact._asdict()
-    properties["table"], properties["passage"] = map(properties.pop, ("table_id", "passage_id"))
-    return {"source": f"{fact.passage_id:016x}", "properties": properties}
-
-
-def _document(passage: Passage) -> dict[str, Any]:
-    facets = facets_of(passage.metadata)
-    return {
-        "id": passage.document_id,
-        "title": passage.title,
-        "metadata": json.dumps(passage.metadata, ensure_ascii=False),
-        "tags": [facet.tag for facet in facets],
-        "scales": [facet.scale for facet in facets if facet.scale],
-        "magnitudes": [facet.magnitude for facet in facets if facet.scale],
-    }
-
-
-def _passage(passage: Passage) -> dict[str, Any]:
-    written = {mention.key: mention.name for mention in reversed(passage.analysis.mentions)}
-    links = entity_links(passage.analysis, passage.position)
-    return {
-        "id": passage.public_id,
-        "document": passage.document_id,
-        "position": passage.position,
-        "headings": passage.headings,
-        "text": passage.text,
-        "mentions": [[key, written[key], introduces] for key, introduces in links.items()],
     }

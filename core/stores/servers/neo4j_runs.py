@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.stores.catalog import Collection
+from core.stores.database import in_batches
 from core.stores.follower import index_name
 from core.stores.runs import StoredRun
 from core.stores.servers import cypher
 from core.stores.servers.bolt import Bolt
 
+_RUNS_PER_TRANSACTION = 25  # each has its steps, and their links to what they used
 _OF_A_STEP = ("name", "kind", "worker", "start_ms", "end_ms", "branch")
 
 
@@ -23,12 +25,13 @@ class Neo4jRuns:
     def put(self, collection: Collection, runs: Sequence[StoredRun]) -> None:
         for statement in () if runs else cypher.CONSTRAINTS:  # an older graph lacks the runs' own
             self._bolt.write_one(statement)
-        nodes = [*map(_run, runs)]
-        self._bolt.write_one(cypher.PUT_RUNS, collection=index_name(collection.id), runs=nodes)
+        for nodes in [*in_batches(map(_run, runs), _RUNS_PER_TRANSACTION)] or [[]]:
+            self._bolt.write_one(cypher.PUT_RUNS, collection=index_name(collection.id), runs=nodes)
 
     def remove(self, collections: Sequence[Collection], run_ids: Sequence[str]) -> None:
         names = [index_name(each.id) for each in collections]
-        self._bolt.write_one(cypher.REMOVE_RUNS, collections=names, runs=list(run_ids))
+        for ids in in_batches(run_ids, _RUNS_PER_TRANSACTION):
+            self._bolt.write_one(cypher.REMOVE_RUNS, collections=names, runs=ids)
 
 
 def _run(run: StoredRun) -> dict[str, Any]:
