@@ -14,8 +14,19 @@ _SCHEMES = {
     "qdrant_url": ("http", "https"),
     "neo4j_url": ("neo4j", "neo4j+s", "neo4j+ssc", "bolt", "bolt+s", "bolt+ssc"),
 }
-_POSTGRES_OPTIONS = ("sslmode", "sslrootcert", "sslcert", "sslkey", "host", "application_name")
-_SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
+# libpq's, each with the values that can be honoured if they are few.
+_POSTGRES_OPTIONS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("host", "port", "user", "password", "dbname", "application_name"), ()),
+    **dict.fromkeys(("sslrootcert", "sslcert", "sslkey", "options"), ()),
+    "sslmode": ("disable", "allow", "prefer", "require", "verify-ca", "verify-full"),
+    "ssl": ("true", "require"),
+    "channel_binding": ("disable", "prefer", "require"),
+    "target_session_attrs": ("any", "read-write", "primary"),
+    "gssencmode": ("disable", "prefer"),
+    "sslnegotiation": ("postgres", "direct"),
+}
+# Hosts add these to tune a client's pool and waits, which `timeout_s` does here.
+_POSTGRES_HINTS = ("pgbouncer", "supa", "connection_limit", "pool_timeout", "connect_timeout")
 _WRITE_PATIENCE = 6
 
 
@@ -127,8 +138,19 @@ def _check_plain_url(url: str) -> None:
 
 def _check_postgres_url(url: str) -> None:
     _check_address(url)
-    for name, value in parse_qsl(urlsplit(url).query):
+    options = postgres_options(url)
+    for name, value in options.items():
+        if name == "schema":
+            raise ValueError("has the option 'schema'; name the schema in namespace instead")
         if name not in _POSTGRES_OPTIONS:
             raise ValueError(unknown_name("option", name, _POSTGRES_OPTIONS))
-        if name == "sslmode" and value not in _SSL_MODES:
-            raise ValueError(unknown_name("sslmode", value, _SSL_MODES))
+        if (choices := _POSTGRES_OPTIONS[name]) and value not in choices:
+            raise ValueError(f"can't have {name}={value[:80]}; choose from {', '.join(choices)}")
+        if name == "port" and not (value.isdecimal() and int(value) < 2**16):
+            raise ValueError("has no valid port")
+
+
+def postgres_options(url: str) -> dict[str, str]:
+    """As libpq reads them, to which a plus sign isn't a space."""
+    pairs = parse_qsl(urlsplit(url).query.replace("+", "%2B"))
+    return {name: value for name, value in pairs if name not in _POSTGRES_HINTS}

@@ -2,13 +2,14 @@ import random
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import event, func, select
 
 from core.documents import Document
 from core.errors import InvalidInput, StoreError, StoreUnavailable
+from core.stores.servers.postgres_connection import Connection
 from tests.corpus import DOCUMENTS
 from tests.processes import eventually
 
@@ -146,6 +147,17 @@ def test_a_user_who_owns_only_the_schema_can_use_it(open_app, postgres):
         ),
         ("localhost:{port}/postgres?sslmode=verify-ca", "sslmode"),
         ("127.0.0.1:{port}/absent", "Create the database"),
+        ("127.0.0.1:{port}/postgres?sslrootcert=system", "sslmode"),
+        ("127.0.0.1:{port}/postgres?sslmode=require&channel_binding=require", None),
+        ("127.0.0.1:{port}/postgres?sslmode=disable&channel_binding=require", "has no TLS"),
+        ("127.0.0.1:{port}/postgres?channel_binding=disable", None),
+        ("127.0.0.1:{port}/absent?dbname=postgres&ssl=true&connect_timeout=15", None),
+        ("127.0.0.1:{port}/postgres?supa=base-pooler.x&target_session_attrs=read-write", None),
+        (
+            "127.0.0.1:{port}/postgres?target_session_attrs=read-write"
+            "&options=-c%20default_transaction_read_only%3Don",
+            "target_session_attrs rules out",
+        ),
     ],
 )
 def test_a_url_means_what_it_does_to_libpq(open_app, postgres, address, message):
@@ -156,6 +168,40 @@ def test_a_url_means_what_it_does_to_libpq(open_app, postgres, address, message)
             app.stores.catalog.collections()
     else:
         assert app.stores.catalog.collections() == []
+
+
+@pytest.mark.parametrize("method", ["password", "trust"])
+def test_required_channel_binding_sends_no_password_by_another_method(
+    open_app, postgres, monkeypatch, method
+):
+    postgres.run(f"CREATE USER by_{method} SUPERUSER PASSWORD 'secret'")
+    rules = postgres.folder / "data/pg_hba.conf"
+    rules.write_text(f"host all by_{method} 127.0.0.1/32 {method}\n{rules.read_text()}")
+    loaded = postgres.run("SELECT pg_conf_load_time(), pg_reload_conf()")[0][0]
+    eventually(lambda: postgres.run("SELECT pg_conf_load_time()") != [[loaded]])
+    sent, send = [], Connection._send_message
+    monkeypatch.setattr(Connection, "_send_message", lambda *a: sent.append(a[2]) or send(*a))
+    url = f"postgresql://by_{method}:secret@127.0.0.1:{postgres.port}/postgres"
+    app = open_app(None, stores={"catalog_url": f"{url}?channel_binding=require"})
+    with pytest.raises(StoreError, match="doesn't authenticate this user by SCRAM"):
+        app.stores.catalog.collections()
+    assert sent == []
+
+
+def test_behind_a_pooler_nothing_relies_on_the_session(open_app, stores_on, monkeypatch):
+    hear, execute, seen = Connection.handle_BACKEND_KEY_DATA, Connection.execute_unnamed, set()
+
+    def execute_unnamed(self, *arguments, **more):
+        seen.add(self._in_transaction)
+        return execute(self, *arguments, **more)
+
+    monkeypatch.setattr(Connection, "handle_BACKEND_KEY_DATA", lambda s, _, c: hear(s, bytes(8), c))
+    monkeypatch.setattr(Connection, "execute_unnamed", execute_unnamed)
+    database = open_app(DOCUMENTS[:1], stores=stores_on("postgres")).stores.database
+    assert database.rows(select(func.current_setting("statement_timeout"))) == [("10s",)]
+    assert seen == {True}
+    with closing(database._reads.raw_connection()) as idle:
+        assert idle.execute_simple("SHOW statement_timeout").rows == [["0"]]
 
 
 def test_a_wrong_password_stops_the_start(open_app, stores_on):

@@ -4,16 +4,18 @@ import getpass
 import logging
 import socket
 import ssl
+from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
-import pg8000
+import sqlalchemy
 from sqlalchemy import Engine, NullPool, create_engine, event, exc
 from sqlalchemy.engine import ExceptionContext
 
 from core.errors import ConfigError, InvalidInput, StoreError, StoreUnavailable, TriviumError
 from core.stores.servers.breaker import silence, unavailable
-from core.stores.settings import StoreSettings
+from core.stores.servers.postgres_connection import Connection, SignInFailed
+from core.stores.settings import StoreSettings, postgres_options
 
 _DEFAULT_PORT = 5432
 _KEPT_CONNECTIONS, _EXTRA_CONNECTIONS = 4, 8
@@ -38,15 +40,21 @@ class PostgresAddress:
         assert settings.catalog_url
         self._settings = settings
         url = urlsplit(settings.catalog_url.get_secret_value())
-        options = dict(parse_qsl(url.query))
+        options = postgres_options(settings.catalog_url.get_secret_value())
         host = options.get("host") or unquote(url.hostname or "localhost")
-        port, password = url.port or _DEFAULT_PORT, settings.catalog_password
+        port = int(options.get("port") or url.port or _DEFAULT_PORT)
+        password = options.get("password") or unquote(url.password or "")
+        if settings.catalog_password:
+            password = settings.catalog_password.get_secret_value()
         self.name = f"The catalog (PostgreSQL at {host}:{port})"
         self._host, self._port = host, port
-        self._arguments = {
-            "user": unquote(url.username or "") or getpass.getuser(),
-            "password": password.get_secret_value() if password else unquote(url.password or ""),
-            "database": unquote(url.path[1:]) or None,
+        self._must_be_writable = options.get("target_session_attrs", "any") != "any"
+        self._arguments: dict[str, Any] = {
+            "binding": options.get("channel_binding", "prefer"),
+            "user": options.get("user") or unquote(url.username or "") or getpass.getuser(),
+            "password": password,
+            "database": options.get("dbname") or unquote(url.path[1:]) or None,
+            "startup_params": {"options": options.get("options")},
             "application_name": options.get("application_name", "trivium"),
             "ssl_context": _tls(options),
         }
@@ -63,11 +71,14 @@ class PostgresAddress:
             **options,
         )
         event.listen(engine, "handle_error", _discard_if_ended)
+        event.listen(engine, "begin", partial(_begin_if_pooled, timeout_s))
         return engine
 
     def translate(self, error: Exception) -> TriviumError | None:
         if isinstance(error, exc.TimeoutError):
             return StoreUnavailable(f"{self.name} is busy: no connection came free. Try again.")
+        if isinstance(error, SignInFailed):
+            return StoreError(f"{self.name} failed: {error}")
         if not isinstance(error, exc.DBAPIError | OSError):
             return None
         code, message = _report(error)
@@ -90,23 +101,40 @@ class PostgresAddress:
         remedy = next((text for start, text in _REMEDIES.items() if code.startswith(start)), "")
         return StoreError(f"{self.name} failed: {message}. {remedy}".strip())
 
-    def _connect(self, timeout_s: float | None) -> Any:
+    def _connect(self, timeout_s: float | None) -> Connection:
         connection = self._open(timeout_s)
-        # The server doesn't notice that we have given up, and would go on waiting for a lock.
-        connection.run(f"SET statement_timeout = {int(1000 * (timeout_s or 0))}")
-        connection.commit()
+        if not connection.is_pooled:
+            connection.execute_simple(f"SET {_statement_timeout(timeout_s)}")
+        is_read_only = "SELECT 1 WHERE current_setting('transaction_read_only')::boolean"
+        if self._must_be_writable and connection.execute_simple(is_read_only).rows:
+            connection.close()
+            raise ConnectionError("it is read-only, which target_session_attrs rules out")
         return connection
 
-    def _open(self, timeout_s: float | None) -> Any:
+    def _open(self, timeout_s: float | None) -> Connection:
         if self._host.startswith("/"):
             path = f"{self._host}/.s.PGSQL.{self._port}"
-            return pg8000.Connection(unix_sock=path, timeout=timeout_s, **self._arguments)
+            return Connection(unix_sock=path, timeout=timeout_s, **self._arguments)
         line = socket.create_connection((self._host, self._port), self._settings.timeout_s)
         line.settimeout(timeout_s)
         line.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         # pg8000 doesn't, and then each long statement waits 40 ms for a delayed ACK.
         line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return pg8000.Connection(sock=line, host=self._host, **self._arguments)
+        return Connection(sock=line, host=self._host, **self._arguments)
+
+
+def _statement_timeout(seconds: float | None) -> str:
+    """The server doesn't notice that we have given up, and would go on waiting for a lock."""
+    return f"statement_timeout = {int(1000 * (seconds or 0))}"
+
+
+def _begin_if_pooled(timeout_s: float | None, connection: sqlalchemy.Connection) -> None:
+    """pg8000 parses and runs a statement in separate exchanges. Outside a transaction, a pooler
+    may send the second to another process, which would run another client's statement."""
+    own = connection.connection.dbapi_connection
+    if isinstance(own, Connection) and own.is_pooled:
+        begin = "BEGIN; " if own.autocommit else ""
+        connection.exec_driver_sql(f"{begin}SET LOCAL {_statement_timeout(timeout_s)}")
 
 
 def timed_out(error: BaseException) -> bool:
@@ -132,9 +160,15 @@ def _discard_if_ended(context: ExceptionContext) -> None:
 
 
 def _tls(options: dict[str, str]) -> ssl.SSLContext | bool | None:
-    mode, authority = options.get("sslmode", "prefer"), options.get("sslrootcert")
+    mode = options.get("sslmode", "require" if "ssl" in options else "prefer")
+    authority = options.get("sslrootcert")
     if mode == "disable":
         return False
+    # Anyone can get a certificate from one of the system's authorities, so the name must match.
+    if authority == "system" or (mode == "verify-ca" and not authority):
+        mode = "verify-full"
+    if mode in ("allow", "prefer") and options.get("sslnegotiation") == "direct":
+        mode = "require"  # which libpq allows only with TLS
     if mode in ("allow", "prefer") and "sslcert" not in options:
         return None
     try:
