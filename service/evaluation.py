@@ -151,7 +151,7 @@ class Evaluation:
         """Keys, addresses and timeouts are left out, so that mending one doesn't end a run."""
         plan, config = self._plan, self._config
         router = config.routing_for(DEFAULT_COLLECTION).router
-        of_a_model = {"model", "context_tokens", "max_output_tokens", "evidence_tokens"}
+        of_a_model = {"model", "parameters", "context_tokens", "max_output_tokens", "evidence_tokens"}
         conditions = digest(
             self._setup | {"concurrency": None},
             router and read_text(router),

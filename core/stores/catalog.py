@@ -10,7 +10,7 @@ from sqlalchemy import exists, func, select
 from core.documents import CollectionSummary, Document, DocumentOrigin, DocumentSummary, Origin
 from core.errors import IndexMismatch, NotFound
 from core.filters import Filter
-from core.passages import Passage, Vector
+from core.passages import WITH_USUAL_PREFIX, Passage, Vector
 from core.reach import EVERYTHING, Reach
 from core.stores import schema
 from core.stores.database import Database
@@ -46,7 +46,7 @@ class Collection:
 
     def check_built_with(self, encoder: str) -> None:
         remedy = f"Run `trivium reindex --collection {self.name}`"
-        if self.encoder != encoder:
+        if self.encoder not in (encoder, encoder.removesuffix(WITH_USUAL_PREFIX)):
             raise IndexMismatch(
                 f"Collection {self.name!r} was embedded with {self.encoder}, but the config now "
                 f"says {encoder}. {remedy}, or restore the [embedding] settings."

@@ -81,7 +81,7 @@ class LocalClient:
         return self._application.run_stats(asked, OWNER.readable(asked.collection))
 
     def give_feedback(self, run_id: str, opinion: Opinion) -> Run:
-        return self._application.give_feedback(run_id, opinion, OWNER.reach)
+        return self._application.give_feedback(run_id, opinion)
 
     def reviews(self, collection: str | None, limit: int) -> list[Review]:
         return self._application.reviews.waiting(OWNER.readable(collection), limit, 0)[0]

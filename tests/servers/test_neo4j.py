@@ -114,6 +114,6 @@ def test_runs_are_linked_to_what_they_used_through_changes_and_rebuilds(app, ask
     assert passages <= set(used("Passage", "id"))
     app.stores.graph.drop(app.stores.catalog.collection("default").id)
     assert passages <= set(used("Passage", "id"))
-    app.stores.forget_some_runs(float("inf"))
+    app.stores.forget_some_runs(float("inf"), even_kept=True)
     assert used("Passage", "id") == []
     assert neo4j.run("MATCH (s:TriviumStep) WHERE NOT (s)<-[:TOOK]-() RETURN s") == []
