@@ -47,7 +47,7 @@ docs: $(VENV)/installed
 	$(BIN)/trivium flow schema > docs/flow.schema.json
 
 weights: $(VENV)/installed
-	$(BIN)/python -m service.train $(SUITES)
+	$(BIN)/python -m service.cli.train $(SUITES)
 
 lock: $(VENV)/installed
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \

@@ -13,13 +13,13 @@ import typer
 
 from benchmarks.halves import half_of
 from benchmarks.tables import heading, percent, row
-from eval.records import Record
+from eval.harness.records import Record
+from eval.harness.runner import Plan
 from eval.reporting.diagnosis import diagnose
-from eval.runner import Plan
-from eval.suites import load_suite
-from router.request import AUTO
+from eval.suites.format import load_suite
+from router.contracts.routing import AUTO
+from service.app.evaluation import EvalOptions, Evaluation
 from service.config import Config, data_folder
-from service.evaluation import Conduct, Evaluation
 
 
 def main(
@@ -29,7 +29,7 @@ def main(
     cases = [case for case in half_of(suite.cases, development) if not case.is_summary]
     plan = Plan([replace(suite, cases=cases)], [AUTO], [only] if only else [], limit)
     out = data_folder() / "benchmarks" / "answers" / suite.name
-    evaluation = Evaluation(plan, Config(), out, Conduct(resume=False))
+    evaluation = Evaluation(plan, Config(), out, EvalOptions(resume=False))
     evaluation.run()
     show(evaluation.journal.records)
 

@@ -22,23 +22,24 @@ from typing import Any
 from pydantic import BaseModel
 
 from benchmarks.tables import heading, percent, row
-from core.documents import DEFAULT_COLLECTION, Document
 from core.progress import unwatched
+from core.records.documents import DEFAULT_COLLECTION, Document
 from core.text.citations import without_marks
 from core.text.files import parse_jsonl, read_text
-from eval.contenders import contender
-from eval.metrics import contains
+from eval.harness.records import Record
+from eval.harness.runner import Plan, Runner
+from eval.harness.variants import variant
+from eval.metrics.scores import contains
 from eval.procedures.drafts import write_draft
-from eval.records import Record
-from eval.runner import Plan, Runner
-from eval.suites import Case, Suite
+from eval.suites.format import Case, Suite
+from router.contracts.request import QueryRequest
+from router.contracts.response import QueryResponse
+from router.contracts.routing import AUTO
 from router.engine import Engine
-from router.request import AUTO, QueryRequest
-from router.response import QueryResponse
-from router.runs.records import Opinion
-from service.application import Application, open_application
+from router.runs.records import Feedback
+from service.app.application import Application, open_application
+from service.app.distilling import Choice, distil_runs
 from service.config import Config
-from service.distilling import Choice, distil_runs
 from tests.remote_model import RemoteModel, Reply
 
 FOLDER = Path(__file__).parent / "suites" / "briefings"
@@ -112,7 +113,7 @@ def distilled(app: Application, loop: asyncio.Runner, wordings: Sequence[str]) -
         request = QueryRequest(query=wording.format(supplier.name), flow="research")
         response = loop.run(app.query(request))
         if supplier.share_in(response.answer) > 0.5:
-            app.give_feedback(response.run_id, Opinion(verdict="approved"))
+            app.give_feedback(response.run_id, Feedback(verdict="approved"))
     asked_as = [wording.format("{supplier}") for wording in TERSE]
     choice, encoder = Choice(DEFAULT_COLLECTION), app.models.encoder
     flow, account = distil_runs(app.stores.database, choice, asked_as, encoder)
@@ -132,9 +133,9 @@ def measure(
         Case(question=wording.format(s.name), id=s.name, inputs={"supplier": s.name})
         for s, wording in zip(HELD_OUT, cycle(wordings))
     ]
-    contenders = [contender(route, app.flows) for route in routes]
-    flows = {each.name: each.flow for each in contenders if each.flow}
-    plan = Plan([Suite("briefings", DOCUMENTS, cases)], [c.name for c in contenders], flows=flows)
+    variants = [variant(route, app.flows) for route in routes]
+    flows = {each.name: each.flow for each in variants if each.flow}
+    plan = Plan([Suite("briefings", DOCUMENTS, cases)], [c.name for c in variants], flows=flows)
     engine, records = CountingEngine(app.engine), list[Record]()
     Runner(lambda _: nullcontext(engine), None, 1, unwatched).run(loop, plan, [], records.append)
     for name in plan.routes:

@@ -14,10 +14,10 @@ from typing import Any
 import typer
 
 from benchmarks.tables import heading, row
-from core.documents import DEFAULT_COLLECTION
-from eval.suites import load_suite
-from router.request import QueryRequest
-from service.application import open_application
+from core.records.documents import DEFAULT_COLLECTION
+from eval.suites.format import load_suite
+from router.contracts.request import QueryRequest
+from service.app.application import open_application
 from service.config import load_config
 
 VERDICTS = ("right", "declined", "wrong")

@@ -12,12 +12,14 @@ import typer
 
 from benchmarks.held_out import HeldOut
 from benchmarks.tables import heading, percent, row
-from eval.contenders import contender
-from eval.examiner import Examiner
-from eval.metrics import contains
-from eval.records import Record
-from eval.suites import Case, sample
+from eval.harness.evaluator import CaseEvaluator
+from eval.harness.records import Record
+from eval.harness.variants import variant
+from eval.metrics.scores import contains
+from eval.suites.format import Case, sample
 from router.engine import Engine
+from router.flows.library import Library
+from service.config import Config
 
 SUITES = ("softworks", "museum", "2wiki")
 TYPES = ("single_hop", "multi_hop", "comparison")
@@ -59,8 +61,8 @@ def _three_at_once(engine: Engine, name: str, simple: list[Case]) -> list[tuple[
 
 
 def _examined(engine: Engine, suite: str, by: str, cases: list[Case]) -> list[Record]:
-    examiner, asked = Examiner(engine, suite), contender(by, engine.flows)
-    return [asyncio.run(examiner.ask(case, asked)) for case in cases]
+    evaluator, asked = CaseEvaluator(engine, suite), variant(by, Library(Config().flows.folder))
+    return [asyncio.run(evaluator.ask(case, asked)) for case in cases]
 
 
 def _means(records: list[Record]) -> tuple[str, str, str]:

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.documents import DEFAULT_COLLECTION, digest
-from eval.suites import Case, Suite, load_suite
+from core.records.documents import DEFAULT_COLLECTION, digest
+from eval.suites.format import Case, Suite, load_suite
 from eval.training import paths
-from eval.training.grounds import Ground
+from eval.training.corpora import TrainingCorpus
 from eval.training.pipeline import Training
 from router.engine import Engine
-from router.learned import Learned
-from service.application import open_application
+from service.app.application import open_application
+from service.app.evaluation import reply_cache
 from service.config import Config, data_folder
-from service.evaluation import reply_cache
-from service.models import Models
+from service.wiring.engine import open_engine
+from service.wiring.models import Models
 
 WIKIPEDIA = ("2wiki", "hotpotqa", "musique")
 SINGLE_HOP = ("squad2", "cmrc2018")
@@ -25,7 +25,7 @@ SUITES = (*COMPANIES, *WIKIPEDIA, *SINGLE_HOP, "qmsum")
 
 _PARTLY_LEARNED = (*SINGLE_HOP, "hotpotqa")
 _WHOLLY_LEARNED = "musique"
-_TRAINING, _SHIPPED = Path("training"), Path("router/weights")
+_TRAINING, _SHIPPED = Path("training"), Path("router")
 
 
 class HeldOut:
@@ -40,20 +40,17 @@ class HeldOut:
     def cases(self, name: str) -> list[Case]:
         """Those that the path scorers didn't learn from."""
         suite = self.suites[name]
-        seen = paths.learned_from(self._ground(suite)) if name in _PARTLY_LEARNED else ()
+        seen = paths.learned_from(self._corpus(suite)) if name in _PARTLY_LEARNED else ()
         return [case for case in suite.cases if case.id not in seen]
 
     @contextmanager
     def engine(self, name: str, corpus: Suite | None = None) -> Iterator[Engine]:
         """Over the named suite's corpus, or a variant of it, with that suite left out."""
         corpus = corpus or self.suites[name]
-        learned = Learned.load(self._weights_without(name))
+        weights = self._weights_without(name)
         with open_application(self._config, self._indexes / corpus.name, self._models) as app:
             app.indexer.mirror(DEFAULT_COLLECTION, corpus.documents)
-            models = self._models
-            yield Engine(
-                app.stores, models.encoder, models.cross_encoder, models.llms, learned, app.config
-            )
+            yield open_engine(app.stores, self._models, app.config, weights)
 
     def _weights_without(self, name: str) -> Path:
         if not any(_TRAINING.glob(f"rows/*/{name}.csv")):
@@ -73,17 +70,19 @@ class HeldOut:
 
     def _path_scorers_without(self, name: str) -> Path:
         folder = self._kept / f"paths-without-{name}-{_digest_of('paths-*')}"
-        if not (folder / "paths-3.json").exists():  # the last to be trained
+        if not (folder / "graph/weights/paths-3.json").exists():  # the last to be trained
             folder.mkdir(exist_ok=True)
             training = Training(_TRAINING, folder)
             suites = [*training.own_suites(), *(self.suites[n] for n in _PARTLY_LEARNED)]
-            training.train_paths([self._ground(suite) for suite in suites])
+            training.train_paths([self._corpus(suite) for suite in suites])
         return folder
 
-    def _ground(self, suite: Suite) -> Ground:
-        return Ground(suite, self._indexes, self._models.encoder)
+    def _corpus(self, suite: Suite) -> TrainingCorpus:
+        return TrainingCorpus(suite, self._indexes, self._models.encoder)
 
 
 def _digest_of(weights: str) -> str:
     """So that what is kept goes out of date with the shipped weights."""
-    return digest([file.read_text("utf-8") for file in sorted(_SHIPPED.glob(weights))])[:8]
+    return digest(
+        [file.read_text("utf-8") for file in sorted(_SHIPPED.glob(f"*/weights/{weights}"))]
+    )[:8]

@@ -19,7 +19,7 @@ import typer
 
 from benchmarks.tables import heading, row
 from core.stores.database import in_batches
-from eval.suites import Suite, load_suite
+from eval.suites.format import Suite, load_suite
 from tests.processes import QUIET, serving
 from tests.remote_model import RemoteModel, Reply
 

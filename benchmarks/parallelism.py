@@ -13,12 +13,12 @@ from typing import Any, NamedTuple
 import typer
 
 from benchmarks.tables import heading, row
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
 from core.text.terms import estimate_tokens
+from router.contracts.request import QueryRequest
 from router.flows.files import flow_as_yaml
 from router.flows.format import Definition
-from router.request import QueryRequest
-from service.application import Application, open_application
+from service.app.application import Application, open_application
 from service.config import Config
 from tests.corpus import DOCUMENTS
 from tests.remote_model import RemoteModel, Reply

@@ -12,11 +12,11 @@ import typer
 from benchmarks.configs import search_only
 from benchmarks.held_out import COMPANIES, SINGLE_HOP, WIKIPEDIA, HeldOut
 from benchmarks.variants import Origin, merged, untitled
-from eval.metrics import recall
-from eval.suites import Case, Suite
+from eval.metrics.scores import recall
+from eval.suites.format import Case, Suite
+from router.contracts.request import QueryRequest
+from router.contracts.response import Source
 from router.engine import Engine
-from router.request import QueryRequest
-from router.response import Source
 
 ROUTES = ("vector", "graph")
 

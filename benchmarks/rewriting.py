@@ -12,17 +12,13 @@ import typer
 from pydantic import BaseModel
 
 from benchmarks.tables import heading, row
-from core.models.llm import Llm
-from core.reach import EVERYTHING
+from core.models.budget import Budget, BudgetedLlm
 from core.text.terms import phrase
-from router.budget import Ledger
-from router.request import Turn
-from router.rewrite.follow_ups import standing_alone
-from router.rewrite.parts import parts_of
-from router.trace import Trace
+from router.contracts.request import Turn
+from router.rewrite.llm import LlmRewriter
+from service.app.evaluation import reply_cache
 from service.config import Config
-from service.evaluation import reply_cache
-from service.models import Models
+from service.wiring.models import Models
 
 Labelled = TypeVar("Labelled", bound=BaseModel)
 
@@ -36,9 +32,9 @@ class FollowUp(BaseModel):
     """What a right rewrite says. Empty if the question must be left alone."""
     lacks: list[str] = []
 
-    async def outcome(self, llm: Llm) -> str:
+    async def outcome(self, llm: BudgetedLlm) -> str:
         history = [Turn(query=query, answer=answer) for query, answer in self.turns]
-        resolved = await standing_alone(self.question, history, llm, _trace())
+        (resolved,), _ = await LlmRewriter().resolve(self.question, history, llm)
         if resolved == self.question:
             return "unchanged"
         is_right = _says(resolved, self.holds) and not any(_says(resolved, [x]) for x in self.lacks)
@@ -50,15 +46,15 @@ class ManySided(BaseModel):
     parts: list[list[str]] = []
     """What each part says. Empty if the question must be left whole."""
 
-    async def outcome(self, llm: Llm) -> str:
-        if not (found := await parts_of(self.question, llm, 6, _trace())):
+    async def outcome(self, llm: BudgetedLlm) -> str:
+        if not (found := (await LlmRewriter().split(self.question, 6, llm)).questions):
             return "unchanged"
         is_right = len(found) == len(self.parts) and all(map(_says, found, self.parts))
         return "right" if is_right else "wrong"
 
 
 async def measure(file: str, every: int) -> None:
-    llm = Models(Config(), reply_cache=reply_cache()).llms.plan
+    llm = BudgetedLlm(Models(Config(), reply_cache=reply_cache()).llms.plan, Budget())
     follow_ups = _load(_CASES / "follow_ups" / file, FollowUp)[::every]
     many_sided = _load(_CASES / "parts" / file, ManySided)[::every]
     heading("Cases", "Count", "Changed rightly", "Changed wrongly", "Unchanged")
@@ -74,11 +70,6 @@ def main(every: int = 1, development: bool = False) -> None:
 
 def _load(file: Path, model: type[Labelled]) -> list[Labelled]:
     return [model.model_validate_json(line) for line in file.read_text("utf-8").splitlines()]
-
-
-def _trace() -> Trace:
-    budget = Config().budget
-    return Trace(Ledger(budget.max_tokens, None), None, EVERYTHING, budget.timeout_s)
 
 
 def _says(text: str, phrases: Sequence[str]) -> bool:

@@ -15,15 +15,15 @@ import typer
 
 from benchmarks.held_out import SUITES, HeldOut
 from benchmarks.tables import heading, percent, row
-from eval.contenders import Contender
-from eval.examiner import Examiner
-from eval.records import Record
+from eval.harness.evaluator import CaseEvaluator
+from eval.harness.records import Record
+from eval.harness.variants import Variant
 from eval.reporting.diagnosis import diagnose
-from eval.suites import RIGHT_ROUTE
+from eval.suites.format import RIGHT_ROUTE
 from router import engine
-from router.classifier import Classifier
-from router.paths.search import PathSearch
-from router.request import AUTO
+from router.contracts.routing import AUTO
+from router.contracts.stages import Classifier
+from router.graph.paths.search import PathSearch
 
 
 class Stopwatch:
@@ -62,8 +62,8 @@ def main(folder: Path) -> None:
             patch.object(engine, "relatedness", watch.timing("relatedness", engine.relatedness)),
             patch.object(PathSearch, "paths", watch.timing("hop", PathSearch.paths)),
         ):
-            examiner = Examiner(left_out, name, answers=False)
-            by_suite.append([asyncio.run(examiner.ask(case, Contender(AUTO))) for case in cases])
+            evaluator = CaseEvaluator(left_out, name, answers=False)
+            by_suite.append([asyncio.run(evaluator.ask(case, Variant(AUTO))) for case in cases])
         row(
             f"`{name}`", len(cases), percent(_accuracy(by_suite[-1])), f"{_error(by_suite[-1]):.3f}"
         )

@@ -21,13 +21,13 @@ import numpy as np
 import typer
 
 from benchmarks.configs import search_only
-from core.documents import DEFAULT_COLLECTION, Document
 from core.models.encoder import unit_vector
-from core.passages import Vector
+from core.records.documents import DEFAULT_COLLECTION, Document
+from core.records.passages import Vector
 from core.text.terms import STOPWORDS
-from eval.suites import Suite, load_suite
-from service.application import open_application
-from service.models import Models
+from eval.suites.format import Suite, load_suite
+from service.app.application import open_application
+from service.wiring.models import Models
 from tests.processes import QUIET, serving
 
 SIZES = (10_000, 100_000)

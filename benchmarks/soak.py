@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 from benchmarks.tables import heading, row
-from service.models import Models
+from service.wiring.models import Models
 from tests.crashes import CONFIG, KINDS, Soak
 
 

@@ -21,15 +21,15 @@ from unittest.mock import patch
 import typer
 
 from benchmarks.configs import search_only
-from core.documents import DEFAULT_COLLECTION
-from core.models.encoder import EmbeddingSettings, open_encoder
-from eval.suites import Suite, load_suite
-from indexers.outline import outline
-from indexers.splitting import split
-from router.request import QueryRequest
-from service.application import Application, open_application
+from core.models.encoder import EmbeddingSettings
+from core.records.documents import DEFAULT_COLLECTION
+from core.text.outline import outline
+from eval.suites.format import Suite, load_suite
+from indexers.chunking.splitting import split
+from router.contracts.request import QueryRequest
+from service.app.application import Application, open_application
 from service.config import data_folder, model_folder
-from service.models import Models
+from service.wiring.models import Models, open_encoder
 
 HERE = Path(__file__).parent
 PEERS = {"plain": "sentence-transformers and `qdrant-client`", "llama_index": "LlamaIndex"}

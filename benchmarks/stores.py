@@ -17,17 +17,17 @@ from pathlib import Path
 import typer
 
 from benchmarks.configs import search_only
-from core.documents import DEFAULT_COLLECTION
 from core.errors import NotYetSearchable
 from core.progress import unwatched
+from core.records.documents import DEFAULT_COLLECTION
 from core.stores import backup
-from eval.metrics import recall
-from eval.suites import Case, Suite, load_suite
-from router.request import QueryRequest
-from router.response import QueryResponse
-from service.application import Application, open_application
+from eval.metrics.scores import recall
+from eval.suites.format import Case, Suite, load_suite
+from router.contracts.request import QueryRequest
+from router.contracts.response import QueryResponse
+from service.app.application import Application, open_application
 from service.config import data_folder
-from service.models import Models
+from service.wiring.models import Models
 from tests.processes import eventually
 from tests.servers.programs import Neo4j, Postgres
 
@@ -53,9 +53,7 @@ def main(folder: Path) -> None:
         with _timed("Restore into PostgreSQL", passages):
             backup.restore(scratch / "backup", servers.stores.database, False, unwatched)
         collection = servers.stores.catalog.collection(DEFAULT_COLLECTION)
-        for name, following in zip(
-            ("Qdrant Edge", "Neo4j"), servers.stores.followings, strict=True
-        ):
+        for name, following in zip(("Qdrant Edge", "Neo4j"), servers.stores.syncs, strict=True):
             with _timed(f"Building {name}", passages):
                 following.catch_up(collection)
 

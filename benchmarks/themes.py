@@ -12,14 +12,14 @@ from pathlib import Path
 import typer
 
 from benchmarks.tables import heading, row
-from core.documents import DEFAULT_COLLECTION
+from core.records.documents import DEFAULT_COLLECTION
 from core.text.terms import estimate_tokens
-from eval.suites import load_suite
-from router.request import QueryRequest
-from router.response import Source
-from service.application import open_application
+from eval.suites.format import load_suite
+from router.contracts.request import QueryRequest
+from router.contracts.response import Source
+from service.app.application import open_application
 from service.config import Config, data_folder
-from service.models import Models
+from service.wiring.models import Models
 
 QUESTION = "What are the main themes?"
 

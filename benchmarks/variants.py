@@ -5,9 +5,9 @@ from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import replace
 
-from core.documents import Document
+from core.records.documents import Document
 from core.stores.database import in_batches
-from eval.suites import Suite
+from eval.suites.format import Suite
 
 PARAGRAPHS_MERGED = 20
 

@@ -15,14 +15,15 @@ from pydantic import BaseModel
 
 from benchmarks.halves import half_of
 from benchmarks.tables import heading, percent, row
+from core.models.budget import Budget, BudgetedLlm
 from core.text.files import parse_jsonl, read_text
-from eval.statistics import auroc
-from router.budget import Ledger
-from router.verify.request import VerifyRequest, verification
-from router.verify.verifier import Verifier
+from eval.metrics.statistics import auroc
+from router.contracts.verification import VerifyRequest
+from router.pipeline.verification import verification
+from router.verify.llm import LlmVerifier
+from service.app.evaluation import reply_cache
 from service.config import Config
-from service.evaluation import reply_cache
-from service.models import Models
+from service.wiring.models import Models
 
 
 class Labelled(BaseModel):
@@ -51,16 +52,14 @@ class _Question(BaseModel):
 
 
 async def measure(cases: list[Labelled], verbose: bool) -> None:
-    config = Config()
-    models = Models(config, reply_cache=reply_cache())
-    verifier, verdicts = Verifier(models.llms.verify, models.cross_encoder), []
+    models = Models(Config(), reply_cache=reply_cache())
+    verifier, verdicts = LlmVerifier(models.cross_encoder), []
+    llm = BudgetedLlm(models.llms.verify, Budget())
     for case in cases:
         request = VerifyRequest.model_construct(
             query=case.question, answer=case.answer, passages=case.passages
         )
-        verdicts.append(
-            await verification(request, verifier, Ledger(config.budget.max_tokens, None))
-        )
+        verdicts.append(await verification(request, verifier, llm, []))
         if verbose and verdicts[-1].supported != case.supported:
             print(case.supported, [(claim.support, claim.text) for claim in verdicts[-1].claims])
     pairs = [(case.supported, each.supported) for case, each in zip(cases, verdicts, strict=True)]

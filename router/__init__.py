@@ -1,1 +1,1 @@
-"""The read path: probe, classify, retrieve, synthesize, verify."""
+"""The read path. `engine.py` admits a query, and `pipeline/` takes it through the stages."""

@@ -1,4 +1,4 @@
-"""Admits a query, holds it to its deadline, and sends it down the plain path or through a flow."""
+"""Admits a query, holds it to its deadline, and runs the default pipeline or a flow."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,31 +6,31 @@ from contextlib import asynccontextmanager
 from functools import lru_cache
 
 from core.errors import DeadlinePassed
-from core.filters import Filter
-from core.models.cross_encoder import CrossEncoder
+from core.models.budget import Budget
 from core.models.encoder import Encoder
 from core.models.llm import Llm
-from core.reach import EVERYTHING, Reach
+from core.records.access import EVERYTHING, AccessScope
+from core.records.filters import Filter
 from core.stores.stores import Stores
-from router.admission import check_limits, open_ledger
-from router.answering import Answering, Llms
-from router.budget import Allowance
+from router.contracts.context import QueryContext
+from router.contracts.policy import Policy
+from router.contracts.request import QueryRequest
+from router.contracts.response import EventSink, QueryResponse
+from router.contracts.settings import BudgetRequest, RouterSettings
+from router.contracts.stages import Llms, Stages
+from router.contracts.verification import Verification, VerifyRequest
 from router.flows import runner
 from router.flows.inputs import read_inputs
-from router.flows.library import Flow, Library
-from router.flows.pausing import Pause, Ruling
-from router.learned import Learned
-from router.names import Names
-from router.plain_path import take_plain_path
-from router.policy import Policy
-from router.request import QueryRequest
-from router.response import EventSink, QueryResponse
-from router.rewrite.follow_ups import standing_alone
-from router.scope import Scope
-from router.settings import Budget, RouterSettings
-from router.steps import Equipment, Steps
-from router.trace import Trace
-from router.verify.request import Verification, VerifyRequest, verification
+from router.flows.library import Flow
+from router.flows.pausing import Pause, ReviewDecision
+from router.pipeline.admission import check_request, open_context
+from router.pipeline.default import run_default
+from router.pipeline.models import QueryModels
+from router.pipeline.recorder import RunRecorder
+from router.pipeline.steps import Pipeline, Resources
+from router.pipeline.verification import verification
+from router.search.aliases import Names
+from router.search.scope import Scope
 
 
 class Engine:
@@ -38,111 +38,92 @@ class Engine:
         self,
         stores: Stores,
         encoder: Encoder,
-        cross_encoder: CrossEncoder,
         llms: Llms,
-        learned: Learned,
+        stages: Stages,
         settings: RouterSettings,
+        policy: Policy,
     ) -> None:
-        self._stores, self._settings = stores, settings
-        max_map_calls = settings.routes.long_context.max_map_calls
-        answering = Answering(llms, cross_encoder, max_map_calls)
-        self._equipment = Equipment(
-            self.scope, encoder, cross_encoder, learned, answering, settings
-        )
+        self._stores, self._settings, self._llms = stores, settings, llms
+        self._resources = Resources(stages, llms, encoder, settings, self.scope)
         self._names = lru_cache(lambda collection: Names(settings.names_for(collection)))
-        self.flows = Library(settings.flows.folder)
-        self.policy = Policy(settings)
+        self.policy = policy
         """May be replaced at any time. A query keeps the one that it started with."""
 
-    async def query(
-        self, request: QueryRequest, listener: EventSink | None = None
-    ) -> QueryResponse:
-        return await self.run(request, self.admit(request, listener))
+    async def query(self, request: QueryRequest, flow: Flow | None = None) -> QueryResponse:
+        return await self.run(request, self.admit(request), flow)
 
     def admit(
         self,
         request: QueryRequest,
         listener: EventSink | None = None,
-        reach: Reach = EVERYTHING,
-        allowance: Allowance | None = None,
-    ) -> Trace:
-        """The trace holds what a response leaves out, and the bill if there is no response.
+        access: AccessScope = EVERYTHING,
+        quota: Budget | None = None,
+    ) -> RunRecorder:
+        """The recorder holds what a response leaves out, and the bill if there is no response.
 
         `listener` gets each event before `done`, and makes an LLM's reply stream.
         """
-        check_limits(request, self._settings.query)
-        ceiling, asked = self._settings.budget, request.budget or Budget()
-        ledger = open_ledger(asked, ceiling, allowance, self._models_for(request))
-        timeout_s = min(ceiling.timeout_s, asked.timeout_s or ceiling.timeout_s)
-        return Trace(ledger, listener, reach, timeout_s, conversation_id=request.conversation_id)
+        check_request(request, self._settings.query, self._resources.stages.routes)
+        asked, models = request.budget or BudgetRequest(), self._models_for(request)
+        context = open_context(asked, self._settings.budget, access, quota, models)
+        return RunRecorder(context, listener, request.conversation_id)
 
     async def run(
-        self, request: QueryRequest, trace: Trace, flow: Flow | None = None
+        self, request: QueryRequest, recorder: RunRecorder, flow: Flow | None = None
     ) -> QueryResponse:
-        """`flow` is one that has been loaded already, and may be a draft."""
-        if request.flow and not flow:
-            flow = self.flows.active(request.flow)
+        """`flow` is the one that the request names."""
         if flow:
-            trace.flow, trace.stored_flow = flow.version, flow.stored
-        steps = Steps(self._equipment, self.policy, request, trace)
-        async with _held_to_deadline(trace):
+            recorder.flow.version, recorder.flow.stored = flow.version, flow.stored
+        pipeline = Pipeline(self._resources, self.policy, request, recorder)
+        async with _held_to_deadline(recorder.context):
             if request.history:
-                steps.request = await self._resolved(request, trace)
+                await pipeline.resolve()
             if flow is None:
-                return await take_plain_path(steps)
-            return await runner.start(flow, read_inputs(flow, steps.request), steps)
+                return await run_default(pipeline)
+            return await runner.start(flow, read_inputs(flow, pipeline.request), pipeline)
 
     async def resume(
-        self, pause: Pause, ruling: Ruling, reviewer: str, trace: Trace
+        self, pause: Pause, decision: ReviewDecision, reviewer: str, recorder: RunRecorder
     ) -> QueryResponse:
-        steps = Steps(self._equipment, self.policy, pause.request, trace)
-        async with _held_to_deadline(trace):
-            return await runner.resume(pause, ruling, reviewer, steps)
+        pipeline = Pipeline(self._resources, self.policy, pause.request, recorder)
+        async with _held_to_deadline(recorder.context):
+            return await runner.resume(pause, decision, reviewer, pipeline)
 
-    def admit_verification(self, reach: Reach, allowance: Allowance | None) -> Trace:
-        llms, ceiling = self._equipment.answering.llms, self._settings.budget
-        ledger = open_ledger(Budget(), ceiling, allowance, [llms.verify, llms.fallback])
-        return Trace(ledger, None, reach, ceiling.timeout_s)
+    def admit_verification(self, access: AccessScope, quota: Budget | None) -> RunRecorder:
+        models = [self._llms.verify, self._llms.fallback]
+        return RunRecorder(
+            open_context(BudgetRequest(), self._settings.budget, access, quota, models)
+        )
 
-    async def verify(self, request: VerifyRequest, trace: Trace) -> Verification:
-        answering = self._equipment.answering
-        async with _held_to_deadline(trace):
-            return await answering.or_fall_back(
-                lambda: verification(request, answering.verifier(trace), trace.ledger), trace
+    async def verify(self, request: VerifyRequest, recorder: RunRecorder) -> Verification:
+        models, verifier = QueryModels(self._llms, recorder), self._resources.stages.verifier
+        async with _held_to_deadline(recorder.context):
+            return await models.or_fall_back(
+                lambda: verification(request, verifier, models.verify, recorder.calls)
             )
 
     def scope(
-        self, name: str, reach: Reach, asked: Filter | None = None, as_of: str | None = None
+        self, name: str, access: AccessScope, asked: Filter | None = None, as_of: str | None = None
     ) -> Scope:
         collection, graph_outage = self._stores.for_reading(name)
-        collection.check_built_with(self._equipment.encoder.identity)
-        where = reach.narrowed(asked, as_of)
+        collection.check_built_with(self._resources.encoder.identity)
+        where = access.narrowed(asked, as_of)
         return Scope(self._stores, collection, where, self._names(collection.name), graph_outage)
 
-    async def _resolved(self, request: QueryRequest, trace: Trace) -> QueryRequest:
-        llm = self._equipment.answering.llms.plan
-        with trace.step("resolve") as span, trace.timed("route"):
-            question = await standing_alone(request.query, request.history, llm, trace)
-            question = question[: self._settings.query.max_characters]
-            if question != request.query:
-                span.note = trace.resolved_query = question
-        return request.model_copy(update={"query": question})
-
     def _models_for(self, request: QueryRequest) -> list[Llm | None]:
-        llms = self._equipment.answering.llms
         if request.synthesize:
-            return [*llms]
+            return [*self._llms]
         plans = request.flow or request.route == "facts" or self._settings.routes.graph.plan_hops
-        return [llms.plan] if plans or request.history or request.conversation_id else []
+        return [self._llms.plan] if plans or request.history or request.conversation_id else []
 
 
 @asynccontextmanager
-async def _held_to_deadline(trace: Trace) -> AsyncIterator[None]:
+async def _held_to_deadline(context: QueryContext) -> AsyncIterator[None]:
     try:
-        async with asyncio.timeout(trace.seconds_left):
+        async with asyncio.timeout(context.seconds_left):
             yield
     except TimeoutError as error:
         raise DeadlinePassed(
-            f"The query didn't finish within {trace.timeout_s:g} s. "
+            f"The query didn't finish within {context.timeout_s:g} s. "
             "Try again, or raise budget.timeout_s."
         ) from error

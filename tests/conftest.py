@@ -18,12 +18,12 @@ import httpx
 import pytest
 from hypothesis import HealthCheck, settings
 
-from router.request import QueryRequest
-from service.application import open_application
+from router.contracts.request import QueryRequest
+from service.app.application import open_application
 from service.cli import OBJECTS_A_COLLECTION
 from service.config import Config
 from service.http.server import Server, listen
-from service.models import Models
+from service.wiring.models import Models
 from tests import played
 from tests.corpus import DOCUMENTS
 from tests.forks import Forks

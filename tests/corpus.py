@@ -1,6 +1,6 @@
 """A few small documents that no model was trained on."""
 
-from core.documents import Document
+from core.records.documents import Document
 
 FACT = "How many days of paid leave do staff get?"
 CHAIN = "Where was the founder of the company that makes the Kestrel born?"

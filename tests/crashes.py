@@ -18,11 +18,11 @@ from pathlib import Path
 
 import httpx
 
-from core.documents import Document
 from core.progress import unwatched
+from core.records.documents import Document
 from core.stores import backup
-from router.request import QueryRequest
-from service.application import open_application
+from router.contracts.request import QueryRequest
+from service.app.application import open_application
 from service.config import Config
 from tests.processes import QUIET, eventually, running, serving
 
@@ -67,10 +67,10 @@ class Soak:
     def _start(self, stack):
         return stack.enter_context(serving(self.data, TRIVIUM_QUERY__MAX_TOP_K="1000", **QUIET))
 
-    def _crash(self, kind, server, http, chance):
+    def _crash(self, kind, server, http, probability):
         if kind == "reindex":  # which needs the folder to itself
             server.kill(), server.wait()
-            self._interrupt(kind, ["reindex"], self._has_new_copy(), chance * 0.4)
+            self._interrupt(kind, ["reindex"], self._has_new_copy(), probability * 0.4)
             return
         file = self.folder / f"backups/{self.counts.total()}/backup.sqlite"
         is_killed = threading.Event()
@@ -78,9 +78,9 @@ class Soak:
             writing = pool.submit(self._write_until, is_killed, kind, http)
             try:
                 if kind == "backup":
-                    self._interrupt(kind, ["backup", file], file.parent.exists, chance * 0.5)
+                    self._interrupt(kind, ["backup", file], file.parent.exists, probability * 0.5)
                 else:
-                    time.sleep(chance)
+                    time.sleep(probability)
             finally:
                 server.kill(), is_killed.set()
             writing.result()

@@ -8,8 +8,8 @@ from PIL import Image
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from indexers.reading import formats
-from indexers.reading.files import File, FileLimits
+from indexers.contracts import File, FileLimits
+from indexers.parsers import formats
 
 SCAN = object()
 

@@ -11,13 +11,13 @@ from service.cli import main
 from tests.processes import TRIVIUM
 
 _PRELOADED = [
-    "core.models.remote_llm",
+    "core.models.remote.llm",
     "onnxruntime",
     "pytest",  # a fork loads its parent's main module again
     "service.cli.commands",
-    "service.cli.evaluating",
-    "service.cli.indexing",
-    "service.doctor",
+    "service.cli.evaluation_views",
+    "service.cli.ingest_views",
+    "service.app.doctor",
 ]
 
 

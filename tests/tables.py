@@ -2,7 +2,7 @@
 
 import json
 
-from core.documents import Document
+from core.records.documents import Document
 from tests.remote_model import Reply
 
 BOATS = Document(

@@ -1,7 +1,6 @@
 """The encoder interface and its settings."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
@@ -11,7 +10,7 @@ from pydantic import Field
 from core.models.endpoint import EndpointSettings
 from core.models.prefixes import Prefixes, usual_prefixes
 from core.models.similarity import CosineScale
-from core.passages import WITH_USUAL_PREFIX, Vector
+from core.records.passages import WITH_USUAL_PREFIX, Vector
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -84,14 +83,3 @@ def likeness(encoder: Encoder, texts: Sequence[str], others: Sequence[str]) -> V
 def unit_vector(values: ArrayLike) -> Vector:
     vector = np.asarray(values, dtype=np.float32)
     return vector / np.float32(np.linalg.norm(vector) or 1)
-
-
-def open_encoder(settings: EmbeddingSettings, model_folder: Path) -> Encoder:
-    # Imported here so that only the runtime in use is loaded.
-    if settings.chosen_runtime == "litellm":
-        from core.models.remote_encoder import RemoteEncoder
-
-        return RemoteEncoder(settings)
-    from core.models.local_encoder import LocalEncoder
-
-    return LocalEncoder(settings, model_folder)

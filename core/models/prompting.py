@@ -1,12 +1,20 @@
 """Keeps users' text as delimited data in a prompt."""
 
 import re
+from functools import cache
+from importlib.resources import files
 from typing import Any, Literal
 
 _OUR_TAG = re.compile(r"<(?=\s*/?\s*(?:sources?|notes|question|answer)\b|\|)", re.IGNORECASE)
 
 
 Tag = Literal["source", "sources", "notes", "question", "answer"]
+
+
+@cache
+def instructions(package: str, name: str) -> str:
+    """From the package's `prompts` folder."""
+    return files(package).joinpath("prompts", f"{name}.txt").read_text("utf-8").strip()
 
 
 def block(tag: Tag, text: str, label: str = "") -> str:

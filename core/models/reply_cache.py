@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from core.documents import digest
 from core.models.llm import Bill, Completion, Llm, Prompt, TextSink, WrappedLlm
+from core.records.documents import digest
 from core.text.files import replace_file
 
 _STORED = TypeAdapter(Completion)

@@ -12,7 +12,7 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from core.passages import Vector
+from core.records.passages import Vector
 
 # The default encoder's, on `similarity.toml`. A test measures them again.
 UNRELATED, RELATED = 0.03, 0.535

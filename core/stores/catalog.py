@@ -7,11 +7,17 @@ from typing import NamedTuple
 
 from sqlalchemy import exists, func, select
 
-from core.documents import CollectionSummary, Document, DocumentOrigin, DocumentSummary, Origin
 from core.errors import IndexMismatch, NotFound
-from core.filters import Filter
-from core.passages import WITH_USUAL_PREFIX, Passage, Vector
-from core.reach import EVERYTHING, Reach
+from core.records.access import EVERYTHING, AccessScope
+from core.records.documents import (
+    CollectionSummary,
+    Document,
+    DocumentOrigin,
+    DocumentSummary,
+    Origin,
+)
+from core.records.filters import Filter
+from core.records.passages import WITH_USUAL_PREFIX, Passage, Vector
 from core.stores import schema
 from core.stores.database import Database
 from core.stores.rows import (
@@ -101,17 +107,17 @@ class Catalog:
         query = select(schema.collections).order_by(schema.collections.c.name)
         return [Collection(*row) for row in self._database.rows(query)]
 
-    def collections(self, reach: Reach = EVERYTHING) -> list[CollectionSummary]:
+    def collections(self, access: AccessScope = EVERYTHING) -> list[CollectionSummary]:
         """With the counts of what is within reach."""
         return [
             CollectionSummary(
                 name=each.name,
                 encoder=each.encoder,
-                entities=self._count_entities(each, reach.filter),
-                **self.size(each, reach.filter)._asdict(),
+                entities=self._count_entities(each, access.filter),
+                **self.size(each, access.filter)._asdict(),
             )
             for each in self.every_collection()
-            if reach.includes(each.name) and not each.name.startswith(STAGING_PREFIX)
+            if access.includes(each.name) and not each.name.startswith(STAGING_PREFIX)
         ]
 
     def size(self, collection: Collection, where: Filter | None, name: str | None = None) -> Size:
@@ -255,14 +261,14 @@ class Catalog:
         return {key for (key,) in self._database.lookup(query, entities.c.key, keys)}
 
     def embeddings(
-        self, collection: Collection, keys: Iterable[str], reach: Reach = EVERYTHING
+        self, collection: Collection, keys: Iterable[str], access: AccessScope = EVERYTHING
     ) -> dict[str, Vector]:
         """A narrow reach gets only its own, or a hit would tell it what others have stored."""
         table = schema.embeddings
         query = select(table)
-        if not reach.is_whole:
+        if not access.is_whole:
             uses_it = schema.passages.c.embedding_key == table.c.key
-            query = query.where(passage_matches(collection.id, reach.narrowed(), uses_it))
+            query = query.where(passage_matches(collection.id, access.narrowed(), uses_it))
         rows = self._database.lookup(query, table.c.key, keys)
         return {row.key: vector_from_bytes(row.vector) for row in rows}
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, delete, func, or_, select, update
 
-from core.communities import Community, Detection, Node
-from core.filters import Filter
+from core.records.filters import Filter
 from core.stores import schema
 from core.stores.catalog import Collection
+from core.stores.community_detection import Community, Detection, Node
 from core.stores.database import Database, in_batches
 from core.stores.rows import filter_conditions, passage_matches
 from core.stores.schema import communities, community_cursors, memberships, mentions, passages

@@ -11,8 +11,8 @@ from pathlib import Path
 import qdrant_edge as edge
 
 from core.errors import StoreError
-from core.filters import Filter, Span
-from core.passages import Passage, Vector
+from core.records.filters import Filter, Span
+from core.records.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
 from core.stores.disk import check_room

@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Table, desc, exists, func, select, union
 
-from core.facts import EXTRACTED, Extraction, Fact, FactTable, Statement
-from core.filters import Filter
+from core.records.facts import EXTRACTED, Extraction, Fact, FactTable, Statement
+from core.records.filters import Filter
 from core.stores.catalog import Collection
 from core.stores.database import Database
 from core.stores.rows import Query, filter_conditions, passage_matches

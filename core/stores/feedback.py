@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, func, select, update
 
 from core.errors import Conflict
-from core.passages import Vector
+from core.records.passages import Vector
 from core.stores.database import Database
 from core.stores.rows import Query, vector_from_bytes, vector_to_bytes
 from core.stores.schema import feedback, run_sources, runs

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from core.facts import Fact
-from core.passages import Passage
+from core.records.facts import Fact
+from core.records.passages import Passage
 from core.stores.catalog import Collection
 
 DAMAGED = -1

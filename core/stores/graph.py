@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
-from core.filters import Filter
-from core.selections import Selected, Selection
+from core.records.filters import Filter
+from core.records.selections import Selected, Selection
 from core.stores.catalog import Collection
 
 

@@ -13,9 +13,9 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from core.errors import NotFound
-from core.reach import EVERYTHING, Reach
+from core.records.access import EVERYTHING, AccessScope
 from core.stores.database import Database, in_batches
-from core.stores.rows import Query, within_reach
+from core.stores.rows import Query, within_access
 from core.stores.schema import job_items, jobs
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
@@ -87,13 +87,13 @@ class JobStore:
                 self._database.insert(connection, job_items, rows)
         return job
 
-    def find(self, job_id: str, reach: Reach = EVERYTHING) -> StoredJob | None:
-        query = select(jobs).where(jobs.c.id == job_id, *within_reach(jobs, reach))
+    def find(self, job_id: str, access: AccessScope = EVERYTHING) -> StoredJob | None:
+        query = select(jobs).where(jobs.c.id == job_id, *within_access(jobs, access))
         return next((StoredJob(*row) for row in self._database.rows(query)), None)
 
-    def newest(self, reach: Reach, limit: int, offset: int) -> tuple[list[StoredJob], int]:
+    def newest(self, access: AccessScope, limit: int, offset: int) -> tuple[list[StoredJob], int]:
         """One page, and how many jobs there are in all."""
-        query = select(jobs).where(*within_reach(jobs, reach))
+        query = select(jobs).where(*within_access(jobs, access))
         page = query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset)
         ((total,),) = self._database.rows(query.with_only_columns(func.count(jobs.c.id)))
         return [StoredJob(*row) for row in self._database.rows(page)], total

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Row, Select, Table, exists, func, select
 
-from core.filters import Filter, Span
-from core.passages import Analysis, Mention, Passage, Sentence, Vector
-from core.reach import Reach
+from core.records.access import AccessScope
+from core.records.filters import Filter, Span
+from core.records.passages import Analysis, Mention, Passage, Sentence, Vector
 from core.stores.schema import collections, documents, embeddings, facets, passages
 
 Query = Select[*tuple[Any, ...]]
@@ -155,9 +155,9 @@ def passage_matches(
     return exists().where(passages.c.collection_id == collection_id, which, *admitted)
 
 
-def within_reach(table: Table, reach: Reach) -> list[ColumnElement[bool]]:
+def within_access(table: Table, access: AccessScope) -> list[ColumnElement[bool]]:
     """For runs and jobs."""
-    conditions = [table.c.fence == reach.fence] if reach.fence else []
-    if reach.collections is not None:
-        conditions.append(table.c.collection.in_(reach.collections))
+    conditions = [table.c.fence == access.filter_digest] if access.filter_digest else []
+    if access.collections is not None:
+        conditions.append(table.c.collection.in_(access.collections))
     return conditions

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, exists, select, true
 
-from core.filters import Filter
+from core.records.filters import Filter
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
 from core.stores.rows import filter_conditions

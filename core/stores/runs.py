@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Update, delete, exists, func, select, update
 
 from core.errors import Conflict
-from core.reach import Reach
+from core.records.access import AccessScope
 from core.stores import schema
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
 from core.stores.erasure import erase_from, forget_runs
-from core.stores.rows import Query, within_reach
+from core.stores.rows import Query, within_access
 from core.stores.run_sources import used_only, versions_read
 from core.stores.schema import feedback, reviews, run_sources, runs
 
@@ -126,29 +126,29 @@ class RunStore:
             for deleted in in_batches(read.deleted):
                 erase_from(connection, run.collection, deleted, run_sources.c.run_id == run.id)
 
-    def find(self, run_id: str, reach: Reach) -> StoredRun | None:
-        return next(iter(self.among([run_id], reach)), None)
+    def find(self, run_id: str, access: AccessScope) -> StoredRun | None:
+        return next(iter(self.among([run_id], access)), None)
 
-    def among(self, run_ids: Sequence[str], reach: Reach) -> list[StoredRun]:
+    def among(self, run_ids: Sequence[str], access: AccessScope) -> list[StoredRun]:
         """In the same order."""
-        rows = self._database.lookup(_RUNS.where(*_visible_to(reach)), runs.c.id, run_ids)
+        rows = self._database.lookup(_RUNS.where(*_visible_to(access)), runs.c.id, run_ids)
         found = {row.id: StoredRun(*row) for row in rows}
         return [found[id_] for id_ in run_ids if id_ in found]
 
     def newest(
         self,
-        reach: Reach,
+        access: AccessScope,
         limit: int,
         offset: int,
         only: RunFilter = RunFilter(),  # noqa: B008
     ) -> tuple[list[StoredRun], int]:
         """One page, and how many runs there are in all."""
-        query = _RUNS.where(*_visible_to(reach), *_matching(only))
+        query = _RUNS.where(*_visible_to(access), *_matching(only))
         page = query.order_by(runs.c.created_at.desc(), runs.c.id).limit(limit).offset(offset)
         return [StoredRun(*row) for row in self._database.rows(page)], self._count(query)
 
     def figures(
-        self, reach: Reach, flow: str | None, since: float, until: float, most: int
+        self, access: AccessScope, flow: str | None, since: float, until: float, most: int
     ) -> tuple[list[RunFigures], int]:
         """Of a period's newest runs, and how many it has. They hold no text, so none is private."""
         response, created_at = runs.c.response, runs.c.created_at
@@ -161,7 +161,7 @@ class RunStore:
             response["latency_ms", "total"].as_float(),
             runs.c.branches,
         ).where(created_at >= since, created_at < until)
-        query = query.where(*within_reach(runs, reach), *_matching(RunFilter(flow)))
+        query = query.where(*within_access(runs, access), *_matching(RunFilter(flow)))
         newest = self._database.rows(query.order_by(created_at.desc()).limit(most))
         return [RunFigures(*row) for row in newest], self._count(query)
 
@@ -175,11 +175,11 @@ class RunStore:
         return rows[0].flow if rows else None
 
     def paused(
-        self, reach: Reach, limit: int, offset: int, run_id: str | None = None
+        self, access: AccessScope, limit: int, offset: int, run_id: str | None = None
     ) -> tuple[list[tuple[StoredRun, StoredReview]], int]:
         """Oldest first. A conversation's runs are among them: its owner asked for a review."""
         query = _RUNS.join_from(runs, reviews, reviews.c.run_id == runs.c.id).add_columns(reviews)
-        query = query.where(*_within(reach))
+        query = query.where(*_within(access))
         if run_id:
             query = query.where(runs.c.id == run_id)
         page = query.order_by(reviews.c.created_at, runs.c.id).limit(limit).offset(offset)
@@ -217,15 +217,18 @@ class RunStore:
         return int(self._database.rows(query.with_only_columns(func.count(runs.c.id)))[0][0])
 
 
-def _within(reach: Reach) -> list[ColumnElement[bool]]:
-    return [*within_reach(runs, reach), *([used_only(reach.filter)] if reach.filter else [])]
+def _within(access: AccessScope) -> list[ColumnElement[bool]]:
+    return [*within_access(runs, access), *([used_only(access.filter)] if access.filter else [])]
 
 
-def _visible_to(reach: Reach) -> list[ColumnElement[bool]]:
-    if not reach.key:
-        return _within(reach)
-    is_own = runs.c.asker == reach.key
-    return [*_within(reach), is_own | runs.c.owner.is_(None) if reach.sees_others_runs else is_own]
+def _visible_to(access: AccessScope) -> list[ColumnElement[bool]]:
+    if not access.key:
+        return _within(access)
+    is_own = runs.c.asker == access.key
+    return [
+        *_within(access),
+        is_own | runs.c.owner.is_(None) if access.sees_others_runs else is_own,
+    ]
 
 
 def _matching(only: RunFilter) -> list[ColumnElement[bool]]:

@@ -229,7 +229,7 @@ runs = Table(
     Column("created_at", Double, nullable=False),
     Column("request", JSON, nullable=False),
     Column("response", JSON, nullable=False),
-    Column("fence", TEXT),
+    Column("fence", TEXT),  # a digest of the filter of the key that made it
     *(Column(name, TEXT) for name in ("flow", "owner", "conversation")),
     *(Column(name, JSON, nullable=False, server_default="[]") for name in ("steps", "branches")),
     Column("is_linked", Boolean, nullable=False, server_default=false()),  # in a graph server
@@ -297,7 +297,7 @@ jobs = Table(
     Column("done", Integer, nullable=False),
     Column("options", JSON, nullable=False),
     Column("outcome", JSON, nullable=False),
-    Column("fence", TEXT),
+    Column("fence", TEXT),  # a digest of the filter of the key that made it
 )
 
 # A job's files or documents, each in parts, until it has been through them.

@@ -1,20 +1,12 @@
 """What each key has spent on models, by the day."""
 
 from datetime import date
-from typing import NamedTuple
 
 from sqlalchemy import select
 
+from core.records.spend import Spend
 from core.stores.database import Database
 from core.stores.schema import spending
-
-
-class Spend(NamedTuple):
-    tokens: int = 0
-    cost_usd: float = 0.0
-
-    def plus(self, other: "Spend") -> "Spend":
-        return Spend(self.tokens + other.tokens, self.cost_usd + other.cost_usd)
 
 
 class SpendingStore:

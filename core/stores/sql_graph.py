@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from sqlalchemy import select
 
-from core.filters import Filter
-from core.selections import Selected, Selection, selected_rows
+from core.records.filters import Filter
+from core.records.selections import Selected, Selection, selected_rows
 from core.stores.catalog import Collection
 from core.stores.database import Database
 from core.stores.graph import Link

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, FromClause, and_, exists, false, func, or_, select
 
-from core.filters import Filter
-from core.selections import Criterion, Field, Selection, may_rival
+from core.records.filters import Filter
+from core.records.selections import Criterion, Field, Selection, may_rival
 from core.stores.rows import Query, filter_conditions
 from core.stores.schema import facts
 

@@ -16,8 +16,8 @@ from core.stores.disk import check_room
 from core.stores.edge import EdgeIndex
 from core.stores.facts import FactStore
 from core.stores.feedback import FeedbackStore
-from core.stores.following import Following
 from core.stores.graph import GraphStore
+from core.stores.index_sync import IndexSync
 from core.stores.jobs import JobStore
 from core.stores.retirement import Retirement
 from core.stores.run_links import RunLinks
@@ -58,7 +58,7 @@ class Stores:
         self.communities = CommunityStore(self.database)
         self.vectors = _open_vectors(folder, settings)
         self.graph: GraphStore = SqlGraph(self.database, settings.timeout_s)
-        self.followings = [Following(self.vectors, self.database)]
+        self.syncs = [IndexSync(self.vectors, self.database)]
         """The vector index's, then the graph store's if that is apart from the catalog."""
         self.run_links: RunLinks | None = None
         """With the embedded graph store, the catalog's own tables link runs to their documents."""
@@ -66,19 +66,19 @@ class Stores:
             from core.stores.servers.neo4j_graph import Neo4jGraph
 
             self.graph = graph = Neo4jGraph(settings)
-            self.followings.append(Following(graph, self.database))
+            self.syncs.append(IndexSync(graph, self.database))
             self.run_links = RunLinks(graph.runs, self.runs)
 
     def catch_up(
-        self, name: str, progress: Progress = unwatched, patience_s: float | None = None
+        self, name: str, progress: Progress = unwatched, timeout_s: float | None = None
     ) -> Collection:
         """The collection, once every index holds all the changes committed to it so far."""
         collection = self.catalog.collection(name)
-        _attempt_all(partial(f.catch_up, collection, progress, patience_s) for f in self.followings)
+        _attempt_all(partial(f.catch_up, collection, progress, timeout_s) for f in self.syncs)
         return collection
 
     def check_before_writing(self, collection: Collection) -> None:
-        _attempt_all(partial(each.check, collection) for each in self.followings)
+        _attempt_all(partial(each.check, collection) for each in self.syncs)
 
     def check_room(self) -> None:
         if self.settings.needs_folder:
@@ -86,12 +86,12 @@ class Stores:
 
     def for_reading(self, name: str) -> Readable:
         """The same for a query, which waits no longer than the timeout."""
-        collection, patience_s = self.catalog.collection(name), self.settings.timeout_s
-        vectors, *graph = self.followings
-        vectors.catch_up(collection, patience_s=patience_s)
+        collection, timeout_s = self.catalog.collection(name), self.settings.timeout_s
+        vectors, *graph = self.syncs
+        vectors.catch_up(collection, timeout_s=timeout_s)
         try:
             for each in graph:
-                each.catch_up(collection, patience_s=patience_s)
+                each.catch_up(collection, timeout_s=timeout_s)
         except StoreError as outage:
             return Readable(collection, outage)
         return Readable(collection, None)
@@ -100,17 +100,17 @@ class Stores:
         """Does what writes, deletions and outages have left undone, in every collection."""
         collections = self.catalog.every_collection()
 
-        def advance(following: Following) -> None:
-            for collection in filter(following.lag, collections):
-                following.catch_up(collection, progress)
+        def advance(sync: IndexSync) -> None:
+            for collection in filter(sync.lag, collections):
+                sync.catch_up(collection, progress)
 
         linking = (partial(self.link_runs, each.name) for each in collections)
-        _attempt_all([*(partial(advance, each) for each in self.followings), self.purge, *linking])
+        _attempt_all([*(partial(advance, each) for each in self.syncs), self.purge, *linking])
 
     def link_runs(self, name: str) -> None:
         """Gives a graph server some of the collection's runs that it lacks."""
         if self.run_links and (collection := self.catalog.find_collection(name)):
-            self.followings[-1].catch_up(collection, patience_s=self.settings.timeout_s)
+            self.syncs[-1].catch_up(collection, timeout_s=self.settings.timeout_s)
             self.run_links.advance(collection)
 
     def forget_some_runs(self, before: float, even_kept: bool) -> bool:
@@ -124,15 +124,15 @@ class Stores:
     def lag(self) -> dict[tuple[str, str], int]:
         """The changes that each index, by its store and collection, is yet to be seen to hold."""
         return {
-            (store, collection.name): following.lag(collection)
+            (store, collection.name): sync.lag(collection)
             for collection in self.catalog.every_collection()
-            for store, following in zip(("vectors", "graph"), self.followings, strict=False)
+            for store, sync in zip(("vectors", "graph"), self.syncs, strict=False)
         }
 
     def unavailable(self) -> dict[str, str]:
         """The stores that don't answer now, each with its name, such as `graph store (Neo4j)`."""
         checks: list[Callable[[], object]] = [partial(self.catalog.find_collection, "")]
-        checks += [following.index.collection_ids for following in self.followings]
+        checks += [sync.index.collection_ids for sync in self.syncs]
         down = {}
         for (store, title), check in zip(_TITLES.items(), checks, strict=False):
             try:
@@ -151,17 +151,17 @@ class Stores:
     def purge(self) -> None:
         """Removes retired collections from every store."""
 
-        def sweep(following: Following) -> None:
-            for collection_id in self.retirement.due_among(following.index.collection_ids()):
-                following.drop(collection_id)
+        def sweep(sync: IndexSync) -> None:
+            for collection_id in self.retirement.due_among(sync.index.collection_ids()):
+                sync.drop(collection_id)
 
-        _attempt_all([self.retirement.purge, *(partial(sweep, each) for each in self.followings)])
+        _attempt_all([self.retirement.purge, *(partial(sweep, each) for each in self.syncs)])
 
     def close(self) -> None:
         with ExitStack() as stack:
             stack.callback(self.database.close)
-            for following in self.followings:
-                stack.callback(following.index.close)
+            for sync in self.syncs:
+                stack.callback(sync.index.close)
 
 
 def open_database(folder: Path, settings: StoreSettings) -> Database:

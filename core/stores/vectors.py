@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from core.filters import Filter, facets_of
-from core.passages import Passage, Vector
+from core.records.filters import Filter, facets_of
+from core.records.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.follower import Follower
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, delete, select, update
 
-from core.documents import Document
 from core.errors import Forbidden, NotFound
-from core.facts import Extraction, Fact, FactTable
-from core.filters import Filter, facets_of
-from core.passages import Analysis, Passage
+from core.records.documents import Document
+from core.records.facts import Extraction, Fact, FactTable
+from core.records.filters import Filter, facets_of
+from core.records.passages import Analysis, Passage
 from core.stores import schema
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from core.passages import IN_HEADING, Analysis, Mention, Sentence, caption
+from core.records.passages import IN_HEADING, Analysis, Mention, Sentence, caption
 from core.text.acronyms import implied_acronyms, written_acronyms
 from core.text.names import identifiers, name_key, names
 from core.text.terms import terms

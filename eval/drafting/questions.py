@@ -9,12 +9,11 @@ from itertools import islice
 from pydantic import BaseModel, ValidationError
 
 from core.models.llm import Llm, Prompt
-from core.models.prompting import block
+from core.models.prompting import block, instructions
 from core.text.terms import phrase
-from eval.drafting.material import Material, Quarry
-from eval.metrics import contains, holds_quote
-from eval.suites import Case
-from router.synthesis.prompts import instructions
+from eval.drafting.sampling import Material, SourceSampler
+from eval.metrics.scores import contains, holds_quote
+from eval.suites.format import Case
 
 SHARES = {"single_hop": 9, "multi_hop": 8, "summary": 3}
 _TRIES = 3  # for each question wanted
@@ -38,8 +37,8 @@ def quotas(types: Sequence[str], total: int) -> Counter[str]:
 
 
 class Drafter:
-    def __init__(self, llm: Llm, quarry: Quarry, keep: Callable[[Case], None]) -> None:
-        self._llm, self._quarry, self._keep = llm, quarry, keep
+    def __init__(self, llm: Llm, sampler: SourceSampler, keep: Callable[[Case], None]) -> None:
+        self._llm, self._sampler, self._keep = llm, sampler, keep
         self._asked: set[str] = set()
         self.kept: Counter[str] = Counter()
         self.dropped: Counter[str] = Counter()
@@ -47,9 +46,9 @@ class Drafter:
 
     async def draft(self, wanted: Counter[str]) -> None:
         supplies = {
-            "single_hop": self._quarry.passages(),
-            "multi_hop": self._quarry.paths(),
-            "summary": self._quarry.whole_documents(self._llm.context_tokens // 2),
+            "single_hop": self._sampler.passages(),
+            "multi_hop": self._sampler.paths(),
+            "summary": self._sampler.whole_documents(self._llm.context_tokens // 2),
         }
         for kind, count in wanted.items():
             await self._fill(kind, count, islice(supplies[kind], _TRIES * count))
@@ -70,7 +69,7 @@ class Drafter:
             for number, passage in enumerate(material.passages, start=1)
         ]
         blocks += [block("notes", material.bridge)] if material.bridge else []
-        prompt = Prompt(instructions(kind, "eval"), "\n\n".join(blocks))
+        prompt = Prompt(instructions(__package__, kind), "\n\n".join(blocks))
         return (await self._llm.complete(prompt, self._llm.max_output_tokens)).text
 
     def _consider(self, kind: str, material: Material, reply: str) -> None:

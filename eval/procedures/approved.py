@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from core.stores.runs import StoredRun
+from router.contracts.response import Worker
 from router.flows.format import FanOutStep
 from router.flows.library import Flow
-from router.response import Worker
 from router.runs.history import recorded_response
 
 

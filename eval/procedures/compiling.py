@@ -6,13 +6,12 @@ from pathlib import Path
 
 from core.errors import InvalidInput, ModelError, TooLarge
 from core.models.llm import Completion, Llm, Prompt, size_of
-from core.models.prompting import block
+from core.models.prompting import block, instructions
 from core.text import files
 from eval.procedures.citing import MOST_LINES, quoted, unfounded
 from eval.procedures.written import PLAIN, Procedure
 from router.flows.files import parse_flow
 from router.flows.format import Definition
-from router.synthesis.prompts import instructions
 
 _REPLY_TOKENS = 4096  # a flow is longer than the answers that llm.max_output_tokens is set for
 _MOST_BYTES_A_TOKEN = 12  # three characters, in the widest encoding
@@ -53,7 +52,7 @@ class Compiler:
         raise self._failure("Raise --max-repairs, or try a stronger model", problems)
 
     def _prompt(self, procedure: Procedure, problems: Sequence[str]) -> Prompt:
-        task = instructions("compile", "eval.procedures").replace("MOST_LINES", str(MOST_LINES))
+        task = instructions(__package__, "compile").replace("MOST_LINES", str(MOST_LINES))
         source = block("source", procedure.numbered)
         if not problems:
             return Prompt(task, source)

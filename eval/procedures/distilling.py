@@ -9,10 +9,10 @@ from eval.procedures.approved import ApprovedRun
 from eval.procedures.plans import FixedPlan, Question, fixed_plan
 from eval.procedures.pruning import Closed, pruned
 from eval.procedures.tasks import Task
+from router.contracts.response import FlowVersion, Part
 from router.flows.format import Definition, FixedQuestion, Origin, Step
 from router.flows.library import Flow
 from router.flows.state import variable_types
-from router.response import FlowVersion, Part
 
 _MOST_NAMED = 10  # of the runs in one origin, the newest
 

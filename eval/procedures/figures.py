@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from core.text.terms import fold
 from core.text.values import amount
-from router.facts.figures import numbers, periods
+from router.tables.figures import numbers, periods
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "

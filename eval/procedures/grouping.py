@@ -11,8 +11,8 @@ from sklearn.cluster import AgglomerativeClustering
 
 from core.models.encoder import Encoder, likeness
 from core.text.terms import overlap, terms, words
+from router.contracts.response import Worker
 from router.flows.templates import names_in
-from router.response import Worker
 
 Item = TypeVar("Item")
 

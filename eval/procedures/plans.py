@@ -14,9 +14,9 @@ from eval.procedures.approved import ApprovedRun
 from eval.procedures.grouping import PlannedPart, like_parts
 from eval.procedures.subjects import masked, varying
 from eval.procedures.tasks import MIN_RUNS, Task
+from router.contracts.response import Part
 from router.flows.templates import names_in, read_from
 from router.flows.values import Input
-from router.response import Part
 
 _MOST_WORDINGS = 20
 

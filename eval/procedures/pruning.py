@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
+from router.contracts.response import Part
 from router.flows.checks import reachable
 from router.flows.conditions import in_words
 from router.flows.format import ABSTAIN, END, Branch, Definition, Step, branch_id
-from router.response import Part
 
 _GATES = ("rule", "decide", "review")
 _OUTCOMES = ("decision", "confidence", "because", "review")

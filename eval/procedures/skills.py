@@ -10,6 +10,7 @@ from core.errors import InvalidInput
 from core.text.files import read_bytes, replace_file
 from core.text.terms import fold
 from eval.procedures.drafts import run_command
+from router.contracts.routing import AUTO_ROUTES
 from router.flows.library import Flow, calibration_file, load_flow
 from router.flows.values import Input, as_text
 
@@ -18,9 +19,16 @@ _LONGEST_NAME, _LONGEST_DESCRIPTION = 64, 1024
 _NEEDS = "Needs the trivium command, and Trivium's data folder or a running Trivium server."
 
 
-def export_skill(file: Path, parent: Path, name: str | None, collection: str, force: bool) -> Path:
+def export_skill(
+    file: Path,
+    parent: Path,
+    name: str | None,
+    collection: str,
+    force: bool,
+    routes: tuple[str, ...] = AUTO_ROUTES,
+) -> Path:
     """Returns the skill's folder, which the format wants named as the skill is."""
-    flow = load_flow(file)
+    flow = load_flow(file, routes=routes)
     if flow.definition.draft:
         raise InvalidInput(
             f"{file} is a draft, and a skill would run it. Read it, and delete its line "

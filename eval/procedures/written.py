@@ -6,9 +6,9 @@ from pathlib import Path
 
 from core.errors import InvalidInput
 from core.text.files import check_encoding, file_size, read_bytes
-from indexers.reading import formats
-from indexers.reading.files import File, FileLimits
-from indexers.reading.parser import Parser
+from indexers.contracts import File, FileLimits
+from indexers.parsers import formats
+from indexers.parsers.process import Parser
 
 PLAIN = (".md", ".markdown", ".txt", ".text")
 """The files whose own lines are cited. For others, it is the lines of the text that is read."""

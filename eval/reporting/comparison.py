@@ -7,9 +7,9 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from core.errors import InvalidInput
-from eval.records import Record, by_question
+from eval.harness.records import Record, by_question
+from eval.metrics.statistics import Interval, interval, rounded
 from eval.reporting.rows import ALL, COLUMNS, SCORES, Column, kinds, price_is_unknown
-from eval.statistics import Interval, interval, rounded
 
 COMPARED = {
     column.field: column

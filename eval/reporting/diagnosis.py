@@ -6,12 +6,11 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from eval.records import Record, by_question
+from eval.harness.records import Record, by_question
+from eval.metrics.statistics import Bin, auroc, calibration_error, reliability, rounded
 from eval.reporting.rows import price_is_unknown
-from eval.statistics import Bin, auroc, calibration_error, reliability, rounded
-from eval.suites import SUMMARY_TYPES
-from router.request import AUTO
-from router.routes import LADDER, ROUTES
+from eval.suites.format import SUMMARY_TYPES
+from router.contracts.routing import AUTO, AUTO_ROUTES, LADDER
 
 
 class Calibration(BaseModel):
@@ -55,7 +54,9 @@ def diagnose(records: Sequence[Record]) -> Diagnosis:
     auto = [record for record in records if record.route == AUTO]
     routed = [record for record in auto if record.right_route and record.probabilities]
     counts = Counter((record.right_route, record.first_route) for record in routed)
-    routes = [each for each in ROUTES if each in LADDER or any(each in pair for pair in counts)]
+    routes = [
+        each for each in AUTO_ROUTES if each in LADDER or any(each in pair for pair in counts)
+    ]
     return Diagnosis(
         confusion={a: {b: counts[a, b] for b in routes} for a in routes if routed},
         router=_calibration([_top_choice(record) for record in routed]),
@@ -73,10 +74,10 @@ def _top_choice(record: Record) -> tuple[float, bool]:
 def _calibration(pairs: Sequence[tuple[float, bool]]) -> Calibration | None:
     if not pairs:
         return None
-    chances, outcomes = zip(*pairs, strict=True)
-    bins = reliability(chances, outcomes)
+    probabilities, outcomes = zip(*pairs, strict=True)
+    bins = reliability(probabilities, outcomes)
     return Calibration(
-        n=len(pairs), error=calibration_error(bins), auroc=auroc(chances, outcomes), bins=bins
+        n=len(pairs), error=calibration_error(bins), auroc=auroc(probabilities, outcomes), bins=bins
     )
 
 
@@ -114,7 +115,9 @@ def _escalation(auto: Sequence[Record]) -> Escalation | None:
 
 
 def _oracle(records: Sequence[Record]) -> Oracle | None:
-    fixed = [record for record in records if record.route in ROUTES and record.accuracy is not None]
+    fixed = [
+        record for record in records if record.route in AUTO_ROUTES and record.accuracy is not None
+    ]
     if len({record.route for record in fixed}) < 2:
         return None
     best = [

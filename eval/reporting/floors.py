@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from core.errors import InvalidInput
 from core.validation import unknown_name
 from eval.reporting.rows import ALL, SCORES, Row
-from router.request import AUTO
+from router.contracts.routing import AUTO
 
 _FORM = re.compile(r"\s*(?:(?P<metric>[^=\s]+)\s*=)?\s*(?P<value>\d*\.?\d+)\s*(?P<percent>%)?\s*")
 

@@ -8,7 +8,7 @@ import jinja2
 from pydantic import BaseModel
 
 from core.text.files import replace_file
-from eval.records import Record
+from eval.harness.records import Record
 from eval.reporting.comparison import COMPARED, Difference, compare_routes
 from eval.reporting.diagnosis import Diagnosis, diagnose
 from eval.reporting.rows import LEGEND, Row, columns_in, summarise

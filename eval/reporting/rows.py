@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from eval.records import Record
-from eval.statistics import Interval, interval, rounded
+from eval.harness.records import Record
+from eval.metrics.statistics import Interval, interval, rounded
 
 ALL = "all"
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 
 from core.models.network import Network
-from eval.metrics import contains, holds_quote
-from eval.suites import Case
+from eval.metrics.scores import contains, holds_quote
+from eval.suites.format import Case
+from eval.training.corpora import TrainingCorpus
 from eval.training.fitting import Row, Rows, fit_network
-from eval.training.grounds import Ground
-from router.matching import Match
-from router.paths.anchors import Stop
-from router.paths.bridges import Bridge, bridges
-from router.paths.features import LATER_STEP
-from router.paths.search import SCORERS, PathSearch, Step
+from router.graph.paths.anchors import Stop
+from router.graph.paths.bridges import Bridge, bridges
+from router.graph.paths.features import LATER_STEP
+from router.graph.paths.search import SCORERS, PathSearch, Step
+from router.search.matching import Match
 
 _MOST_QUESTIONS = 400
 _SINGLE_HOP_QUESTIONS = 100  # from a suite with no others
@@ -21,32 +21,32 @@ _EASY_NEGATIVE_RATE = 0.1  # most steps are plainly wrong, and a sample of those
 _SHORT_CHAIN_STRIDE = 4
 _BRIDGE_SOURCES = 4
 _BRIDGE_QUESTIONS = 100
-_FUSED_GAP, _BRIDGE, _TITLE = map(LATER_STEP.index, ("fused_gap", "bridge_chance", "to_title"))
+_FUSED_GAP, _BRIDGE, _TITLE = map(LATER_STEP.index, ("fused_gap", "bridge_probability", "to_title"))
 
 
-def collect(ground: Ground, name: str, scorers: Mapping[str, Network]) -> Rows:
-    weights = _case_weights(ground, name)
-    cases = [case for case in ground.cases if case.id in weights]
-    chance, rows = random.Random(0), []
-    for case, search in ground.searches(cases, scorers):
+def collect(corpus: TrainingCorpus, name: str, scorers: Mapping[str, Network]) -> Rows:
+    weights = _case_weights(corpus, name)
+    cases = [case for case in corpus.cases if case.id in weights]
+    rng, rows = random.Random(0), []
+    for case, path_search in corpus.searches(cases, scorers):
         found = (
-            _bridge_rows(case, search)
+            _bridge_rows(case, path_search)
             if name == "bridges"
-            else _step_rows(case, search, int(name[-1]))
+            else _step_rows(case, path_search, int(name[-1]))
         )
-        kept = (row for row in found if chance.random() < 1 / row.weight)
+        kept = (row for row in found if rng.random() < 1 / row.weight)
         rows += [row._replace(weight=row.weight * weights[case.id]) for row in kept]
     return Rows.of(SCORERS[name], rows)
 
 
-def learned_from(ground: Ground) -> set[str | None]:
+def learned_from(corpus: TrainingCorpus) -> set[str | None]:
     """The ids of the questions that any scorer sees."""
-    return {id_ for name in SCORERS for id_ in _case_weights(ground, name)}
+    return {id_ for name in SCORERS for id_ in _case_weights(corpus, name)}
 
 
-def _case_weights(ground: Ground, name: str) -> dict[str | None, float]:
+def _case_weights(corpus: TrainingCorpus, name: str) -> dict[str | None, float]:
     """The questions that this scorer learns from, by id."""
-    cases = [case for case in ground.cases if case.supporting and not case.is_summary]
+    cases = [case for case in corpus.cases if case.supporting and not case.is_summary]
     if name == "bridges":
         cases = [case for case in cases if case.type == "multi_hop"][:_BRIDGE_QUESTIONS]
     has_chains = any(case.type != "single_hop" for case in cases)
@@ -63,21 +63,21 @@ def fit(rows: Sequence[Rows]) -> Network:
     return fit_network(Rows.joined(rows))
 
 
-def _step_rows(case: Case, search: PathSearch, length: int) -> Iterator[Row]:
+def _step_rows(case: Case, path_search: PathSearch, length: int) -> Iterator[Row]:
     is_evidence = cache(partial(_is_evidence, case))
-    for step in search.steps(length):
+    for step in path_search.steps(length):
         label = all(map(is_evidence, step.matches))
         yield Row(
             step.features, label, 1 / _EASY_NEGATIVE_RATE if _is_easy(step) and not label else 1
         )
 
 
-def _bridge_rows(case: Case, search: PathSearch) -> Iterator[Row]:
-    seeds = [Stop(path.matches[0]) for path in search.paths(1)[:_BRIDGE_SOURCES]]
-    for anchors, targets in search.outlooks(seeds):
+def _bridge_rows(case: Case, path_search: PathSearch) -> Iterator[Row]:
+    seeds = [Stop(path.matches[0]) for path in path_search.paths(1)[:_BRIDGE_SOURCES]]
+    for anchors, targets in path_search.outlooks(seeds):
         for target in (match for match in targets if match is not anchors.source):
             joins_evidence = _is_evidence(case, anchors.source) and _is_evidence(case, target)
-            for bridge in bridges(anchors, target, anchors.shared_with(target), search.probe):
+            for bridge in bridges(anchors, target, anchors.shared_with(target), path_search.search):
                 label = joins_evidence and _is_right(case, anchors.source, bridge, target)
                 if label is not None:
                     is_easy = not label and bridge.anchor.promise < 0.5

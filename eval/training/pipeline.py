@@ -9,14 +9,14 @@ import numpy as np
 
 from core.models.encoder import Encoder
 from core.models.network import Network
-from eval.suites import Suite, load_suite
+from eval.suites.format import Suite, load_suite
 from eval.training import paths, relatedness, routing
+from eval.training.corpora import TrainingCorpus
 from eval.training.fitting import Rows
-from eval.training.grounds import Ground
-from router.classifier import CLASSES, QUICK_FEATURES, needs_hop
-from router.learned import load_path_scorers
-from router.paths.search import SCORERS
-from router.wording import WordingModel
+from router.classify.ladder import CLASSES, QUICK_FEATURES, needs_hop
+from router.classify.wording import WordingModel
+from router.graph.finder import PathFinder
+from router.graph.paths.search import SCORERS
 
 logger = logging.getLogger(__name__)
 
@@ -26,49 +26,50 @@ class Training:
     data: Path
     """Holds `questions/`, `suites/` and `rows/`."""
     weights: Path
+    """Stands for the `router` package, whose stages hold the weights."""
 
     def refit(self) -> None:
         """Rebuilds all but the path scorers from what the project holds."""
         self._fit_router()
         self._save("relatedness", relatedness.fit(list(self._rows("relatedness").values())))
 
-    def retrain(self, grounds: Sequence[Ground]) -> None:
+    def retrain(self, corpora: Sequence[TrainingCorpus]) -> None:
         """Trains the path scorers, collects all rows again, and refits."""
-        self.train_paths(grounds)
-        self.collect_routing(grounds)
-        self.collect_relatedness(grounds)
+        self.train_paths(corpora)
+        self.collect_routing(corpora)
+        self.collect_relatedness(corpora)
         self.refit()
 
-    def train_paths(self, grounds: Sequence[Ground]) -> None:
+    def train_paths(self, corpora: Sequence[TrainingCorpus]) -> None:
         scorers: dict[str, Network] = {}
         for name in SCORERS:
             logger.info("Training %s", name)
-            scorers[name] = paths.fit([paths.collect(g, name, scorers) for g in grounds])
+            scorers[name] = paths.fit([paths.collect(g, name, scorers) for g in corpora])
             self._save(name, scorers[name])
 
-    def collect_routing(self, grounds: Sequence[Ground]) -> None:
-        scorers = load_path_scorers(self.weights)
-        for ground in grounds:
-            logger.info("Probing %s", ground.suite.name)
-            rows = routing.collect(ground, scorers, self._wording(without=ground.suite.name))
-            self._keep("routing", ground.suite, rows)
+    def collect_routing(self, corpora: Sequence[TrainingCorpus]) -> None:
+        scorers = PathFinder.load(self.weights).scorers
+        for corpus in corpora:
+            logger.info("Probing %s", corpus.suite.name)
+            rows = routing.collect(corpus, scorers, self._wording(without=corpus.suite.name))
+            self._keep("routing", corpus.suite, rows)
         self._fit_router()
 
-    def collect_relatedness(self, grounds: Sequence[Ground]) -> None:
+    def collect_relatedness(self, corpora: Sequence[TrainingCorpus]) -> None:
         written = routing.written_questions(self.data / "questions")
         strangers = {"": [text for text, label in written if CLASSES[label] != "long_context"]}
         for suite in self.own_suites():
             strangers[suite.name] = [case.question for case in suite.cases if not case.is_summary]
-        for ground in grounds:
-            logger.info("Asking %s about other things", ground.suite.name)
+        for corpus in corpora:
+            logger.info("Asking %s about other things", corpus.suite.name)
             others = [
-                q for name, each in strangers.items() if name != ground.suite.name for q in each
+                q for name, each in strangers.items() if name != corpus.suite.name for q in each
             ]
-            self._keep("relatedness", ground.suite, relatedness.collect(ground, others))
+            self._keep("relatedness", corpus.suite, relatedness.collect(corpus, others))
 
     def fit_meaning(self, encoder: Encoder) -> None:
         meaning = routing.fit_meaning(self._specialist_questions(), encoder)
-        (self.weights / "meaning.json").write_text(meaning.model_dump_json() + "\n", "utf-8")
+        self._file("meaning").write_text(meaning.model_dump_json() + "\n", "utf-8")
 
     def _specialist_questions(self) -> list[routing.Labelled]:
         cases = [case for suite in self.own_suites() for case in suite.cases]
@@ -114,4 +115,9 @@ class Training:
             rows.save(self.data / "rows" / model / f"{suite.name}.csv")
 
     def _save(self, name: str, model: Network | WordingModel) -> None:
-        (self.weights / f"{name}.json").write_text(model.to_json(), "utf-8")
+        self._file(name).write_text(model.to_json(), "utf-8")
+
+    def _file(self, name: str) -> Path:
+        folder = self.weights / ("graph" if name in SCORERS else "classify") / "weights"
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / f"{name}.json"

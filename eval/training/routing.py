@@ -10,19 +10,19 @@ from sklearn.linear_model import LogisticRegression
 from core.models.encoder import Encoder
 from core.models.network import Network
 from core.text.files import read_text
-from eval.suites import RIGHT_ROUTE, Case, sample
+from eval.suites.format import RIGHT_ROUTE, Case, sample
+from eval.training.corpora import TrainingCorpus
 from eval.training.fitting import Row, Rows, fit_logistic
-from eval.training.grounds import Ground
-from router import specialists
-from router.classifier import (
+from router.classify import specialists
+from router.classify.ladder import (
     CLASSES,
     FEATURES,
     QUICK_FEATURES,
     feature_row,
     path_features,
-    probe_features,
+    search_features,
 )
-from router.wording import WordingModel, patterns, tokens
+from router.classify.wording import WordingModel, patterns, tokens
 
 Labelled = tuple[str, int]
 
@@ -70,20 +70,20 @@ def fit_meaning(questions: Sequence[Labelled], encoder: Encoder) -> specialists.
     return specialists.Meaning(encoder=encoder.identity, weights=weights, bias=bias)
 
 
-def collect(ground: Ground, scorers: Mapping[str, Network], wording: WordingModel) -> Rows:
+def collect(corpus: TrainingCorpus, scorers: Mapping[str, Network], wording: WordingModel) -> Rows:
     """`wording` must not have seen this suite, or the router would learn to trust it too far."""
-    cases = sample([case for case in ground.cases if _label(case) is not None], _MOST_QUESTIONS)
+    cases = sample([case for case in corpus.cases if _label(case) is not None], _MOST_QUESTIONS)
     weight = min(1, _SUITE_WEIGHT / len(cases)) if cases else 1
     rows = [
         Row(
             [
-                *feature_row(wording.logits(case.question), probe_features(search.probe)),
-                *path_features(search),
+                *feature_row(wording.logits(case.question), search_features(path_search.search)),
+                *path_features(path_search),
             ],
             _label(case) or 0,
             weight,
         )
-        for case, search in ground.searches(cases, scorers)
+        for case, path_search in corpus.searches(cases, scorers)
     ]
     return Rows.of(FEATURES, rows)
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from core.documents import digest
 from core.errors import InvalidInput
-from eval.records import Record
+from core.records.documents import digest
+from eval.harness.records import Record
 
 FOLDS = 5
 FEWEST_QUESTIONS = 30

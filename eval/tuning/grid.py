@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from core.models.network import Matrix
 from eval.tuning.replay import Figures, NotRecorded, Recorded
-from router.decision import Decision, turning_points
-from router.routes import LADDER, ROUTES
-from router.settings import RoutingSettings
+from router.contracts.routing import AUTO_ROUTES, LADDER
+from router.contracts.settings import RoutingSettings
+from router.pipeline.decision import Decision, turning_points
 
 _NEVER = 1.01
 _STEPS = [step / 20 for step in range(20)]
@@ -61,7 +61,7 @@ class Grid:
         bars = graph, long_context, *others
         settings = cache(lambda *each: current.model_copy(update=_of_routes(each)._asdict()))
         choices = np.zeros((*map(len, bars), len(questions)), dtype=np.int64)
-        shape = len(questions), len(ROUTES) * len(LADDER), len(supports), len(Figures._fields)
+        shape = len(questions), len(AUTO_ROUTES) * len(LADDER), len(supports), len(Figures._fields)
         results = np.full(shape, np.nan)
         for number, question in enumerate(questions):
             decisions, choices[..., number] = _decisions(question, bars, settings)

@@ -12,15 +12,15 @@ from scipy.sparse import lil_array
 
 from core.errors import InvalidInput
 from core.models.network import Matrix, softmax
-from eval.records import Record, by_question
-from eval.statistics import Interval, interval
+from eval.harness.records import Record, by_question
+from eval.metrics.statistics import Interval, interval
 from eval.tuning.folds import FOLDS, folds_of
-from router.classifier import CLASSES
-from router.decision import Signals, decide
-from router.own_router import OwnRouter, prior_logits
-from router.request import AUTO
-from router.settings import RoutingSettings
-from router.wording import patterns, tokens
+from router.classify.ladder import CLASSES
+from router.classify.own_router import OwnRouter, prior_logits
+from router.classify.wording import patterns, tokens
+from router.contracts.routing import AUTO, RoutingSignals
+from router.contracts.settings import RoutingSettings
+from router.pipeline.decision import decide
 
 _SEEN_IN = 2  # questions, for a word or a pattern to count
 _PULL_TO_SHIPPED = 2.0
@@ -28,7 +28,7 @@ _PULL_TO_SHIPPED = 2.0
 
 class Example(NamedTuple):
     record: Record
-    signals: Signals
+    signals: RoutingSignals
     route: str
 
 
@@ -64,9 +64,9 @@ def train_router(records: Sequence[Record], settings: RoutingSettings) -> Router
     def is_right(example: Example, router: OwnRouter | None) -> bool:
         record, signals, route = example
         if router:
-            chances = router.adjust(record.question, record.shipped_probabilities)
+            probabilities = router.adjust(record.question, record.shipped_probabilities)
             share = sum(signals.probabilities[each] for each in CLASSES)
-            scaled = signals.probabilities | {each: share * chances[each] for each in CLASSES}
+            scaled = signals.probabilities | {each: share * probabilities[each] for each in CLASSES}
             signals = signals.model_copy(update={"probabilities": scaled})
         return decide(record.question, AUTO, signals, settings).routes[0] == route
 
@@ -115,9 +115,9 @@ def _fit(examples: Sequence[Example]) -> OwnRouter:
     wanted = np.array([[each.route == route for route in routes] for each in examples])
 
     def loss(flat: Matrix) -> tuple[float, Matrix]:
-        chances = softmax(priors + table @ flat.reshape(-1, len(routes)))
-        value = -np.log(chances[wanted]).sum() + _PULL_TO_SHIPPED * flat @ flat / 2
-        return value, (table.T @ (chances - wanted)).ravel() + _PULL_TO_SHIPPED * flat
+        probabilities = softmax(priors + table @ flat.reshape(-1, len(routes)))
+        value = -np.log(probabilities[wanted]).sum() + _PULL_TO_SHIPPED * flat @ flat / 2
+        return value, (table.T @ (probabilities - wanted)).ravel() + _PULL_TO_SHIPPED * flat
 
     fitted = minimize(loss, np.zeros(len(columns) * len(routes)), jac=True, method="L-BFGS-B").x
     weights = dict(zip(columns, fitted.reshape(-1, len(routes)).round(3).tolist(), strict=True))

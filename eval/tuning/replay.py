@@ -8,13 +8,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from eval.records import Outcome, Record, by_question
-from eval.suites import SUMMARY_TYPES
-from router.decision import Decision, Signals, decide
-from router.escalation import NO_BUDGET, escalate
-from router.request import AUTO
-from router.settings import RoutingSettings
-from router.synthesis.draft import gist
+from eval.harness.records import Outcome, Record, by_question
+from eval.suites.format import SUMMARY_TYPES
+from router.contracts.answer import NO_BUDGET, gist
+from router.contracts.routing import AUTO, RoutingSignals
+from router.contracts.settings import RoutingSettings
+from router.pipeline.decision import Decision, decide
+from router.pipeline.escalation import escalate
 
 
 class Figures(NamedTuple):
@@ -48,7 +48,7 @@ class Recorded:
     """One question, with what each route made of it."""
 
     record: Record
-    signals: Signals
+    signals: RoutingSignals
     outcomes: Mapping[str, Outcome]
     """Of each route as the first to be tried, or failing that as a later one."""
     endings: Mapping[str, Record]

@@ -9,14 +9,14 @@ import numpy as np
 from pydantic import BaseModel, field_serializer
 
 from core.errors import InvalidInput
-from eval.records import Record, by_question
-from eval.statistics import Interval, interval
+from eval.harness.records import Record, by_question
+from eval.metrics.statistics import Interval, interval
 from eval.tuning.folds import FOLDS, folds_of
 from eval.tuning.grid import Grid, Thresholds
 from eval.tuning.objective import Objective, price
 from eval.tuning.replay import Figures, Recorded, recorded_questions
-from router.routes import LADDER, ROUTES
-from router.settings import RoutingSettings
+from router.contracts.routing import AUTO_ROUTES, LADDER
+from router.contracts.settings import RoutingSettings
 
 _SHIPPED = Thresholds.of(RoutingSettings())
 _FRONTIER_POINTS = 10
@@ -153,7 +153,7 @@ def _unrecorded(questions: Sequence[Recorded]) -> str:
         is_offered = question.signals.probabilities.get(route, 0) >= 0.2 or route in LADDER
         return is_offered and route not in {*question.outcomes, *question.endings}
 
-    lacking = [route for route in ROUTES if any(lacks(each, route) for each in questions)]
+    lacking = [route for route in AUTO_ROUTES if any(lacks(each, route) for each in questions)]
     remedy = f"Run the same `trivium eval` with --resume --routes {','.join(lacking)} to add them."
     return f"answers by {' or '.join(lacking)}. {remedy}"
 

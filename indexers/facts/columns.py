@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from core.facts import Column, Kind
+from core.records.facts import Column, Kind
 from core.text.values import amounts, days, value_key
 
 _MOSTLY = 0.7

@@ -2,24 +2,23 @@
 
 import re
 from contextlib import suppress
-from importlib.resources import files
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import from_json
 
-from core.documents import digest
 from core.errors import ModelError
-from core.facts import NAME, Statement
 from core.models.llm import Llm, Prompt
-from core.models.prompting import block, object_schema
+from core.models.prompting import block, instructions, object_schema
+from core.records.documents import digest
+from core.records.facts import NAME, Statement
 from core.text.terms import phrase
 from core.text.values import day, value_key
 from core.validation import Strict, Text
 from indexers.facts.gathering import ALIAS
 from indexers.facts.windows import Window
 
-_INSTRUCTIONS = files("indexers").joinpath("prompts/extract.txt").read_text("utf-8").strip()
+_INSTRUCTIONS = instructions(__package__, "extract")
 _MOST_FACTS = 12
 
 

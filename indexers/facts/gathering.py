@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from core.documents import Document
-from core.facts import EXTRACTED, NAME, Extraction, Fact, FactTable, Statement
-from core.filters import date_of
-from core.passages import Mention, Passage
+from core.records.documents import Document
+from core.records.facts import EXTRACTED, NAME, Extraction, Fact, FactTable, Statement
+from core.records.filters import date_of
+from core.records.passages import Mention, Passage
 from core.stores.writer import SplitDocument
 from core.text.names import name_key
+from core.text.outline import Section
 from core.text.values import amount, day, value_key
 from indexers.facts.columns import describe
 from indexers.facts.grids import grids
 from indexers.facts.tabular import table_facts
 from indexers.facts.windows import windows
-from indexers.outline import Section
 
 ALIAS = "also known as"
 

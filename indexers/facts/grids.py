@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from core.text.outline import Block, Section
 from core.text.sentences import cells
-from indexers.outline import Block, Section
 
 _LABEL = re.compile(r"(?:^|; )((?:[^:;\n]|[:;](?! )){1,120}): ")
 _EMPHASIS = re.compile(r"^(\*\*|__|`)(.+)\1$")

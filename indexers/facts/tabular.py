@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from core.documents import Document, digest
-from core.facts import Column, Fact, FactTable
-from core.filters import date_of
-from core.passages import caption
+from core.records.documents import Document, digest
+from core.records.facts import Column, Fact, FactTable
+from core.records.filters import date_of
+from core.records.passages import caption
 from core.text.names import names as names_in
 from core.text.values import decimal_mark_of, value_key
 from indexers.facts.columns import describe, is_blank

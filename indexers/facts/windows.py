@@ -6,11 +6,11 @@ They don't depend on the encoder, so what has been paid for outlives a reindex.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from core.documents import Document, digest
-from core.passages import caption
+from core.records.documents import Document, digest
+from core.records.passages import caption
+from core.text.outline import Block, Section
 from core.text.terms import estimate_tokens
 from indexers.facts.grids import grids
-from indexers.outline import Block, Section
 
 # In our estimate, which runs a third over a model's own count of 400 to 600.
 _SHORTEST, _LONGEST = 530, 800

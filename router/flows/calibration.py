@@ -6,10 +6,10 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, model_validator
 
-from core.documents import digest
 from core.models.llm import BUILTIN, BUILTIN_MODEL
 from core.models.network import Matrix, softmax
-from core.passages import Vector
+from core.records.documents import digest
+from core.records.passages import Vector
 from router.flows.format import DecideStep
 
 _LEAST = 1e-4

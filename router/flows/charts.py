@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from router.contracts.response import Attempt, Part
+from router.contracts.routing import AUTO_ROUTES, LADDER
 from router.flows.conditions import in_words
 from router.flows.format import ABSTAIN, END, Branch, branch_id
 from router.flows.library import Flow
 from router.flows.values import Input
-from router.response import Attempt, Part
-from router.routes import LADDER, ROUTES
 
 
 class ChartStep(Part):
@@ -58,14 +58,14 @@ def chart_of(flow: Flow) -> Chart:
     )
 
 
-def plain_chart() -> Chart:
-    """The plain path isn't a flow, but its choices and escalations are drawn and counted alike."""
-    pairs = [("classify", target) for target in (*ROUTES, ABSTAIN)]
-    for route in ROUTES:
+def default_chart() -> Chart:
+    """The default pipeline isn't a flow, but its branches are drawn and counted alike."""
+    pairs = [("classify", target) for target in (*AUTO_ROUTES, ABSTAIN)]
+    for route in AUTO_ROUTES:
         onward = LADDER[LADDER.index(route) + 1 :][:1] if route in LADDER else LADDER
         pairs += [(route, target) for target in (END, *onward, ABSTAIN)]
     branches = [ChartBranch(id=f"{a}/{b}", source=a, target=b) for a, b in pairs]
-    routes = (ChartStep(name=route, kind="route") for route in ROUTES)
+    routes = (ChartStep(name=route, kind="route") for route in AUTO_ROUTES)
     return Chart(
         name=None,
         version=None,
@@ -76,7 +76,7 @@ def plain_chart() -> Chart:
     )
 
 
-def plain_branches(status: str, attempts: Sequence[Attempt]) -> list[str]:
+def default_branches(status: str, attempts: Sequence[Attempt]) -> list[str]:
     is_untried = status == "abstained" and all(each.support is None for each in attempts)
     routes = [] if is_untried else [attempt.route for attempt in attempts]
     ending = {"abstained": [ABSTAIN], "failed": []}.get(status, [END])

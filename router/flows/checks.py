@@ -5,12 +5,15 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from core.validation import unknown_name
+from router.contracts.routing import AUTO
 from router.flows import conditions
 from router.flows.format import (
     ABSTAIN,
     END,
     UNDECIDED,
     Definition,
+    FanOutStep,
+    RetrieveStep,
     ReviewStep,
     RuleStep,
     Step,
@@ -37,9 +40,10 @@ class Flaw(NamedTuple):
     message: str
 
 
-def flaws(flow: Definition) -> list[Flaw]:
-    types = variable_types(flow)
+def flaws(flow: Definition, routes: Collection[str]) -> list[Flaw]:
+    types = variable_types(flow, routes)
     own = [flaw for name in flow.steps for flaw in _in_step(flow, name, types)]
+    own += _in_routes(flow, [AUTO, *routes])
     targets = list(_in_targets(flow))
     return [*_in_names(flow, types), *own, *(targets or [*_in_order(flow), *_in_loops(flow)])]
 
@@ -53,6 +57,17 @@ def _in_names(flow: Definition, types: Mapping[str, Variable]) -> Iterator[Flaw]
     for number, wording in enumerate(flow.asked_as):
         for name in set(names_in(wording)) - flow.inputs.keys():
             yield Flaw(("asked_as", number), unknown_name("input", name, flow.inputs))
+
+
+def _in_routes(flow: Definition, known: Collection[str]) -> Iterator[Flaw]:
+    for name, step in flow.steps.items():
+        named: dict[Place, str] = {("route",): step.route} if isinstance(step, RetrieveStep) else {}
+        if isinstance(step, FanOutStep):
+            named = {("routes", n): route for n, route in enumerate(step.routes)}
+            named |= {("questions", n, "route"): q.route for n, q in enumerate(step.questions)}
+        for place, route in named.items():
+            if route not in known:
+                yield Flaw(("steps", name, *place), unknown_name("route", route, known))
 
 
 def _in_step(flow: Definition, name: str, types: Mapping[str, Variable]) -> Iterator[Flaw]:

@@ -1,14 +1,14 @@
-"""The `rule` and `decide` steps."""
+"""The `rule` and `decide` pipeline."""
 
 from collections.abc import Mapping
 
+from router.contracts.answer import Guidance
+from router.contracts.response import Decided
 from router.flows.calibration import Calibration, Purpose
 from router.flows.conditions import holds, in_words
 from router.flows.format import DecideStep, RuleStep
 from router.flows.values import Value, Variable
-from router.response import Decided
-from router.steps import Steps
-from router.synthesis.draft import Guidance
+from router.pipeline.steps import Pipeline
 
 RULE = "rule"
 
@@ -25,28 +25,36 @@ def by_rule(
 
 
 async def by_model(
-    name: str, step: DecideStep, calibration: Calibration | None, steps: Steps, guidance: Guidance
+    name: str,
+    step: DecideStep,
+    calibration: Calibration | None,
+    pipeline: Pipeline,
+    guidance: Guidance,
 ) -> Decided:
-    chances = await steps.weigh(step.options, guidance)
-    model = steps.equipment.answering.writer(steps.trace).name
+    probabilities = await pipeline.weigh(step.options, guidance)
+    model = pipeline.models.answer.name
     if calibration and calibration.purpose == Purpose.of(
-        step, model, steps.equipment.encoder.identity
+        step, model, pipeline.resources.encoder.identity
     ):
-        chances = calibration.apply(chances, steps.search.probe.question.vector)
+        probabilities = calibration.apply(probabilities, pipeline.search.question.vector)
     else:
         calibration = None
-        steps.trace.warn(
+        pipeline.recorder.warn(
             "decision_uncalibrated",
             f"The step {name!r} has no calibration for {model} and these options, so its "
             "probability is the model's own. Run `trivium flow calibrate`.",
         )
-    open_to = [option for option in chances if option not in guidance.refused] or [*chances]
-    choice = max(open_to, key=chances.__getitem__)
+    open_to = [option for option in probabilities if option not in guidance.refused] or [
+        *probabilities
+    ]
+    choice = max(open_to, key=probabilities.__getitem__)
     return Decided(
         step=name,
         choice=choice,
-        probability=round(chances[choice], 4),
-        probabilities={option: round(chance, 4) for option, chance in chances.items()},
+        probability=round(probabilities[choice], 4),
+        probabilities={
+            option: round(probability, 4) for option, probability in probabilities.items()
+        },
         decided_by=model,
         is_calibrated=calibration is not None,
     )

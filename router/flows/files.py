@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
 from core.errors import InvalidInput, TooLarge
+from router.contracts.routing import AUTO_ROUTES
 from router.flows.checks import Flaw, Place, flaws
 from router.flows.format import STEP_KINDS, Definition
 
@@ -24,7 +25,7 @@ def check_size(size: int, name: str) -> None:
         raise TooLarge(f"{name} is over {MAX_FLOW_BYTES // 1024} KiB, the limit for a flow.")
 
 
-def parse_flow(text: str, name: str) -> Definition:
+def parse_flow(text: str, name: str, routes: Collection[str] = AUTO_ROUTES) -> Definition:
     """`name` is the file's, for messages."""
     check_size(len(text), name)
     lines: dict[Place, int] = {}
@@ -41,7 +42,7 @@ def parse_flow(text: str, name: str) -> Definition:
         flow = Definition.model_validate(fields)
     except ValidationError as error:
         raise InvalidInput(_by_line(map(_flaw, error.errors()), lines, name)) from error
-    if found := flaws(flow):
+    if found := flaws(flow, routes):
         raise InvalidInput(_by_line(found, lines, name))
     return flow
 

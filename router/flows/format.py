@@ -1,13 +1,15 @@
 """The flow format. Its JSON Schema is generated from these models."""
 
+import json
+from collections.abc import Collection
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from router.contracts.request import MAX_INPUTS
+from router.contracts.routing import AUTO
 from router.flows.conditions import Condition, Test
 from router.flows.values import FlowPart, Input, Name
-from router.request import AUTO, MAX_INPUTS, check_route
-from router.routes import ROUTES
 
 END, ABSTAIN = "end", "abstain"
 UNDECIDED = "none"
@@ -15,9 +17,8 @@ MAX_STEPS = 100
 
 Template = Annotated[str, Field(min_length=1, max_length=4000)]
 Option = Annotated[str, Field(min_length=1, max_length=100)]
-Route = Annotated[
-    str, AfterValidator(check_route), Field(json_schema_extra={"enum": [AUTO, *ROUTES]})
-]
+RouteName = Annotated[str, Field(max_length=200, json_schema_extra={"enum": []})]
+"""`checks.py` holds it to the routes that there are, and `json_schema` lists them."""
 
 
 class Origin(FlowPart):
@@ -86,7 +87,7 @@ class RetrieveStep(_Step):
     """Gathers evidence."""
 
     do: Literal["retrieve"]
-    route: Route = AUTO
+    route: RouteName = AUTO
     """`auto` is the route that was chosen, and on each return the next one to escalate to."""
     question: Template | None = None
     """Asked in place of the request's, by this step and those after it."""
@@ -108,7 +109,7 @@ class DecideStep(_Step):
 
 class FixedQuestion(FlowPart):
     ask: Template
-    route: Route = AUTO
+    route: RouteName = AUTO
     origin: Origin | None = None
 
 
@@ -125,7 +126,7 @@ class FanOutStep(_Step):
     """Starts a worker for each route, or each question, or else each part of the question."""
 
     do: Literal["fan_out"]
-    routes: list[Route] = Field([], max_length=len(ROUTES))
+    routes: list[RouteName] = []
     questions: list[_Question] = Field([], max_length=64)
     max_workers: int = Field(6, ge=2, le=64)
     """For a question that is split at run time."""
@@ -249,6 +250,7 @@ def branch_id(step: str, place: int) -> str:
     return f"{step}/{place}"
 
 
-def json_schema() -> dict[str, Any]:
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | Definition.model_json_schema()
+def json_schema(routes: Collection[str]) -> dict[str, Any]:
+    schema = json.dumps(Definition.model_json_schema())
+    listed = schema.replace('"enum": []', f'"enum": {json.dumps([AUTO, *routes])}')
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | dict(json.loads(listed))

@@ -2,10 +2,10 @@
 
 from core.errors import InvalidInput
 from core.validation import unknown_name
+from router.contracts.request import QueryRequest
 from router.flows.library import Flow
 from router.flows.templates import read_from
 from router.flows.values import Value
-from router.request import QueryRequest
 
 
 def read_inputs(flow: Flow, request: QueryRequest) -> dict[str, Value]:

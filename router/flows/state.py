@@ -1,25 +1,26 @@
 """What a flow knows as it runs, and the variables through which its conditions see that."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from pydantic import BaseModel
 
-from router.escalation import routes_to_try
-from router.evidence import Conclusion
+from router.contracts.evidence import Conclusion
+from router.contracts.response import MERGED, NO_ROUTE, Decided, ResponseWarning, Worker
+from router.contracts.routing import AUTO_ROUTES
 from router.flows.format import UNDECIDED, Definition
 from router.flows.values import Value, Variable
-from router.response import MERGED, NO_ROUTE, Decided, Notice, Worker
-from router.routes import ROUTES
-from router.steps import Steps
+from router.pipeline.escalation import routes_to_try
+from router.pipeline.steps import Pipeline
 
 
-class Answer(BaseModel):
+class Draft(BaseModel):
     step: str
     lead: str = ""
     body: str
     author: str
     support: float
-    warnings: tuple[Notice, ...] = ()
+    warnings: tuple[ResponseWarning, ...] = ()
 
     @property
     def text(self) -> str:
@@ -39,7 +40,7 @@ class State(BaseModel):
     top_k: int | None = None
     conclusions: list[Conclusion] = []
     workers: list[Worker] = []
-    answer: Answer | None = None
+    answer: Draft | None = None
     decisions: dict[str, Decided] = {}
     """By step, the latest last."""
     because: str = ""
@@ -59,14 +60,14 @@ class State(BaseModel):
         self.because = because if decided else self.because
 
 
-def variable_types(flow: Definition) -> dict[str, Variable]:
+def variable_types(flow: Definition, routes: Collection[str] = AUTO_ROUTES) -> dict[str, Variable]:
     number, boolean = Variable(type="number"), Variable(type="boolean")
     choices = {name: found for name in flow.steps if (found := flow.choices(name))}
     return {
         **flow.inputs,
         **dict.fromkeys(("question", "because"), Variable()),
-        "route": Variable(options=[*ROUTES, MERGED, NO_ROUTE]),
-        **{f"probability.{route}": number for route in ROUTES},
+        "route": Variable(options=[*routes, MERGED, NO_ROUTE]),
+        **{f"probability.{route}": number for route in AUTO_ROUTES},
         **dict.fromkeys(("related", "can_escalate", "has_answer", "supported"), boolean),
         **dict.fromkeys(("sources", "support", "workers", "failed_workers", "confidence"), number),
         "decision": Variable(options=[*flow.every_choice, UNDECIDED]),
@@ -75,24 +76,31 @@ def variable_types(flow: Definition) -> dict[str, Variable]:
     }
 
 
-def variables(flow: Definition, state: State, steps: Steps) -> dict[str, Value]:
-    trace, answer, decision = steps.trace, state.answer, state.decision
-    routes = routes_to_try(steps.decision, trace.signals) if steps.is_classified else (NO_ROUTE,)
+def variables(flow: Definition, state: State, pipeline: Pipeline) -> dict[str, Value]:
+    recorder, answer, decision = pipeline.recorder, state.answer, state.decision
+    routes = (
+        routes_to_try(pipeline.decision, recorder.routed.signals)
+        if pipeline.is_classified
+        else (NO_ROUTE,)
+    )
     choices = {name: decided.choice for name, decided in state.decisions.items()}
     return {
         **state.inputs,
-        "question": steps.request.query,
+        "question": pipeline.request.query,
         "because": state.because,
-        "route": trace.route if trace.attempts else routes[0],
-        **{f"probability.{r}": trace.signals.probabilities.get(r, 0.0) for r in ROUTES},
-        "related": not (steps.is_classified and steps.dead_end),
-        "can_escalate": steps.is_classified and state.routes_tried < len(routes),
+        "route": recorder.route if recorder.attempts else routes[0],
+        **{
+            f"probability.{r}": recorder.routed.signals.probabilities.get(r, 0.0)
+            for r in AUTO_ROUTES
+        },
+        "related": not (pipeline.is_classified and pipeline.dead_end),
+        "can_escalate": pipeline.is_classified and state.routes_tried < len(routes),
         "has_answer": answer is not None,
-        "supported": answer is not None and answer.support >= steps.min_support,
-        "sources": len(trace.evidence.found),
+        "supported": answer is not None and answer.support >= pipeline.min_support,
+        "sources": len(recorder.evidence.passages),
         "support": answer.support if answer else 0.0,
-        "workers": len(trace.workers),
-        "failed_workers": sum(worker.status == "failed" for worker in trace.workers),
+        "workers": len(recorder.flow.workers),
+        "failed_workers": sum(worker.status == "failed" for worker in recorder.flow.workers),
         "confidence": decision.probability if decision else 0.0,
         "decision": decision.choice if decision else UNDECIDED,
         **{f"decision.{name}": choices.get(name, UNDECIDED) for name in flow.steps},

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from semantic_text_splitter import TextSplitter
 
 from core.errors import DeadlinePassed, ModelError, StoreError, TriviumError
+from core.tasks import together
 from core.text.citations import cited_numbers, marks, without_marks
 from core.text.terms import estimate_tokens
-from router.evidence import Evidence
+from router.contracts.evidence import Evidence
+from router.contracts.response import Attempt, ResponseWarning, Worker
 from router.flows.format import FanOutStep
-from router.plain_path import take_plain_path
-from router.response import Attempt, Notice, Worker
-from router.steps import Steps
-from router.tasks import together
+from router.pipeline.default import run_default
+from router.pipeline.steps import Pipeline
 
 _SHARE_OF_TIME = 0.7  # of what is left, so that a worker that hangs leaves time for the answer
 _MOST_CITED = 6
@@ -30,31 +30,34 @@ class Outcome(NamedTuple):
     worker: Worker
     """Its conclusion cites its own evidence."""
     evidence: Evidence
-    warnings: Sequence[Notice] = ()
+    warnings: Sequence[ResponseWarning] = ()
     failure: TriviumError | None = None
 
 
-async def dispatch(tasks: Sequence[Task], step: FanOutStep, steps: Steps) -> list[Outcome]:
-    """Raises only if every worker fails. Workers take the plain path, so none can dispatch more."""
-    trace = steps.trace
+async def dispatch(tasks: Sequence[Task], step: FanOutStep, pipeline: Pipeline) -> list[Outcome]:
+    """Raises only if every worker fails. None runs a flow, so none can dispatch more."""
+    recorder = pipeline.recorder
     slots = asyncio.Semaphore(step.concurrency or len(tasks))
-    timeout_s, first = trace.seconds_left * _SHARE_OF_TIME, len(trace.workers) + 1
+    timeout_s, first = (
+        recorder.context.seconds_left * _SHARE_OF_TIME,
+        len(recorder.flow.workers) + 1,
+    )
     workers = []
     for number, task in enumerate(tasks, first):
-        ledger = trace.ledger.share(len(tasks) + 1)  # one share is kept for the answer
-        own = trace.for_worker(f"worker {number}", ledger, timeout_s)
-        workers.append(steps.for_worker(own, task.question, task.route))
+        budget = recorder.context.budget.share(len(tasks) + 1)  # one share is kept for the answer
+        own = recorder.for_worker(f"worker {number}", budget, timeout_s)
+        workers.append(pipeline.for_worker(own, task.question, task.route))
     outcomes = await together(
         _supervise(worker, task, step, slots) for worker, task in zip(workers, tasks, strict=True)
     )
-    trace.add_stages_of([worker.trace for worker in workers])
+    recorder.add_time_of([worker.recorder for worker in workers])
     for worker, *_ in outcomes:
-        trace.workers.append(uncited(worker))
-        trace.attempts.append(Attempt(route=worker.route, support=worker.support))
+        recorder.flow.workers.append(uncited(worker))
+        recorder.attempts.append(Attempt(route=worker.route, support=worker.support))
     if outcomes[0].failure and all(outcome.failure for outcome in outcomes):
         raise outcomes[0].failure
-    for notice in (notice for outcome in outcomes for notice in outcome.warnings):
-        trace.warn(notice.code, notice.message)
+    for warning in (warning for outcome in outcomes for warning in outcome.warnings):
+        recorder.note(warning)
     return outcomes
 
 
@@ -65,38 +68,42 @@ def uncited(worker: Worker) -> Worker:
 
 
 async def _supervise(
-    steps: Steps, task: Task, step: FanOutStep, slots: asyncio.Semaphore
+    pipeline: Pipeline, task: Task, step: FanOutStep, slots: asyncio.Semaphore
 ) -> Outcome:
-    trace, question = steps.trace, task.question or steps.search.probe.question.text
-    worker = Worker(name=str(trace.worker), question=question, route=task.route, status="failed")
+    recorder, question = pipeline.recorder, task.question or pipeline.search.question.text
+    worker = Worker(name=str(recorder.worker), question=question, route=task.route, status="failed")
     try:
-        async with asyncio.timeout(trace.seconds_left), slots:
-            with trace.step(worker.name, "worker"):
-                work = _conclude(steps, worker, step) if task.question else _gather(steps, worker)
+        async with asyncio.timeout(recorder.context.seconds_left), slots:
+            with recorder.step(worker.name, "worker"):
+                work = (
+                    _conclude(pipeline, worker, step)
+                    if task.question
+                    else _gather(pipeline, worker)
+                )
                 return await work
     except (ModelError, StoreError, TimeoutError) as error:
         late = DeadlinePassed("A worker ran out of time. Try again, or raise budget.timeout_s.")
         failure = late if isinstance(error, TimeoutError) else error
-    notice = Notice(code="worker_failed", message=f"{_subject(worker)} failed. {failure}")
-    route = trace.route if trace.attempts else task.route
+    warning = ResponseWarning(code="worker_failed", message=f"{_subject(worker)} failed. {failure}")
+    route = recorder.route if recorder.attempts else task.route
     failed = worker.model_copy(update={"error": str(failure), "route": route})
-    return Outcome(failed, Evidence(()), [notice], failure)
+    return Outcome(failed, Evidence(), [warning], failure)
 
 
-async def _gather(steps: Steps, worker: Worker) -> Outcome:
-    with steps.trace.step("retrieve"):
-        has_run = await steps.retrieve(worker.route)
-    if not has_run and (outage := steps.search.probe.scope.graph_outage):
+async def _gather(pipeline: Pipeline, worker: Worker) -> Outcome:
+    with pipeline.recorder.step("retrieve"):
+        has_run = await pipeline.retrieve(worker.route)
+    if not has_run and (outage := pipeline.search.scope.graph_outage):
         raise outage
-    evidence = steps.trace.evidence
+    evidence = pipeline.recorder.evidence
     done = worker.model_copy(update={"status": "retrieved"})
     return Outcome(done, evidence, evidence.warnings)
 
 
-async def _conclude(steps: Steps, worker: Worker, step: FanOutStep) -> Outcome:
-    response = await take_plain_path(steps)
+async def _conclude(pipeline: Pipeline, worker: Worker, step: FanOutStep) -> Outcome:
+    response = await run_default(pipeline)
     warnings = [
-        Notice(code=each.code, message=f"{_subject(worker)}: {each.message}")
+        ResponseWarning(code=each.code, message=f"{_subject(worker)}: {each.message}")
         for each in response.warnings
     ]
     answer = response.answer
@@ -105,10 +112,10 @@ async def _conclude(steps: Steps, worker: Worker, step: FanOutStep) -> Outcome:
     conclusion = answer and _capped(answer, step.max_conclusion_tokens)
     if conclusion != answer:
         message = f"{_subject(worker)}: its conclusion was cut to fit max_conclusion_tokens."
-        warnings.append(Notice(code="conclusion_cut", message=message))
+        warnings.append(ResponseWarning(code="conclusion_cut", message=message))
     outcome = response.model_dump(include={"status", "route"}) | {"conclusion": conclusion}
     outcome["support"] = response.routing.attempts[-1].support
-    return Outcome(worker.model_copy(update=outcome), steps.trace.evidence, warnings)
+    return Outcome(worker.model_copy(update=outcome), pipeline.recorder.evidence, warnings)
 
 
 def _capped(answer: str, max_tokens: int) -> str:

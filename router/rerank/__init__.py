@@ -1,1 +1,1 @@
-"""Which of the passages that were found are read, and in what order."""
+"""The rerankers, which choose and order the passages that are read."""

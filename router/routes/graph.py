@@ -1,9 +1,16 @@
 """Chains and comparisons: the passages on the best paths, and those paths."""
 
-from router.evidence import Evidence, Found, Retrieval
-from router.paths.connections import End, connections, ends_of
-from router.paths.search import MAX_LENGTH, Path, PathSearch
-from router.relations import with_relations
+from asyncio import to_thread
+from dataclasses import dataclass, replace
+
+from router.contracts.evidence import Evidence, ScoredPassage
+from router.contracts.stages import RouteRequest
+from router.graph.finder import PathFinder
+from router.graph.hops import with_planned_hops
+from router.graph.paths.connections import End, connections, ends_of
+from router.graph.paths.search import MAX_LENGTH, Path, PathSearch
+from router.graph.relations import as_chains, with_fact_chains
+from router.search.matching import Match
 
 _FEWEST_PASSAGES, _MOST_PASSAGES = 4, 7
 _WORTH_READING = 0.15
@@ -12,44 +19,57 @@ _MOST_PATHS = 4
 _LONGER_IS_BETTER = 0.8  # or a chain would always rank below its own first step
 
 
-def retrieve(request: Retrieval) -> Evidence:
-    ends = ends_of(request.search.probe)
-    evidence = _connecting(ends, request) if ends else _most_likely(request)
-    evidence = with_relations(evidence, request.search.probe)
-    return evidence.best(request.top_k or len(evidence.found))
+@dataclass(frozen=True)
+class GraphRoute:
+    paths: PathFinder
+    plan_hops: int
+
+    async def __call__(self, request: RouteRequest) -> Evidence:
+        search, top_k = request.search, request.top_k
+        evidence = await to_thread(_searched, self.paths.start(search), top_k)
+        if evidence.connects or not self.plan_hops:
+            return evidence
+        evidence = await with_planned_hops(evidence, search, request.llm, self.plan_hops)
+        seen = frozenset(passage.document_id for passage in evidence.numbers)  # before any cut
+        return replace(evidence, consulted=seen).best(top_k or len(evidence.passages))
 
 
-def _connecting(ends: tuple[End, End], request: Retrieval) -> Evidence:
-    names, paths = tuple(end.name for end in ends), connections(request.search, ends)
+def _searched(path_search: PathSearch, top_k: int | None) -> Evidence:
+    ends = ends_of(path_search.search)
+    evidence = _connecting(ends, path_search, top_k) if ends else _most_likely(path_search, top_k)
+    evidence = with_fact_chains(evidence, path_search.search)
+    return evidence.best(top_k or len(evidence.passages))
+
+
+def _connecting(ends: tuple[End, End], path_search: PathSearch, top_k: int | None) -> Evidence:
+    names, paths = tuple(end.name for end in ends), connections(path_search, ends)
     if not paths:
         message = f"No chain of up to {MAX_LENGTH} passages links {names[0]!r} to {names[1]!r}."
-        return _most_likely(request).warn("no_connection", message)
-    scores = {match: path.probability for path in reversed(paths) for match in path.matches}
-    in_order = dict.fromkeys(match for path in paths for match in path.matches)
-    found = [Found(match, scores[match]) for match in in_order]
-    if request.top_k and request.top_k > len(found):
-        rest = (item for item in _most_likely(request).found if item.match not in scores)
-        found += [Found(match, score * paths[-1].probability) for match, score in rest]
-    return Evidence(tuple(found), tuple(paths), ends=names).best(request.top_k or _MOST_PASSAGES)
+        return _most_likely(path_search, top_k).warn("no_connection", message)
+    scores = {m.passage: path.probability for path in reversed(paths) for m in path.matches}
+    in_order = dict.fromkeys(match.passage for path in paths for match in path.matches)
+    found = [ScoredPassage(passage, scores[passage]) for passage in in_order]
+    if top_k and top_k > len(found):
+        rest = (item for item in _most_likely(path_search, top_k).passages if item[0] not in scores)
+        found += [ScoredPassage(each, score * paths[-1].probability) for each, score in rest]
+    evidence = Evidence(tuple(found), as_chains(paths, path_search.search), connects=names)
+    return evidence.best(top_k or _MOST_PASSAGES)
 
 
-def _most_likely(request: Retrieval) -> Evidence:
-    ranking = request.search.ranking()
-    likely = sum(chance >= _WORTH_READING for _, chance in ranking)
-    count = request.top_k or min(max(likely, _FEWEST_PASSAGES), _MOST_PASSAGES)
-    found = tuple(Found(*item) for item in ranking[:count])
-    return Evidence(found, _paths_through(found, request.search))
+def _most_likely(path_search: PathSearch, top_k: int | None) -> Evidence:
+    ranking = path_search.ranking()
+    likely = sum(probability >= _WORTH_READING for _, probability in ranking)
+    kept = dict(ranking[: top_k or min(max(likely, _FEWEST_PASSAGES), _MOST_PASSAGES)])
+    found = tuple(ScoredPassage(match.passage, score) for match, score in kept.items())
+    return Evidence(found, as_chains(_paths_through({*kept}, path_search), path_search.search))
 
 
-def _paths_through(found: tuple[Found, ...], search: PathSearch) -> tuple[Path, ...]:
-    kept = {item.match for item in found}
+def _paths_through(kept: set[Match], path_search: PathSearch) -> list[Path]:
     inside = [
         path
         for length in range(2, MAX_LENGTH + 1)
-        for path in search.paths(length)
+        for path in path_search.paths(length)
         if kept.issuperset(path.matches)
     ]
-    best = sorted(inside, key=lambda path: -path.logit - _LONGER_IS_BETTER * len(path.hops))[
-        :_MOST_PATHS
-    ]
-    return (*best[:1], *(path for path in best[1:] if path.probability >= _LIKELY_PATH))
+    inside.sort(key=lambda path: -path.logit - _LONGER_IS_BETTER * len(path.hops))
+    return inside[:1] + [path for path in inside[1:_MOST_PATHS] if path.probability >= _LIKELY_PATH]

@@ -1,10 +1,13 @@
-"""One fact in one place: the probe's dense and BM25 hits, fused and reranked."""
+"""One fact in one place: the dense and BM25 hits, fused and reranked."""
 
-from router.evidence import Evidence, Retrieval
+from core.tasks import in_thread
+from router.contracts.evidence import Evidence
+from router.contracts.stages import RouteRequest
 
 _PASSAGES = 3
 
 
-def retrieve(request: Retrieval) -> Evidence:
-    probe, count = request.search.probe, request.top_k or _PASSAGES
-    return Evidence(tuple(request.rerank(probe, probe.ranked, count)[:count]))
+@in_thread
+def retrieve(request: RouteRequest) -> Evidence:
+    search, count = request.search, request.top_k or _PASSAGES
+    return Evidence(tuple(request.reranker.rerank(search, search.passages, count)[:count]))

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from core.documents import digest
-from core.reach import Reach
+from core.records.access import AccessScope
+from core.records.documents import digest
 from core.stores.runs import KEYLESS, RunFilter, RunStore
 from core.text.terms import terms
-from router.request import MAX_TURNS, QueryRequest, Turn
+from router.contracts.request import MAX_TURNS, QueryRequest, Turn
 
 
 class Earlier(NamedTuple):
@@ -15,19 +15,21 @@ class Earlier(NamedTuple):
     turn: Turn
 
 
-def owner_of(request: QueryRequest, reach: Reach) -> str | None:
-    return (reach.key or KEYLESS) if request.conversation_id or request.history else None
+def owner_of(request: QueryRequest, access: AccessScope) -> str | None:
+    return (access.key or KEYLESS) if request.conversation_id or request.history else None
 
 
-def conversation_of(collection: str, conversation_id: str | None, reach: Reach) -> str | None:
-    return conversation_id and digest(reach.key, collection, conversation_id)[:32]
+def conversation_of(
+    collection: str, conversation_id: str | None, access: AccessScope
+) -> str | None:
+    return conversation_id and digest(access.key, collection, conversation_id)[:32]
 
 
-def earlier_turns(runs: RunStore, request: QueryRequest, reach: Reach) -> list[Earlier]:
+def earlier_turns(runs: RunStore, request: QueryRequest, access: AccessScope) -> list[Earlier]:
     """Oldest first."""
-    if not (conversation := conversation_of(request.collection, request.conversation_id, reach)):
+    if not (conversation := conversation_of(request.collection, request.conversation_id, access)):
         return []
-    found, _ = runs.newest(reach, MAX_TURNS, 0, RunFilter(conversation=conversation))
+    found, _ = runs.newest(access, MAX_TURNS, 0, RunFilter(conversation=conversation))
     return [
         Earlier(run.id, Turn.cut_to_fit(run.question, run.response["answer"]))
         for run in reversed(found)

@@ -5,22 +5,22 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from core.documents import DEFAULT_COLLECTION
 from core.errors import NotFound
-from core.reach import Reach
+from core.records.access import AccessScope
+from core.records.documents import DEFAULT_COLLECTION
 from core.stores.catalog import Collection
 from core.stores.feedback import StoredFeedback
 from core.stores.runs import RunContext, RunFilter, StoredReview, StoredRun
 from core.stores.stores import Stores
 from core.text.values import DAY_S
-from router.flows.charts import Chart, chart_of, plain_branches, plain_chart
+from router.contracts.request import QueryRequest
+from router.contracts.response import CELLS, FlowVersion, QueryResponse, Source
+from router.flows.charts import Chart, chart_of, default_branches, default_chart
 from router.flows.library import Flow
-from router.request import QueryRequest
-from router.response import CELLS, FlowVersion, QueryResponse, Source
+from router.pipeline.recorder import RunRecorder
 from router.runs.conversations import conversation_of, owner_of
-from router.runs.records import Feedback, Run, RunSearch, RunSummary
+from router.runs.records import RecordedFeedback, Run, RunSearch, RunSummary
 from router.runs.settings import USUAL_KEEP_DAYS, RunSettings
-from router.trace import Trace
 
 _NOT_KEPT: dict[str, Any] = {
     "sources": {"__all__": {"text"}},
@@ -38,7 +38,7 @@ class RunHistory:
         self,
         request: QueryRequest,
         response: QueryResponse,
-        trace: Trace,
+        recorder: RunRecorder,
         collection: Collection,
         borrowed: Iterable[str] = (),
         settles: str | None = None,
@@ -49,27 +49,27 @@ class RunHistory:
         """
         if not (self.is_on or settles):
             return
-        steps, flow, now = trace.timeline.steps, response.flow, time.time()
+        steps, flow, now = recorder.timeline.steps, response.flow, time.time()
         run = StoredRun(
             response.run_id,
             request.collection,
             now,
             request.model_dump(mode="json", exclude={"history"}),
             response.model_dump(mode="json", exclude=_NOT_KEPT),
-            trace.reach.fence,
+            recorder.context.access.filter_digest,
             flow.name if flow else None,
-            owner_of(request, trace.reach),
-            conversation_of(request.collection, request.conversation_id, trace.reach),
+            owner_of(request, recorder.context.access),
+            conversation_of(request.collection, request.conversation_id, recorder.context.access),
             [step.model_dump(mode="json") for step in steps],
             [step.branch for step in steps if step.branch],
-            trace.reach.key,
+            recorder.context.access.key,
             state_of(collection) if _rests_on_everything(response) else None,
         )
-        used = trace.provenance.documents() | dict.fromkeys(borrowed, True)
-        version = (flow.version, trace.stored_flow) if flow and trace.stored_flow else None
+        used = recorder.provenance.documents() | dict.fromkeys(borrowed, True)
+        version = (flow.version, recorder.flow.stored) if flow and recorder.flow.stored else None
         review = None
-        if trace.review_id and trace.checkpoint:
-            review = StoredReview(run.id, trace.review_id, now, trace.checkpoint)
+        if recorder.flow.review_id and recorder.flow.checkpoint:
+            review = StoredReview(run.id, recorder.flow.review_id, now, recorder.flow.checkpoint)
         self._stores.runs.add(run, RunContext(collection, used, version, review, settles))
 
     def forget_some_expired(self) -> bool:
@@ -80,39 +80,39 @@ class RunHistory:
         )
 
     def newest(
-        self, reach: Reach, limit: int, offset: int, search: RunSearch | None = None
+        self, access: AccessScope, limit: int, offset: int, search: RunSearch | None = None
     ) -> tuple[list[RunSummary], int]:
         search = search or RunSearch()
         collection = search.collection or DEFAULT_COLLECTION
-        conversation = conversation_of(collection, search.conversation_id, reach)
+        conversation = conversation_of(collection, search.conversation_id, access)
         only = RunFilter(search.flow, conversation, search.verdict)
-        runs, total = self._stores.runs.newest(reach, limit, offset, only)
+        runs, total = self._stores.runs.newest(access, limit, offset, only)
         given = self._stores.feedback.of(run.id for run in runs)
         return [RunSummary.model_validate(_fields(run, given.get(run.id))) for run in runs], total
 
-    def find(self, run_id: str, reach: Reach) -> StoredRun:
-        if run := self._stores.runs.find(run_id, reach):
+    def find(self, run_id: str, access: AccessScope) -> StoredRun:
+        if run := self._stores.runs.find(run_id, access):
             return run
         raise NotFound(
             f"There is no run {run_id[:80]!r}. GET /runs and `trivium runs list` list them."
         )
 
-    def get(self, run_id: str, reach: Reach) -> Run:
-        run = self.find(run_id, reach)
+    def get(self, run_id: str, access: AccessScope) -> Run:
+        run = self.find(run_id, access)
         response = recorded_response(run)
         attempts = response.routing.attempts
         fields = _fields(run, self._stores.feedback.of([run.id]).get(run.id)) | {
             "request": run.request,
-            "sources": self.with_text(run.collection, response.sources, reach),
+            "sources": self.with_text(run.collection, response.sources, access),
             "chart": self.chart(response.flow),
-            "branches": run.branches if run.flow else plain_branches(response.status, attempts),
+            "branches": run.branches if run.flow else default_branches(response.status, attempts),
             "steps": _without_decisions(run.steps) if response.review_id else run.steps,
         }
         return Run.model_validate(fields)
 
-    def with_text(self, name: str, sources: Sequence[Source], reach: Reach) -> list[Source]:
+    def with_text(self, name: str, sources: Sequence[Source], access: AccessScope) -> list[Source]:
         """A recorded run's sources, filled in from the passages that are still there."""
-        catalog, where = self._stores.catalog, reach.narrowed()
+        catalog, where = self._stores.catalog, access.narrowed()
         collection, ids = catalog.find_collection(name), (int(s.passage_id, 16) for s in sources)
         held = catalog.passages(collection, ids).values() if collection else ()
         texts = {p.public_id: p.text for p in held if where.admits(p.document_id, p.metadata)}
@@ -123,7 +123,7 @@ class RunHistory:
 
     def chart(self, version: FlowVersion | None) -> Chart:
         if version is None:
-            return plain_chart()
+            return default_chart()
         return chart_of(self.flow(version)).model_copy(update={"version": version.version})
 
 
@@ -147,8 +147,8 @@ def _without_decisions(steps: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _fields(run: StoredRun, given: StoredFeedback | None) -> dict[str, object]:
-    feedback = given and Feedback.model_validate(
-        {name: getattr(given, name) for name in Feedback.model_fields}
+    feedback = given and RecordedFeedback.model_validate(
+        {name: getattr(given, name) for name in RecordedFeedback.model_fields}
     )
     return run.response | {
         "created_at": datetime.fromtimestamp(run.created_at, UTC),

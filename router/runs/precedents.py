@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from core.errors import Conflict
-from core.filters import Filter
 from core.models.encoder import Encoder
-from core.passages import Vector
-from core.reach import EVERYTHING, Reach
+from core.records.access import EVERYTHING, AccessScope
+from core.records.filters import Filter
+from core.records.passages import Vector
 from core.stores.catalog import Catalog
 from core.stores.feedback import StoredFeedback
 from core.stores.runs import RunStore, StoredRun
 from core.stores.stores import Stores
 from core.text.citations import without_marks
 from core.text.terms import overlap, terms
-from router.request import QueryRequest
-from router.response import Precedent
+from router.contracts.request import QueryRequest
+from router.contracts.response import Precedent
 from router.runs.history import state_of
-from router.runs.records import Opinion
+from router.runs.records import Feedback
 
 _MOST_APPROVED = 2000  # of a collection's, the newest
 _MOST_CHECKED, _MOST_OFFERED = 30, 3
@@ -44,23 +44,23 @@ class Precedents:
         self._stores, self._encoder, self._min_similarity = stores, encoder, min_similarity
         self._approved: dict[str, _Approved] = {}
 
-    def take(self, run: StoredRun, opinion: Opinion, is_trusted: bool) -> None:
+    def take(self, run: StoredRun, feedback: Feedback, is_trusted: bool) -> None:
         status = run.response["status"]
         if status == "pending_review":
             raise Conflict(
                 f"This run waits for its review: POST /reviews/{run.response['review_id']}."
             )
-        is_answered = run.response["answer"] or opinion.answer or status == "abstained"
-        if opinion.verdict == "approved" and not is_answered:
+        is_answered = run.response["answer"] or feedback.answer or status == "abstained"
+        if feedback.verdict == "approved" and not is_answered:
             raise Conflict("This run has no answer to approve. Send the right one as `answer`.")
         vector = self._encoder.encode_query(run.question)
-        given = opinion.verdict, opinion.answer, opinion.note, self._encoder.identity, vector
+        given = feedback.verdict, feedback.answer, feedback.note, self._encoder.identity, vector
         self._stores.feedback.put(
             StoredFeedback(run.id, run.collection, time.time(), *given, is_trusted)
         )
 
     def like(
-        self, request: QueryRequest, question: str, reach: Reach, vector: Vector | None
+        self, request: QueryRequest, question: str, access: AccessScope, vector: Vector | None
     ) -> list[Precedent]:
         """`question` is the request's, resolved if a follow-up. The run may have its `vector`."""
         _, approved, vectors = self._of(request.collection)
@@ -74,16 +74,16 @@ class Precedents:
         likeness, ids = np.minimum(np.maximum(dense, shared), 1), [*approved]
         best = np.argsort(-likeness, kind="stable")[:_MOST_CHECKED]
         near = {ids[n]: float(likeness[n]) for n in best if likeness[n] >= self._min_similarity}
-        return list(self._standing(near, request, reach))[:_MOST_OFFERED]
+        return list(self._standing(near, request, access))[:_MOST_OFFERED]
 
     def _standing(
-        self, near: dict[str, float], request: QueryRequest, reach: Reach
+        self, near: dict[str, float], request: QueryRequest, access: AccessScope
     ) -> Iterator[Precedent]:
         catalog, runs, said = self._stores.catalog, self._stores.runs, set()
         given = self._stores.feedback.of(near)
-        where = reach.narrowed(request.filter, request.as_of)
+        where = access.narrowed(request.filter, request.as_of)
         current = unchanged(catalog, runs, request.collection, [*given], where)
-        for run in runs.among([id_ for id_ in near if current.get(id_)], reach.with_others_runs):
+        for run in runs.among([id_ for id_ in near if current.get(id_)], access.with_others_runs):
             answer = without_marks(given[run.id].answer or run.response["answer"] or "")
             is_new = (run.question, answer) not in said
             if answer and is_new and run.request.get("as_of") == request.as_of:

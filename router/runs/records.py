@@ -5,25 +5,33 @@ from typing import Literal
 
 from pydantic import Field
 
-from core.documents import CollectionName
+from core.records.documents import CollectionName
 from core.validation import Strict, Text
+from router.contracts.request import FLOW_NAME, QueryRequest, ShortText
+from router.contracts.response import (
+    Decided,
+    FlowVersion,
+    Latency,
+    Part,
+    QueryResponse,
+    Source,
+    Usage,
+)
 from router.flows.charts import Chart
 from router.flows.values import Value
-from router.request import FLOW_NAME, QueryRequest, ShortText
-from router.response import Decided, FlowVersion, Latency, Part, QueryResponse, Source, Usage
-from router.timeline import StepRecord
+from router.pipeline.timeline import StepRecord
 
 Verdict = Literal["approved", "rejected"]
 
 
-class Opinion(Strict):
+class Feedback(Strict):
     verdict: Verdict
     answer: Text | None = Field(None, min_length=1, max_length=20_000)
     """The right answer, if the run's isn't quite it."""
     note: ShortText | None = None
 
 
-class Feedback(Opinion):
+class RecordedFeedback(Feedback):
     created_at: datetime
     trusted: bool
     """A writer gave it, so that an approval makes a precedent."""
@@ -49,7 +57,7 @@ class RunSummary(Part):
     latency_ms: Latency
     flow: FlowVersion | None = None
     conversation_id: str | None = None
-    feedback: Feedback | None = None
+    feedback: RecordedFeedback | None = None
 
 
 class Run(QueryResponse):
@@ -59,7 +67,7 @@ class Run(QueryResponse):
     collection: str
     query: str
     request: QueryRequest
-    feedback: Feedback | None
+    feedback: RecordedFeedback | None
     chart: Chart
     """Of the flow as it was then, or of the plain query path."""
     branches: list[str]

@@ -6,34 +6,34 @@ from datetime import UTC, datetime
 from functools import cache
 
 from core.errors import Conflict, NotFound
-from core.reach import Reach
+from core.records.access import AccessScope
 from core.stores.runs import RunStore, StoredReview, StoredRun
 from core.text.citations import cited_numbers
+from router.contracts.request import QueryRequest
+from router.contracts.response import FlowVersion
 from router.flows.format import ReviewStep, branch_id
 from router.flows.library import Flow
 from router.flows.pausing import Checkpoint, Pause
-from router.request import QueryRequest
-from router.response import FlowVersion
+from router.pipeline.timeline import StepRecord
 from router.runs.history import RunHistory, recorded_response
 from router.runs.records import Review
-from router.timeline import StepRecord
 
 
 class Reviews:
     def __init__(self, store: RunStore, history: RunHistory) -> None:
         self._store, self._history = store, history
 
-    def waiting(self, reach: Reach, limit: int, offset: int) -> tuple[list[Review], int]:
-        found, total = self._store.paused(reach, limit, offset)
+    def waiting(self, access: AccessScope, limit: int, offset: int) -> tuple[list[Review], int]:
+        found, total = self._store.paused(access, limit, offset)
         flow_of = cache(self._history.flow)  # a page's reviews are mostly of one flow
-        return [self._shown(self._pause(*each, flow_of), each[1], reach) for each in found], total
+        return [self._shown(self._pause(*each, flow_of), each[1], access) for each in found], total
 
-    def find(self, review_id: str, reach: Reach) -> Pause:
+    def find(self, review_id: str, access: AccessScope) -> Pause:
         run_id = review_id.partition("-")[0]
-        found, _ = self._store.paused(reach, 1, 0, run_id) if run_id else ([], 0)
+        found, _ = self._store.paused(access, 1, 0, run_id) if run_id else ([], 0)
         if found and found[0][1].id == review_id:
             return self._pause(*found[0], self._history.flow)
-        run = self._store.find(run_id, reach.model_copy(update={"key": None}))
+        run = self._store.find(run_id, access.model_copy(update={"key": None}))
         if run and any(step["kind"] == "review" for step in run.steps):
             now = f"waits as {found[0][1].id}" if found else f"is {run.response['status']}"
             raise Conflict(f"Review {review_id[:80]} has been settled already. Its run {now}.")
@@ -54,12 +54,12 @@ class Reviews:
             max(time.time() - review.created_at, 0) * 1000,
         )
 
-    def _shown(self, pause: Pause, review: StoredReview, reach: Reach) -> Review:
+    def _shown(self, pause: Pause, review: StoredReview, access: AccessScope) -> Review:
         state, request, response = pause.checkpoint.state, pause.request, pause.response
         step, answer = pause.flow.definition.steps[state.step], state.answer
         assert response.flow and isinstance(step, ReviewStep)
         cited = cited_numbers(answer.text) if answer else []
-        sources = self._history.with_text(request.collection, response.sources, reach)
+        sources = self._history.with_text(request.collection, response.sources, access)
         return Review(
             id=review.id,
             run_id=review.run_id,

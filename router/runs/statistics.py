@@ -8,15 +8,15 @@ from statistics import fmean
 
 from pydantic import Field
 
-from core.documents import CollectionName
-from core.filters import last_moment_of
-from core.reach import Reach
+from core.records.access import AccessScope
+from core.records.documents import CollectionName
+from core.records.filters import last_moment_of
 from core.stores.runs import RunFigures, RunStore
 from core.text.values import DAY_S
 from core.validation import Strict
-from router.flows.charts import Chart, ChartBranch, plain_branches
-from router.request import FLOW_NAME, AsOf
-from router.response import Attempt, FlowVersion, Part
+from router.contracts.request import FLOW_NAME, AsOf
+from router.contracts.response import Attempt, FlowVersion, Part
+from router.flows.charts import Chart, ChartBranch, default_branches
 
 MOST_RUNS = 20_000
 _FEWEST_RUNS = 10
@@ -82,12 +82,15 @@ class RunStats(Part):
 
 
 def run_stats(
-    store: RunStore, chart: Callable[[FlowVersion | None], Chart], asked: StatsRequest, reach: Reach
+    store: RunStore,
+    chart: Callable[[FlowVersion | None], Chart],
+    asked: StatsRequest,
+    access: AccessScope,
 ) -> RunStats:
     until = last_moment_of(asked.until) if asked.until else time.time()
     length, periods, samples = asked.days * DAY_S, [], []
     for end in (until, until - length):
-        runs, total = store.figures(reach, asked.flow, end - length, end, MOST_RUNS)
+        runs, total = store.figures(access, asked.flow, end - length, end, MOST_RUNS)
         periods.append(_period(runs, total, end - length, end))
         samples.append(runs)
     return RunStats(
@@ -117,30 +120,32 @@ def _values(measure: str, runs: Sequence[RunFigures]) -> list[float]:
 
 def _drift(measure: str, current: Sequence[RunFigures], previous: Sequence[RunFigures]) -> Drift:
     now, before = _values(measure, current), _values(measure, previous)
-    chance = None
+    probability = None
     if min(len(now), len(before)) >= _FEWEST_RUNS:
         from scipy.stats import mannwhitneyu  # which takes a second to import
 
-        chance = float(mannwhitneyu(now, before).pvalue) if len({*now, *before}) > 1 else 1.0
-    return _judged(measure, fmean(now) - fmean(before) if now and before else None, chance)
+        probability = float(mannwhitneyu(now, before).pvalue) if len({*now, *before}) > 1 else 1.0
+    return _judged(measure, fmean(now) - fmean(before) if now and before else None, probability)
 
 
 def _route_drift(current: Sequence[RunFigures], previous: Sequence[RunFigures]) -> Drift:
     if not (current and previous):
         return _judged("route_mix", None, None)
     now, before = (Counter(run.route for run in runs) for runs in (current, previous))
-    routes, chance = sorted(now | before), None
+    routes, probability = sorted(now | before), None
     moved = sum(abs(now[r] / len(current) - before[r] / len(previous)) for r in routes) / 2
     if min(len(current), len(previous)) >= _FEWEST_RUNS:
         from scipy.stats import chi2_contingency
 
-        chance = float(chi2_contingency([[c[r] for r in routes] for c in (now, before)]).pvalue)
-    return _judged("route_mix", moved, chance)
+        probability = float(
+            chi2_contingency([[c[r] for r in routes] for c in (now, before)]).pvalue
+        )
+    return _judged("route_mix", moved, probability)
 
 
-def _judged(measure: str, change: float | None, chance: float | None) -> Drift:
-    has_drifted = chance is not None and chance < _SIGNIFICANT
-    return Drift(measure=measure, change=change, p_value=chance, has_drifted=has_drifted)
+def _judged(measure: str, change: float | None, probability: float | None) -> Drift:
+    has_drifted = probability is not None and probability < _SIGNIFICANT
+    return Drift(measure=measure, change=change, p_value=probability, has_drifted=has_drifted)
 
 
 def _coverage(
@@ -152,7 +157,7 @@ def _coverage(
             by_flow[FlowVersion(**run.flow)].append({*run.branches})
         else:
             by_flow[None].append(
-                {*plain_branches(run.status, [Attempt(**a) for a in run.attempts])}
+                {*default_branches(run.status, [Attempt(**a) for a in run.attempts])}
             )
     for flow, paths in by_flow.items():
         taken = Counter(id_ for path in paths for id_ in path)

@@ -23,7 +23,7 @@ from service.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from router.request import QueryRequest
+    from router.contracts.request import QueryRequest
 
 commands = typer.Typer()
 
@@ -41,11 +41,11 @@ def serve(
     config: ConfigFile = None,
 ) -> None:
     """Serve the HTTP API."""
-    from service.cli.indexing import ingest_into
+    from service.app.logs import queries_unlogged
+    from service.cli.ingest_views import ingest_into
+    from service.clients.ingestion import Ingestion
     from service.clients.local import LocalClient
     from service.http.server import serving
-    from service.ingestion import Ingestion
-    from service.logs import queries_unlogged
 
     settings = load(context, config)
     requests = [_request(query=question, collection=collection) for question in ask or ()]
@@ -108,7 +108,7 @@ def ask(
 
 def _request(**fields: str | None) -> "QueryRequest":
     from core.text.files import parse_record
-    from router.request import QueryRequest
+    from router.contracts.request import QueryRequest
 
     given = {name: value for name, value in fields.items() if value is not None}
     return parse_record(given, "Bad question", QueryRequest)

@@ -107,21 +107,21 @@ def run(
 
     See also `trivium eval compare --help` and `trivium eval generate --help`.
     """
-    from core.models.spending import Purse
+    from core.models.budget import job_budget
     from core.stores.folder import DataFolder
-    from eval.contenders import contender
+    from eval.harness.runner import Plan, usual_routes
+    from eval.harness.variants import variant
     from eval.reporting.floors import Floor
-    from eval.runner import Plan, usual_routes
-    from eval.suites import load_suite
+    from eval.suites.format import load_suite
+    from service.app.evaluation import EvalOptions, Evaluation
     from service.cli import figures
-    from service.cli.evaluating import carry_out, show_payoff
+    from service.cli.evaluation_views import carry_out, show_payoff
     from service.config import data_folder
-    from service.evaluation import Conduct, Evaluation
 
     settings, floors = load(context, config), [*map(Floor.parse, _split(fail_under or []))]
     written = [] if routes is None else _split([routes]) or [routes]
     try:
-        named = dict(contender(each, library(settings)) for each in written)
+        named = dict(variant(each, library(settings)) for each in written)
     except ValueError as error:
         raise InvalidInput(f"--routes: {error}") from error
     if len(named) < len(written):
@@ -129,18 +129,20 @@ def run(
     loaded, flows = [*map(load_suite, suites)], {name: flow for name, flow in named.items() if flow}
     chosen = [*named] or usual_routes(loaded)
     plan = Plan(loaded, chosen, _split(types or []), limit, not no_answers, judge, flows)
-    purse = Purse(max_cost)
-    conduct = Conduct(concurrency, resume, discard, purse, reuse_replies=not (fresh or discard))
-    job = Evaluation(plan, settings, out, conduct, collection, enrich)
-    if conduct.reuse_replies or settings.stores.needs_folder:
+    budget = job_budget(max_cost)
+    options = EvalOptions(
+        concurrency, resume, discard, budget, reuse_replies=not (fresh or discard)
+    )
+    job = Evaluation(plan, settings, out, options, collection, enrich)
+    if options.reuse_replies or settings.stores.needs_folder:
         DataFolder(data_folder()).make_private()
     if enrich:
         with terminal.progress_bar() as progress:
             for suite, guess in zip(loaded, job.estimate_enrichment(progress), strict=True):
                 terminal.note(f"Enriching {suite.name}: {knowledge.estimated(guess)}")
-        plain = Evaluation(plan, settings, out / "plain", conduct, collection)
-        carry_out(plain, out / "plain", purse, only_estimate, as_json)
-    report = carry_out(job, out, purse, only_estimate, as_json)
+        plain = Evaluation(plan, settings, out / "plain", options, collection)
+        carry_out(plain, out / "plain", budget, only_estimate, as_json)
+    report = carry_out(job, out, budget, only_estimate, as_json)
     if not as_json:
         figures.show_report(report)
     if enrich:
@@ -161,7 +163,7 @@ def compare(
     """Show what changed from one run to another, question by question."""
     from eval.reporting.comparison import compare_runs
     from service.cli import figures
-    from service.cli.evaluating import read_side
+    from service.cli.evaluation_views import read_side
 
     (first, route_a), (second, route_b) = read_side(a), read_side(b)
     comparison = compare_runs(first, second, across_routes=bool(route_a and route_b))
@@ -186,24 +188,28 @@ def generate(
     config: ConfigFile = None,
 ) -> None:
     """Draft a model-labelled suite from a collection. It needs a LiteLLM model."""
-    from core.models.spending import Purse
+    from core.models.budget import job_budget
     from core.validation import unknown_name
     from eval.drafting.questions import SHARES, quotas
-    from service.cli.evaluating import show_spending
-    from service.drafting import draft_suite
-    from service.models import Models
+    from service.app.drafting import draft_suite
+    from service.cli.evaluation_views import show_spending
+    from service.wiring.models import Models
 
-    settings, kinds, purse = load(context, config), _split(types or [*SHARES]), Purse(max_cost)
+    settings, kinds, budget = (
+        load(context, config),
+        _split(types or [*SHARES]),
+        job_budget(max_cost),
+    )
     for kind in set(kinds) - SHARES.keys():
         raise InvalidInput(f"--type: {unknown_name('type', kind, SHARES)}")
-    llm, wanted = Models(settings, purse).llm("judge"), quotas(kinds, questions)
+    llm, wanted = Models(settings, budget).llm("judge"), quotas(kinds, questions)
     with suppress(OSError):  # drafting says what is wrong with it
         out.mkdir(0o700, parents=True)  # it gets a copy of the collection
     with terminal.progress_bar() as progress:
         drafter = draft_suite(settings, collection, llm, wanted, out, progress)
     for reason, count in drafter.dropped.most_common():
         terminal.note(f"Dropped {count}: {reason}.", "yellow")
-    show_spending(purse)
+    show_spending(budget)
     if not drafter.kept:
         raise ModelError("No question could be drafted. Try a stronger model, or more documents.")
     counts = ", ".join(f"{drafter.kept[kind]} of {count} {kind}" for kind, count in wanted.items())
@@ -217,7 +223,7 @@ def generate(
 def _is_suite(name: str) -> bool:
     if not Path(name).exists():
         return False
-    from eval.suites import is_suite
+    from eval.suites.format import is_suite
 
     return is_suite(Path(name))
 

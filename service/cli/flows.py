@@ -52,10 +52,8 @@ def check(
     config: ConfigFile = None,
 ) -> None:
     """Check flows, and report each problem by its line."""
-    from router.flows.library import summary_of
-
     known = library(load(context, config))
-    checked = [summary_of(known.locate(each)) for each in flows or known.files()]
+    checked = [known.summary(known.locate(each)) for each in flows or known.files()]
     if as_json:
         terminal.show_json({"flows": checked})
     for flow in () if as_json else checked:
@@ -78,10 +76,9 @@ def show(
     """Draw a flow, in Mermaid."""
     from core.text.files import read_text
     from router.flows.charts import chart_of, mermaid
-    from router.flows.library import load_flow
 
-    file = library(load(context, config)).locate(flow)
-    chart = chart_of(load_flow(file))
+    known = library(load(context, config))
+    chart = chart_of(known.load(file := known.locate(flow)))
     if as_json:
         terminal.show_json(chart)
     else:
@@ -92,8 +89,9 @@ def show(
 def schema() -> None:
     """Print the JSON Schema of a flow's file."""
     from router.flows.format import json_schema
+    from service.wiring.components import ROUTES
 
-    terminal.show_json(json_schema())
+    terminal.show_json(json_schema(ROUTES))
 
 
 @commands.command()
@@ -112,8 +110,8 @@ def run(
 ) -> None:
     """Answer a question by a flow. One that is given by its file may be a draft."""
     from core.text.files import parse_record
+    from router.contracts.request import QueryRequest
     from router.flows.library import file_meant, flow_name
-    from router.request import QueryRequest
 
     file = file_meant(flow)
     fields = {"query": question, "collection": collection, "conversation_id": conversation}
@@ -136,8 +134,8 @@ def calibrate(
     config: ConfigFile = None,
 ) -> None:
     """Fit a decide step's confidence to labelled cases, and save that beside the flow."""
-    from eval.suites import load_suite
-    from service.calibrating import calibrate_flow
+    from eval.suites.format import load_suite
+    from service.app.calibrating import calibrate_flow
 
     settings = load(context, config)
     file = library(settings).locate(flow)

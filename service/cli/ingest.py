@@ -50,10 +50,10 @@ def ingest(
     config: ConfigFile = None,
 ) -> None:
     """Add documents, or replace those that have changed."""
-    from indexers.folders import Finder
-    from service.cli.indexing import ingest_into, must_repeat, rehearse
+    from indexers.sources.folders import Finder
+    from service.cli.ingest_views import ingest_into, must_repeat, rehearse
     from service.clients import connect
-    from service.ingestion import Ingestion
+    from service.clients.ingestion import Ingestion
 
     settings, finder = load(context, config), Finder(include or (), exclude or ())
     ingestion = Ingestion(paths, collection, settings.files, finder, encoding, sync, moved)
@@ -61,10 +61,10 @@ def ingest(
     def once() -> None:
         listing = ingestion.list_files()
         with connect(settings, url) as client:  # each time, so that others can use the data folder
-            haul = (rehearse if dry_run else ingest_into)(client, ingestion, listing, as_json)
-        if haul.problems:
+            plan = (rehearse if dry_run else ingest_into)(client, ingestion, listing, as_json)
+        if plan.problems:
             rest = "The rest would be." if dry_run else "The rest were."
-            raise InvalidInput(f"{len(haul.problems)} of the files couldn't be indexed. {rest}")
+            raise InvalidInput(f"{len(plan.problems)} of the files couldn't be indexed. {rest}")
 
     if not watch:
         once()

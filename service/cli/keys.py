@@ -27,7 +27,7 @@ def new(
     import tomlkit
 
     from core.text.files import parse_record
-    from service.keys import Key, new_secret, sha256_of
+    from service.config.keys import Key, new_secret, sha256_of
 
     if any(key.name == name for key in load(context, config).server.keys):
         raise InvalidInput(f"The config already has a key named {name!r}. Choose another name.")

@@ -18,7 +18,7 @@ from service.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from indexers.enrichment_records import EnrichEstimate, EnrichResult
+    from indexers.pipeline.enrichment_records import EnrichEstimate, EnrichResult
 
 commands = typer.Typer()
 
@@ -42,7 +42,7 @@ def enrich(
 
     Run again, it goes on from where it stopped.
     """
-    from indexers.enrichment_records import Caps
+    from indexers.pipeline.enrichment_records import Caps
 
     caps = Caps(
         max_cost_usd=max_cost, max_tokens=max_tokens, max_windows=max_windows, summaries=summaries

@@ -34,7 +34,7 @@ def reindex(
     config: ConfigFile = None,
 ) -> None:
     """Rebuild the indexes from the stored documents, also for a new encoder."""
-    from service.application import open_application
+    from service.app.application import open_application
     from service.config import data_folder
 
     with open_application(load(context, config), data_folder()) as application:
@@ -53,7 +53,7 @@ def backup(
     config: ConfigFile = None,
 ) -> None:
     """Write every collection and run to one file. Servers can keep running."""
-    from service import backups
+    from service.app import backups
     from service.config import data_folder
 
     with terminal.progress_bar() as progress:
@@ -73,7 +73,7 @@ def restore(
     config: ConfigFile = None,
 ) -> None:
     """Add a backup's collections and runs to the configured stores, and index them."""
-    from service import backups
+    from service.app import backups
     from service.config import data_folder
 
     with terminal.progress_bar() as progress:
@@ -84,7 +84,7 @@ def restore(
 @commands.command()
 def doctor(context: typer.Context, as_json: AsJson = False, config: ConfigFile = None) -> None:
     """Check the config, the stores and the models, and say how to mend what fails."""
-    from service.doctor import examine
+    from service.app.doctor import examine
 
     if terminal.show_findings(examine(config or context.obj), as_json):
         raise typer.Exit(1)
@@ -94,7 +94,7 @@ def doctor(context: typer.Context, as_json: AsJson = False, config: ConfigFile =
 def pull(context: typer.Context, config: ConfigFile = None) -> None:
     """Download and convert the configured models, so that later runs need no network."""
     from service.config import model_folder
-    from service.models import Models
+    from service.wiring.models import Models
 
     Models(load(context, config)).load()
     terminal.say(f"The models are ready in {model_folder()}.")

@@ -30,7 +30,7 @@ def route_names() -> list[str]:
 def collection_name(context: typer.Context, name: str | None) -> str | None:
     if name is None or context.resilient_parsing:
         return name
-    from core.documents import check_collection_name
+    from core.records.documents import check_collection_name
 
     try:
         return check_collection_name(name)
@@ -81,5 +81,6 @@ def file_of(context: typer.Context, path: Path | None) -> Path:
 
 def library(settings: "Config") -> "Library":
     from router.flows.library import Library
+    from service.wiring.components import ROUTES
 
-    return Library(settings.flows.folder)
+    return Library(settings.flows.folder, ROUTES)

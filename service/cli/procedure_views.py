@@ -4,9 +4,9 @@ from itertools import groupby
 from pathlib import Path
 
 from eval.procedures.distilling import Distilled
-from router.response import Usage
+from router.contracts.response import Usage
+from service.app.compiling import Compiled
 from service.cli.terminal import billed, note, say
-from service.compiling import Compiled
 
 
 def show_distilled(account: Distilled, file: Path) -> None:

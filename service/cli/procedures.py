@@ -45,10 +45,10 @@ def distil(
 ) -> None:
     """Draft a fixed flow from the approved runs of one recurring task."""
     from eval.procedures.drafts import check_free, write_draft
+    from service.app.distilling import Choice, distil_runs
+    from service.app.suite_folders import reading_catalog
     from service.cli.procedure_views import show_distilled
-    from service.distilling import Choice, distil_runs
-    from service.models import Models
-    from service.suite_folders import reading_catalog
+    from service.wiring.models import Models
 
     settings, choice = load(context, config), Choice(collection, flow, like, runs or [])
     with reading_catalog(settings) as database:
@@ -76,19 +76,19 @@ def compile_procedure(
     config: ConfigFile = None,
 ) -> None:
     """Draft a flow from a written procedure. It needs a LiteLLM model."""
-    from core.models.spending import Purse
+    from core.models.budget import job_budget
     from eval.procedures.compiling import Compiler
     from eval.procedures.drafts import check_free
     from eval.procedures.written import read_procedure
-    from router.budget import usage_of
+    from router.contracts.response import Usage
+    from service.app.compiling import compile_to, draft_name
     from service.cli.procedure_views import show_bill, show_compiled
-    from service.compiling import compile_to, draft_name
-    from service.models import Models
+    from service.wiring.models import Models
 
     settings = load(context, config)
     out = out or settings.flows.folder / f"{draft_name(file)}.yaml"
     check_free(out, library(settings), force)
-    compiler = Compiler(Models(settings, Purse(max_cost)).llm("plan"), max_repairs)
+    compiler = Compiler(Models(settings, job_budget(max_cost)).llm("plan"), max_repairs)
     compiler.check_size(file)
     procedure = read_procedure(file, settings.files, encoding)
     for warning in procedure.warnings:
@@ -96,7 +96,7 @@ def compile_procedure(
     try:
         compiled = compile_to(out, procedure, compiler)
     finally:
-        show_bill(usage := usage_of(compiler.calls))
+        show_bill(usage := Usage.of(compiler.calls))
     terminal.show_json({**dict(compiled), "usage": usage}) if as_json else show_compiled(compiled)
 
 
@@ -114,6 +114,6 @@ def export(
     """Write a flow as a skill folder, which any agent can run through this command line."""
     from eval.procedures.skills import export_skill
 
-    file = library(load(context, config)).locate(flow)
-    folder = export_skill(file, out, name, collection, force)
+    known = library(load(context, config))
+    folder = export_skill(known.locate(flow), out, name, collection, force, known.routes)
     terminal.report({"folder": folder}, f"Wrote the skill {folder}.", as_json)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from router.runs.records import Feedback, Review, Run, RunSummary
+from router.pipeline.timeline import StepRecord
+from router.runs.records import RecordedFeedback, Review, Run, RunSummary
 from router.runs.statistics import Coverage, RunStats
-from router.timeline import StepRecord
 from service.cli.terminal import say, show_answer, show_table
 
 _BAR = 30
@@ -43,7 +43,7 @@ def show_run(run: Run) -> None:
         show_table(title, ["step", "", "outcome"], ["start", "ms", "tokens"], _timeline(run))
 
 
-def _verdict(feedback: Feedback) -> str:
+def _verdict(feedback: RecordedFeedback) -> str:
     """An approval that came with the right answer says that the run's own was wrong."""
     return "corrected" if feedback.verdict == "approved" and feedback.answer else feedback.verdict
 
@@ -88,9 +88,9 @@ def show_stats(stats: RunStats) -> None:
     drift = {each.measure: each for each in stats.drift}
 
     def verdict(measure: str) -> str:
-        chance = drift[measure].p_value
+        probability = drift[measure].p_value
         said = "drifted" if drift[measure].has_drifted else "steady"
-        return "too few runs" if chance is None else f"{said} (p = {chance:.2g})"
+        return "too few runs" if probability is None else f"{said} (p = {probability:.2g})"
 
     rows = [
         ["runs", f"{before.runs:,}", f"{now.runs:,}", ""],

@@ -108,12 +108,12 @@ def feedback(
 ) -> None:
     """Approve or reject a run's answer."""
     from core.text.files import parse_record
-    from router.runs.records import Opinion
+    from router.runs.records import Feedback
 
     fields = {"verdict": verdict, "answer": answer, "note": note}
-    opinion = parse_record(fields, "Bad feedback", Opinion)
+    feedback = parse_record(fields, "Bad feedback", Feedback)
     with open_client(context, config, url) as client:
-        run = client.give_feedback(_run_id(client, run_id), opinion)
+        run = client.give_feedback(_run_id(client, run_id), feedback)
     terminal.say(f"Run {run.run_id} is {verdict}.")
 
 
@@ -126,7 +126,7 @@ def export(
     config: ConfigFile = None,
 ) -> None:
     """Write the approved and corrected runs as a suite, for `eval` and `tune`."""
-    from service.run_export import export_suite
+    from service.app.run_export import export_suite
 
     kept, outdated = export_suite(load(context, config), collection, out)
     said = f"Wrote {kept:,} questions to {out}. Next: trivium eval {out} --out reports/runs"
@@ -166,16 +166,16 @@ def review(
 ) -> None:
     """Settle a review, so that its run goes on."""
     from core.text.files import parse_record
-    from router.flows.pausing import Ruling
+    from router.flows.pausing import ReviewDecision
 
     fields = {"decision": decision, "answer": answer, "choice": choice, "note": note}
-    ruling = parse_record(fields, "Bad decision", Ruling)
+    verdict = parse_record(fields, "Bad decision", ReviewDecision)
     with open_client(context, config, url) as client:
         if review_id == "next":
             if not (waiting := client.reviews(None, 1)):
                 raise InvalidInput("No run waits for a review.")
             review_id = waiting[0].id
-        response = client.rule(review_id, ruling)
+        response = client.decide_review(review_id, verdict)
     terminal.show_json(response) if as_json else terminal.show_answer(response)
 
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from core.stores.catalog import Collection
-    from router.response import QueryResponse, Usage
-    from service.doctor import Finding
+    from router.contracts.response import QueryResponse, Usage
+    from service.app.doctor import Finding
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _LOG_INTERVAL_S = 15

@@ -57,7 +57,7 @@ def tune(
     No model is called. With no cap, the best is the cheapest within one point of the best right
     minus wrong.
     """
-    from eval.records import read_records
+    from eval.harness.records import read_records
     from eval.tuning import thresholds
     from eval.tuning.objective import Objective
     from service.cli import figures
@@ -87,7 +87,7 @@ def train(
 ) -> None:
     """Fit a collection's own router, and use it if it wins on held-out questions."""
     from core.text.files import replace_file
-    from eval.records import read_records
+    from eval.harness.records import read_records
     from eval.tuning.own_router import train_router
     from service.cli import figures
 
@@ -104,7 +104,7 @@ def train(
 
 
 def _evaluated(folder: Path) -> str | None:
-    from eval.journal import read_state
+    from eval.harness.journal import read_state
 
     state = read_state(folder if folder.is_dir() else folder.parent)
     return state.collection if state else None

@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from core.documents import Document, DocumentOrigin
 from core.progress import Progress
+from core.records.documents import Document, DocumentOrigin
 from core.stores.folder import DataFolder
-from indexers.enrichment_records import Caps, EnrichEstimate, EnrichResult
-from indexers.indexer import IngestResult
-from router.flows.pausing import Ruling
-from router.request import QueryRequest
-from router.response import QueryResponse
-from router.runs.records import Opinion, Review, Run, RunSearch, RunSummary
+from indexers.pipeline.enrichment_records import Caps, EnrichEstimate, EnrichResult
+from indexers.pipeline.indexer import IngestResult
+from router.contracts.request import QueryRequest
+from router.contracts.response import QueryResponse
+from router.flows.pausing import ReviewDecision
+from router.runs.records import Feedback, Review, Run, RunSearch, RunSummary
 from router.runs.statistics import RunStats, StatsRequest
 from service.clients.remote import open_remote
 from service.config import Config, data_folder
@@ -48,11 +48,11 @@ class Client(Protocol):
 
     def run_stats(self, asked: StatsRequest) -> RunStats: ...
 
-    def give_feedback(self, run_id: str, opinion: Opinion) -> Run: ...
+    def give_feedback(self, run_id: str, feedback: Feedback) -> Run: ...
 
     def reviews(self, collection: str | None, limit: int) -> list[Review]: ...
 
-    def rule(self, review_id: str, ruling: Ruling) -> QueryResponse: ...
+    def decide_review(self, review_id: str, verdict: ReviewDecision) -> QueryResponse: ...
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def connect(config: Config, url: str | None) -> Iterator[Client]:
         with open_remote(config, address, is_foreign=bool(url)) as client:
             yield client
         return
-    from service.application import open_application  # which a server's client can do without
+    from service.app.application import open_application  # which a server's client can do without
     from service.clients.local import LocalClient
 
     with open_application(config, data_folder()) as application:

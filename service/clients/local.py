@@ -5,22 +5,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from core.documents import Document, DocumentOrigin
 from core.errors import NotFound, NotYetSearchable, StoreError
-from core.filters import Filter
 from core.progress import Progress
-from indexers.enrichment_records import Caps, EnrichEstimate, EnrichResult
-from indexers.indexer import IngestResult
-from router.flows.library import Library, load_flow
-from router.flows.pausing import Ruling
-from router.graphml import graphml
-from router.request import QueryRequest
-from router.response import QueryResponse
-from router.runs.records import Opinion, Review, Run, RunSearch, RunSummary
+from core.records.documents import Document, DocumentOrigin
+from core.records.filters import Filter
+from indexers.pipeline.enrichment_records import Caps, EnrichEstimate, EnrichResult
+from indexers.pipeline.indexer import IngestResult
+from router.contracts.request import QueryRequest
+from router.contracts.response import QueryResponse
+from router.flows.pausing import ReviewDecision
+from router.graph.graphml import graphml
+from router.runs.records import Feedback, Review, Run, RunSearch, RunSummary
 from router.runs.statistics import RunStats, StatsRequest
-from router.scope import Scope
-from service.application import Application
-from service.keys import OWNER
+from router.search.scope import Scope
+from service.app.application import Application
+from service.app.callers import OWNER
 
 
 class LocalClient:
@@ -68,23 +67,23 @@ class LocalClient:
         return graphml(Scope(stores, stores.catalog.collection(collection), Filter()))
 
     def try_flow(self, file: Path) -> None:
-        load_flow(file)  # before any model loads
-        self._application.engine.flows = Library(file.parent, on_trial=file)
+        self._application.flows.load(file)  # before any model loads
+        self._application.flows.on_trial = file
 
     def runs(self, search: RunSearch, limit: int) -> list[RunSummary]:
         return self._application.runs.newest(OWNER.readable(search.collection), limit, 0, search)[0]
 
     def run(self, run_id: str) -> Run:
-        return self._application.runs.get(run_id, OWNER.reach)
+        return self._application.runs.get(run_id, OWNER.access)
 
     def run_stats(self, asked: StatsRequest) -> RunStats:
         return self._application.run_stats(asked, OWNER.readable(asked.collection))
 
-    def give_feedback(self, run_id: str, opinion: Opinion) -> Run:
-        return self._application.give_feedback(run_id, opinion)
+    def give_feedback(self, run_id: str, feedback: Feedback) -> Run:
+        return self._application.give_feedback(run_id, feedback)
 
     def reviews(self, collection: str | None, limit: int) -> list[Review]:
         return self._application.reviews.waiting(OWNER.readable(collection), limit, 0)[0]
 
-    def rule(self, review_id: str, ruling: Ruling) -> QueryResponse:
-        return asyncio.run(self._application.rule(review_id, ruling))
+    def decide_review(self, review_id: str, verdict: ReviewDecision) -> QueryResponse:
+        return asyncio.run(self._application.decide_review(review_id, verdict))

@@ -12,16 +12,16 @@ from urllib.parse import quote
 import httpx
 import tenacity
 
-from core.documents import Document, DocumentOrigin
 from core.errors import InvalidInput, NotFound, NotYetSearchable, TriviumError
 from core.progress import Progress
-from indexers.enrichment_records import Caps, EnrichEstimate, EnrichResult
-from indexers.indexer import IngestResult, commit_batches, distinct_documents
-from indexers.jobs import Job
-from router.flows.pausing import Ruling
-from router.request import QueryRequest
-from router.response import QueryResponse
-from router.runs.records import Opinion, Review, Run, RunSearch, RunSummary
+from core.records.documents import Document, DocumentOrigin
+from indexers.pipeline.enrichment_records import Caps, EnrichEstimate, EnrichResult
+from indexers.pipeline.indexer import IngestResult, commit_batches, distinct_documents
+from indexers.pipeline.jobs import Job
+from router.contracts.request import QueryRequest
+from router.contracts.response import QueryResponse
+from router.flows.pausing import ReviewDecision
+from router.runs.records import Feedback, Review, Run, RunSearch, RunSummary
 from router.runs.statistics import RunStats, StatsRequest
 from service.config import Config
 
@@ -115,18 +115,18 @@ class RemoteClient:
     def run_stats(self, asked: StatsRequest) -> RunStats:
         return RunStats(**self._call("GET", "runs/stats", **asked.model_dump(exclude_none=True)))
 
-    def give_feedback(self, run_id: str, opinion: Opinion) -> Run:
+    def give_feedback(self, run_id: str, feedback: Feedback) -> Run:
         path = _path_of(run_id, "runs") + "/feedback"
-        return Run(**self._call("POST", path, opinion.model_dump()))
+        return Run(**self._call("POST", path, feedback.model_dump()))
 
     def reviews(self, collection: str | None, limit: int) -> list[Review]:
         only = {"collection": collection} if collection else {}
         page = self._call("GET", "reviews", None, limit=str(limit), **only)
         return [Review(**each) for each in page["reviews"]]
 
-    def rule(self, review_id: str, ruling: Ruling) -> QueryResponse:
+    def decide_review(self, review_id: str, verdict: ReviewDecision) -> QueryResponse:
         path = _path_of(review_id, "reviews")
-        return QueryResponse(**self._call("POST", path, ruling.model_dump()))
+        return QueryResponse(**self._call("POST", path, verdict.model_dump()))
 
     def wait_until_ready(self) -> None:
         announced = False

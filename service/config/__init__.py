@@ -16,12 +16,12 @@ from core.models.encoder import EmbeddingSettings
 from core.stores.settings import StoreSettings
 from core.text.files import read_text
 from core.validation import describe_problems
-from indexers.enrichment import EnrichSettings
-from indexers.reading.files import FileLimits
+from indexers.contracts import FileLimits
+from indexers.pipeline.enrichment import EnrichSettings
+from router.contracts.settings import RouterSettings
 from router.runs.settings import RunSettings
-from router.settings import RouterSettings
-from service.http.settings import ServerSettings
-from service.logs import LogSettings
+from service.config.logs import LogSettings
+from service.config.server import ServerSettings
 
 _PREFIX = "TRIVIUM_"
 _DEFAULT_FILE = Path("trivium.toml")

@@ -10,7 +10,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
-from core.documents import DEFAULT_COLLECTION
+from core.records.documents import DEFAULT_COLLECTION
 from core.text.files import read_bytes, read_text, replace_file
 from service.config import load_config
 

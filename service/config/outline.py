@@ -13,13 +13,14 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from core.validation import Strict
-from router.routes import ROUTES
+from router.contracts.routing import AUTO_ROUTES
+from router.contracts.settings import default_max_tokens
 from service.config import Config
 
 _FIRST = ("llm", "embedding", "routing", "routes", "budget")
 _EXAMPLE = re.compile(r",? such as `([^`]+)`")
-# The routes keep their own defaults, which stand where the config says nothing.
-_DEFAULTS = {f"routes.{name}.max_tokens": r.default_max_tokens for name, r in ROUTES.items()}
+# Unset, a route's limit is this, or less for a local model.
+_DEFAULTS = {f"routes.{name}.max_tokens": default_max_tokens(name) for name in AUTO_ROUTES}
 
 
 @dataclass(frozen=True)

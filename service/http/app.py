@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from core.errors import TriviumError
-from service.application import Application
+from service.app.application import Application
+from service.app.callers import Keyring
 from service.http import (
-    chat,
     collections,
     console,
     documents,
@@ -31,11 +31,11 @@ from service.http import (
     verify,
 )
 from service.http.bodies import BodyLimits, check_json_body
+from service.http.chat import routes as chat
 from service.http.failures import handle_error
 from service.http.guard import Guard
 from service.http.schema import PROBLEMS, completed_schema, operation_id
 from service.http.traffic import Counting, Shedding
-from service.keys import Keyring
 
 
 def create_app(application: Application) -> FastAPI:

@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import InvalidInput, TooLarge, TooSlow
+from service.config.server import ServerSettings
 from service.http.failures import error_response
-from service.http.settings import ServerSettings
 
 
 def holds_documents(scope: Scope) -> bool:
@@ -49,10 +49,10 @@ class BodyLimits:
 
     async def _next_part(self, receive: Receive) -> Message:
         try:
-            return await asyncio.wait_for(receive(), patience_s := self._settings.body_timeout_s)
+            return await asyncio.wait_for(receive(), timeout_s := self._settings.body_timeout_s)
         except TimeoutError:
             raise TooSlow(
-                f"No more of the body came for {patience_s:g} s. "
+                f"No more of the body came for {timeout_s:g} s. "
                 "Send it again, or raise server.body_timeout_s."
             ) from None
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from core.documents import CollectionName, CollectionSummary
+from core.records.documents import CollectionName, CollectionSummary
 from service.http.guard import CurrentCaller
 from service.http.parameters import App
 
@@ -21,12 +21,12 @@ class DeletedCollection(BaseModel):
 @routes.get("")
 def list_collections(app: App, caller: CurrentCaller) -> CollectionList:
     """The collections that the key reaches, with their counts."""
-    return CollectionList(collections=app.stores.catalog.collections(caller.reach))
+    return CollectionList(collections=app.stores.catalog.collections(caller.access))
 
 
 @routes.delete("/{name}")
 def delete_collection(name: CollectionName, app: App, caller: CurrentCaller) -> DeletedCollection:
     """Delete its documents, indexes and recorded runs."""
     caller.require("admin", name)
-    app.indexer.within(caller.reach).delete_collection(name)
+    app.indexer.within(caller.access).delete_collection(name)
     return DeletedCollection(name=name)

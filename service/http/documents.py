@@ -5,18 +5,18 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Json, WithJsonSchema
 
-from core.documents import Document, DocumentSummary, Metadata
 from core.errors import InvalidInput, TooLarge
+from core.records.documents import Document, DocumentSummary, Metadata
 from core.stores.jobs import Item
 from core.text.files import check_encoding
 from core.validation import Text, check_storable
-from indexers.indexer import IngestResult
-from indexers.jobs import Job
-from indexers.reading.files import File
-from indexers.reading.formats import check_sizes
-from indexers.reading.parser import Parser
-from indexers.uploads import read_upload
-from service.application import Application
+from indexers.contracts import File
+from indexers.parsers.formats import check_sizes
+from indexers.parsers.process import Parser
+from indexers.pipeline.indexer import IngestResult
+from indexers.pipeline.jobs import Job
+from indexers.pipeline.uploads import read_upload
+from service.app.application import Application
 from service.http.bodies import UploadRoute, check_nesting
 from service.http.guard import CurrentCaller
 from service.http.parameters import App, InCollection, Page, Paging
@@ -87,9 +87,9 @@ def add_documents(
     check_sizes(body.documents)
     if background:
         return accepted(
-            app.jobs.add_documents(body.collection, body.documents, caller.reach), response
+            app.jobs.add_documents(body.collection, body.documents, caller.access), response
         )
-    return app.indexer.within(caller.reach).add(body.collection, body.documents)
+    return app.indexer.within(caller.access).add(body.collection, body.documents)
 
 
 @routes.post("/upload", responses=_WRITTEN, response_model=None)
@@ -106,13 +106,13 @@ def upload_files(
     check_nesting(metadata := form.metadata or {}, app.config.server.max_json_depth)
     if background:
         return accepted(
-            app.jobs.add_files(form.collection, items, form.encoding, metadata, caller.reach),
+            app.jobs.add_files(form.collection, items, form.encoding, metadata, caller.access),
             response,
         )
     files = (File(name, name, data, form.encoding, app.config.files) for name, data in items)
     with Parser() as parser:
         readings = [read_upload(parser, file, metadata) for file in files]
-    result = app.indexer.within(caller.reach).add(
+    result = app.indexer.within(caller.access).add(
         form.collection, [d for each in readings for d in each.documents]
     )
     result.warnings += [warning for each in readings for warning in each.warnings]
@@ -125,7 +125,7 @@ def list_documents(
 ) -> DocumentPage:
     """One page of documents, by id."""
     caller.require("read", listing.collection)
-    catalog, where = app.stores.catalog, caller.reach.filter
+    catalog, where = app.stores.catalog, caller.access.filter
     collection = catalog.collection(listing.collection)
     found = catalog.documents(collection, listing.limit, listing.offset, where, listing.name)
     total = catalog.size(collection, where, listing.name).documents
@@ -139,7 +139,7 @@ def get_document(
     """The whole text, which a source's `start` and `end` point into."""
     caller.require("read", place.collection)
     catalog = app.stores.catalog
-    return catalog.document(catalog.collection(place.collection), id, caller.reach.filter)
+    return catalog.document(catalog.collection(place.collection), id, caller.access.filter)
 
 
 @routes.delete("/{id:path}")
@@ -147,7 +147,7 @@ def delete_document(
     id: Text, place: Annotated[InCollection, Query()], app: App, caller: CurrentCaller
 ) -> DeletedDocument:
     caller.require("write", place.collection)
-    app.indexer.within(caller.reach).delete(place.collection, id)
+    app.indexer.within(caller.access).delete(place.collection, id)
     return DeletedDocument(collection=place.collection, id=id)
 
 

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Scope
 
 from core import errors
-from service.chat.failures import ChatFailure
+from service.http.openai_errors import ChatFailure
 from service.http.problems import MEDIA_TYPE, problem_for
 
 OPENAI_PREFIX = "/v1"

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel
 
 from core.validation import Text
+from router.contracts.request import FLOW_NAME
+from router.contracts.response import QueryResponse
 from router.flows.charts import Chart, chart_of
 from router.flows.format import json_schema
 from router.flows.library import FlowSummary
-from router.flows.pausing import Ruling
-from router.request import FLOW_NAME
-from router.response import QueryResponse
+from router.flows.pausing import ReviewDecision
 from router.runs.records import Review
 from service.http.guard import CurrentCaller
 from service.http.parameters import AcrossCollections, App, Page
@@ -34,9 +34,9 @@ def list_flows(app: App, caller: CurrentCaller) -> FlowList:
 
 
 @routes.get("/flows/schema.json")
-def get_flow_schema(caller: CurrentCaller) -> dict[str, Any]:
+def get_flow_schema(app: App, caller: CurrentCaller) -> dict[str, Any]:
     """The JSON Schema of a flow's file."""
-    return json_schema()
+    return json_schema(app.flows.routes)
 
 
 @routes.get("/flows/{name}")
@@ -59,7 +59,9 @@ def list_reviews(
 
 
 @routes.post("/reviews/{id}")
-async def decide_review(id: Text, ruling: Ruling, app: App, caller: CurrentCaller) -> QueryResponse:
+async def decide_review(
+    id: Text, verdict: ReviewDecision, app: App, caller: CurrentCaller
+) -> QueryResponse:
     """Approve, edit or reject, once. The run goes on, and this is its response."""
     caller.require("write")
-    return await app.rule(id, ruling, caller)
+    return await app.decide_review(id, verdict, caller)

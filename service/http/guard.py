@@ -10,10 +10,10 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from core.errors import Forbidden, TriviumError
+from service.app.callers import OWNER, Caller, Keyring
+from service.app.quotas import RateLimiter
+from service.config.server import ServerSettings
 from service.http.failures import error_response
-from service.http.settings import ServerSettings
-from service.keys import OWNER, Caller, Keyring
-from service.quotas import RateLimiter
 
 HEALTH_PATHS = ("/health", "/health/live")
 CONSOLE_FILES = "/console/"

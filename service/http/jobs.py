@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from core.validation import Text
-from indexers.jobs import Job
+from indexers.pipeline.jobs import Job
 from service.http.guard import CurrentCaller
 from service.http.parameters import AcrossCollections, App, Page
 
@@ -29,11 +29,11 @@ def list_jobs(
 
 @routes.get("/{id}")
 def get_job(id: Text, app: App, caller: CurrentCaller) -> Job:
-    return app.jobs.get(id, caller.reach)
+    return app.jobs.get(id, caller.access)
 
 
 @routes.post("/{id}/cancel")
 def cancel_job(id: Text, app: App, caller: CurrentCaller) -> Job:
     """What it has indexed stays. A job that has ended is left as it is."""
-    caller.require("write", app.jobs.get(id, caller.reach).collection)
+    caller.require("write", app.jobs.get(id, caller.access).collection)
     return app.jobs.cancel(id)

@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
+from service.config.keys import KeyRole
 from service.http.guard import CurrentCaller
-from service.keys import Role
 
 routes = APIRouter(tags=["keys"])
 
@@ -14,7 +14,7 @@ class OwnKey(BaseModel):
 
     name: str | None
     """Null on a server with no keys."""
-    role: Role
+    role: KeyRole
     collections: list[str] | None
     """Null if it reaches them all."""
     has_filter: bool
@@ -23,10 +23,10 @@ class OwnKey(BaseModel):
 @routes.get("/key")
 async def get_key(caller: CurrentCaller) -> OwnKey:
     """The key that this request was sent with."""
-    reach = caller.reach
+    access = caller.access
     return OwnKey(
         name=caller.name,
         role=caller.role,
-        collections=reach.collections,
-        has_filter=reach.filter is not None,
+        collections=access.collections,
+        has_filter=access.filter is not None,
     )

@@ -5,22 +5,22 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from core.communities import LEVELS
 from core.errors import Forbidden
+from core.stores.community_detection import LEVELS
 from core.validation import Text
-from indexers.enrichment_records import Caps, EnrichEstimate
-from indexers.jobs import Job
-from router.entities import Entity, EntitySummary, entity, list_entities
-from router.entity_paths import Step, shortest_path
-from router.graphml import graphml
-from router.request import AsOf
-from router.scope import Scope
-from router.themes import CommunitySummary, list_communities
-from service.application import Application
+from indexers.pipeline.enrichment_records import Caps, EnrichEstimate
+from indexers.pipeline.jobs import Job
+from router.contracts.request import AsOf
+from router.graph.communities import CommunitySummary, list_communities
+from router.graph.entities import Entity, EntitySummary, entity, list_entities
+from router.graph.entity_paths import Step, shortest_path
+from router.graph.graphml import graphml
+from router.search.scope import Scope
+from service.app.application import Application
+from service.app.callers import Caller
 from service.http.documents import accepted
 from service.http.guard import CurrentCaller
 from service.http.parameters import App, InCollection, Page, Paging
-from service.keys import Caller
 
 routes = APIRouter(tags=["graph"])
 
@@ -125,11 +125,11 @@ def enrich(body: EnrichRequest, app: App, caller: CurrentCaller, response: Respo
 
 def _scope(asked: Viewpoint, app: Application, caller: Caller) -> Scope:
     caller.require("read", asked.collection)
-    return app.engine.scope(asked.collection, caller.reach, as_of=asked.as_of)
+    return app.engine.scope(asked.collection, caller.access, as_of=asked.as_of)
 
 
 def _caps(body: EnrichRequest, caller: Caller) -> Caps:
     caller.require("admin", body.collection)
-    if caller.reach.filter or caller.quota.caps_spending:
+    if caller.access.filter or caller.quota.caps_spending:
         raise Forbidden("Enriching needs a key with no filter and no daily limit.")
     return Caps(**body.model_dump(exclude={"collection"}))

@@ -17,6 +17,6 @@ routes = APIRouter(include_in_schema=False)  # MCP describes itself
 async def mcp(request: Request, caller: CurrentCaller) -> Response:
     await request.body()  # before the connection is watched for a hang-up
     # The SDK takes a second to import, which a server that has no MCP clients is spared.
-    streamable = await to_thread(import_module, "service.mcp.streamable")
-    reply: Awaitable[Response] = streamable.reply_to(request, caller)
+    transport = await to_thread(import_module, "service.http.mcp_transport")
+    reply: Awaitable[Response] = transport.reply_to(request, caller)
     return await unless_caller_leaves(request, reply)

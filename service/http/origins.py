@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
-from core.documents import DocumentOrigin
+from core.records.documents import DocumentOrigin
 from core.validation import Text
 from service.http.guard import CurrentCaller
 from service.http.parameters import App, InCollection
@@ -31,6 +31,6 @@ def list_origins(
 ) -> OriginPage:
     caller.require("read", listing.collection)
     found = app.stores.catalog.origins(
-        listing.collection, listing.path, listing.after, caller.reach.filter
+        listing.collection, listing.path, listing.after, caller.access.filter
     )
     return OriginPage(origins=found)

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import Depends, Request
 from pydantic import BaseModel, Field
 
-from core.documents import DEFAULT_COLLECTION, CollectionName
 from core.errors import Starting
+from core.records.documents import DEFAULT_COLLECTION, CollectionName
 from core.validation import Strict
-from service.application import Application
+from service.app.application import Application
 
 
 class InCollection(Strict):

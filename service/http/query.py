@@ -9,8 +9,8 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
-from router.request import QueryRequest
-from router.response import Event, QueryResponse
+from router.contracts.request import QueryRequest
+from router.contracts.response import Event, QueryResponse
 from service.http.guard import CurrentCaller
 from service.http.hangups import cancel_once, unless_caller_leaves
 from service.http.parameters import App

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from core.validation import Text
-from router.runs.records import Opinion, Run, RunSearch, RunSummary
+from router.runs.records import Feedback, Run, RunSearch, RunSummary
 from router.runs.statistics import RunStats, StatsRequest
 from service.http.guard import CurrentCaller
 from service.http.parameters import App, Page, Paging
@@ -40,10 +40,10 @@ def get_run_stats(
 @routes.get("/{id}")
 def get_run(id: Text, app: App, caller: CurrentCaller) -> Run:
     """A run's response, with its steps and the branches that it took."""
-    return app.runs.get(id, caller.reach)
+    return app.runs.get(id, caller.access)
 
 
 @routes.post("/{id}/feedback")
-def give_feedback(id: Text, opinion: Opinion, app: App, caller: CurrentCaller) -> Run:
+def give_feedback(id: Text, feedback: Feedback, app: App, caller: CurrentCaller) -> Run:
     """Approve or reject a run's answer. Only a writer's approval makes a precedent."""
-    return app.give_feedback(id, opinion, caller)
+    return app.give_feedback(id, feedback, caller)

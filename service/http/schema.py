@@ -7,7 +7,9 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 
+from router.contracts.routing import AUTO
 from service.http.problems import MEDIA_TYPE, Problem
+from service.wiring.components import ROUTES
 
 _PROBLEM = {
     "description": "An error",
@@ -27,6 +29,10 @@ def completed_schema(app: FastAPI) -> Callable[[], dict[str, Any]]:
         schema = FastAPI.openapi(app)
         # FastAPI would list it only as `application/json`.
         schema["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        schema["components"]["schemas"]["QueryRequest"]["properties"]["route"]["enum"] = [
+            AUTO,
+            *ROUTES,
+        ]
         return schema
 
     return openapi

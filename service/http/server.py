@@ -15,12 +15,12 @@ from typing import Any, Self, TypeVar
 import uvicorn
 
 from core.errors import ConfigError
-from service.application import Application, open_application
+from service.app.application import Application, open_application
+from service.app.logs import log_as_a_server
 from service.config import Config, data_folder
-from service.config.watch import ConfigWatch
+from service.config.server import ServerSettings
 from service.http.app import create_app
-from service.http.settings import ServerSettings
-from service.logs import log_as_a_server
+from service.wiring.watch import ConfigWatch
 
 Result = TypeVar("Result")
 

@@ -6,11 +6,11 @@ from contextlib import nullcontext
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import Overloaded
+from service.app.metrics import Metrics
+from service.config.server import ServerSettings
 from service.http.bodies import holds_documents
 from service.http.failures import error_response
 from service.http.guard import HEALTH_PATHS
-from service.http.settings import ServerSettings
-from service.metrics import Metrics
 
 _NEVER_SHED = (*HEALTH_PATHS, "/metrics")
 _RETRY_S = 2

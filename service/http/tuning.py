@@ -9,10 +9,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, ConfigDict
 
 from core.errors import Overloaded, TooLarge
-from eval.records import Record, by_question
+from eval.harness.records import Record, by_question
 from eval.tuning.grid import Thresholds
-from eval.tuning.survey import Survey, survey
-from router.settings import RoutingSettings
+from eval.tuning.sweep import ThresholdSweep, sweep
+from router.contracts.settings import RoutingSettings
 from service.http.guard import CurrentCaller
 from service.http.parameters import App, InCollection
 
@@ -45,13 +45,13 @@ async def get_thresholds(
     caller.require("read", asked.collection)
     routing = app.current_policy().routing_for(asked.collection)
     refusal = app.config_watch.refusal if app.config_watch else None
-    if refusal and not (caller.role == "admin" and caller.reach.is_whole):
+    if refusal and not (caller.role == "admin" and caller.access.is_whole):
         refusal = "The config file has an error, which is in the server's log."  # it may quote it
     return ThresholdsInForce(current=Thresholds.of(routing)._asdict(), config_error=refusal)
 
 
 @routes.post("/tune")
-async def tune(body: TuneRequest, app: App, caller: CurrentCaller) -> Survey:
+async def tune(body: TuneRequest, app: App, caller: CurrentCaller) -> ThresholdSweep:
     """Replay an eval's records with a collection's rules, as `trivium tune` does."""
     caller.require("read", body.collection)
     _check_size(body.records, app.config.query.max_characters)
@@ -72,10 +72,10 @@ def _check_size(records: Sequence[Record], max_characters: int) -> None:
         )
 
 
-def _alone(records: Sequence[Record], settings: RoutingSettings) -> Survey:
+def _alone(records: Sequence[Record], settings: RoutingSettings) -> ThresholdSweep:
     if not _replaying.acquire(blocking=False):
         raise Overloaded("Another eval is being replayed. Try again shortly.", _RETRY_S)
     try:
-        return survey(records, settings)
+        return sweep(records, settings)
     finally:
         _replaying.release()

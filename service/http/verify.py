@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request
 
-from router.verify.request import Verification, VerifyRequest
+from router.contracts.verification import Verification, VerifyRequest
 from service.http.guard import CurrentCaller
 from service.http.hangups import unless_caller_leaves
 from service.http.parameters import App

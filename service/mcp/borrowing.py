@@ -9,12 +9,13 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from core.errors import StoreError
-from service.application import Application, open_application
+from service.app.application import Application, open_application
+from service.app.callers import OWNER, Caller, Keyring
+from service.app.quotas import RateLimiter
 from service.config import Config
-from service.keys import OWNER, Caller, Key, Keyring, new_secret
-from service.mcp.tools import Access
-from service.models import Models
-from service.quotas import RateLimiter
+from service.config.keys import Key, new_secret
+from service.mcp.tools import ToolContext
+from service.wiring.models import Models
 
 
 class BorrowedFolder:
@@ -29,12 +30,12 @@ class BorrowedFolder:
         self._in_turn = ThreadPoolExecutor(1)  # so a closing can't overtake an opening
 
     @asynccontextmanager
-    async def access(self, key: str) -> AsyncIterator[Access]:
+    async def access(self, key: str) -> AsyncIterator[ToolContext]:
         caller = self._identify(key)
         self._rates.count(caller)
         self._calls += 1
         try:
-            yield Access(await asyncio.wrap_future(self._in_turn.submit(self._open)), caller)
+            yield ToolContext(await asyncio.wrap_future(self._in_turn.submit(self._open)), caller)
         finally:
             self._calls -= 1
             if not self._calls:

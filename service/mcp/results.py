@@ -5,10 +5,17 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from core.documents import Metadata
-from router.entities import Entity
+from core.records.documents import Metadata
+from router.contracts.response import (
+    Decided,
+    QueryResponse,
+    ResponseWarning,
+    Source,
+    SourcePath,
+    Usage,
+)
 from router.flows.library import FlowSummary
-from router.response import Decided, Notice, QueryResponse, Source, SourcePath, Usage
+from router.graph.entities import Entity
 
 
 class _Result(BaseModel):
@@ -31,7 +38,7 @@ class Findings(_Result):
     paths: list[SourcePath]
     """Chains of source numbers, with the names that link them."""
     route: str
-    warnings: list[Notice]
+    warnings: list[ResponseWarning]
     run_id: str
 
     @classmethod

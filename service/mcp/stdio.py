@@ -11,7 +11,7 @@ from service.mcp.borrowing import BorrowedFolder
 from service.mcp.forwarding import forward
 from service.mcp.server import ToolRunner, create_server
 from service.mcp.tools import TOOLS
-from service.models import Models
+from service.wiring.models import Models
 
 
 async def serve_stdio(run_tool: ToolRunner) -> None:

@@ -7,19 +7,20 @@ from typing import Any, NamedTuple, get_type_hints
 
 from pydantic import BaseModel, Field
 
-from core.documents import DEFAULT_COLLECTION, CollectionName
 from core.errors import NotFound
-from core.filters import Filter
+from core.records.documents import DEFAULT_COLLECTION, CollectionName
+from core.records.filters import Filter
 from core.text.files import parse_record
 from core.validation import Strict, Text
-from router import entities
-from router.request import AUTO, AsOf, InputValue, QueryRequest
-from router.response import QueryResponse
-from router.routes import ROUTES
-from router.settings import MAX_TOP_K, Budget
-from service.application import Application
-from service.keys import Caller
+from router.contracts.request import AsOf, InputValue, QueryRequest
+from router.contracts.response import QueryResponse
+from router.contracts.routing import AUTO
+from router.contracts.settings import MAX_TOP_K, BudgetRequest
+from router.graph import entities
+from service.app.application import Application
+from service.app.callers import Caller
 from service.mcp.results import Answer, Collections, Findings, Flows, Profile
+from service.wiring.components import ROUTES
 
 _NAMES_SUGGESTED = 5
 
@@ -50,7 +51,7 @@ class Search(RoutedQuestion):
 
 
 class Ask(RoutedQuestion):
-    budget: Budget | None = None
+    budget: BudgetRequest | None = None
     conversation_id: str | None = None
     """Any text. Calls that share it may refer to each other's questions and answers."""
 
@@ -60,7 +61,7 @@ class FlowCall(Question):
     """A name from `list_flows`."""
     inputs: dict[str, InputValue] = {}
     """Values for the inputs that the flow declares."""
-    budget: Budget | None = None
+    budget: BudgetRequest | None = None
 
 
 class RunLookup(Strict):
@@ -79,7 +80,7 @@ class Nothing(Strict):
 
 
 @dataclass(frozen=True)
-class Access:
+class ToolContext:
     """An application, as one caller may use it."""
 
     application: Application
@@ -87,7 +88,7 @@ class Access:
 
     def collection(self, asked: Lookup) -> str:
         """A key that reaches only one collection needn't name it."""
-        reached = self.caller.reach.collections or []
+        reached = self.caller.access.collections or []
         name = asked.collection or (reached[0] if len(reached) == 1 else DEFAULT_COLLECTION)
         self.caller.require("read", name)
         return name
@@ -98,25 +99,25 @@ class Access:
         return await self.application.query(request, caller=self.caller)
 
 
-async def search(asked: Search, access: Access) -> Findings:
+async def search(asked: Search, context: ToolContext) -> Findings:
     """Find the passages in the user's documents that bear on a question, best first.
 
     Use it to read the evidence and answer from it yourself. It follows names from one document to
     the next, so ask a question of several steps whole. It writes no answer.
     """
-    return Findings.of(await access.query(asked, synthesize=False))
+    return Findings.of(await context.query(asked, synthesize=False))
 
 
-async def ask(asked: Ask, access: Access) -> Answer:
+async def ask(asked: Ask, context: ToolContext) -> Answer:
     """Answer a question from the user's documents, with the passages that the answer cites.
 
     Prefer it to `search` for a summary, a theme, or a count or sum over tables. The status is
     `abstained` if the documents don't support an answer.
     """
-    return Answer.of(await access.query(asked))
+    return Answer.of(await context.query(asked))
 
 
-async def entity(asked: EntityLookup, access: Access) -> Profile:
+async def entity(asked: EntityLookup, context: ToolContext) -> Profile:
     """Look up a person, product, place or identifier by its name.
 
     Gives its other names, the facts about it, the names found near it, and the passages that
@@ -124,8 +125,8 @@ async def entity(asked: EntityLookup, access: Access) -> Profile:
     """
 
     def look_up() -> entities.Entity:
-        engine, reach = access.application.engine, access.caller.reach
-        scope = engine.scope(access.collection(asked), reach, as_of=asked.as_of)
+        engine, within = context.application.engine, context.caller.access
+        scope = engine.scope(context.collection(asked), within, as_of=asked.as_of)
         try:
             return entities.entity(scope, asked.name)
         except NotFound:
@@ -136,36 +137,36 @@ async def entity(asked: EntityLookup, access: Access) -> Profile:
     return Profile.of(await to_thread(look_up), asked.limit)
 
 
-async def run_flow(asked: FlowCall, access: Access) -> Answer:
+async def run_flow(asked: FlowCall, context: ToolContext) -> Answer:
     """Put a question through a flow: a stored procedure, such as research or a policy's checks.
 
     `list_flows` gives their names and inputs. If the status is `pending_review`, a person has yet
     to approve the answer, and `get_run` has it once they do.
     """
-    return Answer.of(await access.query(asked))
+    return Answer.of(await context.query(asked))
 
 
-async def get_run(asked: RunLookup, access: Access) -> Answer:
+async def get_run(asked: RunLookup, context: ToolContext) -> Answer:
     """Get the outcome of an earlier `ask` or `run_flow`, as it stands now."""
     return Answer.of(
-        await to_thread(access.application.runs.get, asked.run_id, access.caller.reach)
+        await to_thread(context.application.runs.get, asked.run_id, context.caller.access)
     )
 
 
-async def list_flows(asked: Nothing, access: Access) -> Flows:
+async def list_flows(asked: Nothing, context: ToolContext) -> Flows:
     """List the flows that `run_flow` can run, with what each is for and its inputs."""
-    found = await to_thread(access.application.flows.summaries)
+    found = await to_thread(context.application.flows.summaries)
     return Flows(flows=[flow for flow in found if not (flow.is_draft or flow.error)])
 
 
-async def list_collections(asked: Nothing, access: Access) -> Collections:
+async def list_collections(asked: Nothing, context: ToolContext) -> Collections:
     """List the collections of documents that the other tools can be pointed at."""
-    found = await to_thread(access.application.stores.catalog.collections, access.caller.reach)
+    found = await to_thread(context.application.stores.catalog.collections, context.caller.access)
     return Collections.model_validate({"collections": found})
 
 
 class Tool(NamedTuple):
-    run: Callable[[Any, Access], Awaitable[BaseModel]]
+    run: Callable[[Any, ToolContext], Awaitable[BaseModel]]
     is_read_only: bool = True
 
     @property
@@ -178,9 +179,9 @@ class Tool(NamedTuple):
         model: type[BaseModel] = get_type_hints(self.run)["return"]
         return model
 
-    async def call(self, arguments: dict[str, Any], access: Access) -> dict[str, Any]:
+    async def call(self, arguments: dict[str, Any], context: ToolContext) -> dict[str, Any]:
         asked = parse_record(arguments, "Bad arguments", self.arguments)
-        return (await self.run(asked, access)).model_dump(mode="json")
+        return (await self.run(asked, context)).model_dump(mode="json")
 
 
 TOOLS = {

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from service.application import open_application
+from service.app.application import open_application
 from service.config import Config
 from service.http.server import Server, listen
-from service.models import Models
+from service.wiring.models import Models
 from tests.console.browsing import DESKTOP, Faults, chromium, open_screen
 from tests.corpus import DOCUMENTS
 from tests.remote_model import RemoteModel

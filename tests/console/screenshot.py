@@ -7,8 +7,8 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import expect
 
-from eval.suites import load_suite
-from service.application import open_application
+from eval.suites.format import load_suite
+from service.app.application import open_application
 from service.config import Config
 from service.http.server import Server, listen
 from tests.console.browsing import DESKTOP, ask, chromium, panel

@@ -3,9 +3,9 @@ import tomllib
 import pytest
 from playwright.sync_api import expect
 
-from eval.suites import load_suite
+from eval.suites.format import load_suite
 from service.config import Config
-from service.config.watch import ConfigWatch
+from service.wiring.watch import ConfigWatch
 from tests.console.browsing import PHONE, button, drop, fits_its_width, open_screen, panel
 from tests.eval import made_up
 

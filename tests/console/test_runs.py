@@ -32,7 +32,7 @@ def test_the_inspector_draws_the_branches_taken_and_keeps_each_workers_steps_tog
     expect(reached).to_have_count(4)
     assert set(reached.all_text_contents()) == {"classify", "routes", "merge", "write"}
     expect(page.get_by_role("list", name="Branches taken")).to_contain_text("routes → merge")
-    steps = panel(page, "Steps").get_by_role("listitem")
+    steps = panel(page, "Pipeline").get_by_role("listitem")
     expect(steps).to_contain_text(["worker 1", "vector", "worker 2", "graph", "merge"])
     assert fits_its_width(page)
 
@@ -50,15 +50,15 @@ def test_a_corrected_answer_is_listed_as_such_and_offered_as_a_precedent(page, v
     visit("ask")
     ask(page, question)
     link(page, "Inspect the run").click()
-    rule(page, panel(page, "Feedback"), "Edit", "The right answer", HOSTILE)
-    expect(panel(page, "Feedback")).to_contain_text(HOSTILE)
+    rule(page, panel(page, "RecordedFeedback"), "Edit", "The right answer", HOSTILE)
+    expect(panel(page, "RecordedFeedback")).to_contain_text(HOSTILE)
     button(page, "Approve the correction").click()
     expect(page.get_by_text("Approved.")).to_be_visible()
-    button(panel(page, "Feedback"), "Edit").click()
+    button(panel(page, "RecordedFeedback"), "Edit").click()
     expect(page.get_by_label("The right answer")).to_have_value(HOSTILE)
     page.keyboard.press("Escape")
     link(page, "History").click()
-    page.get_by_label("Feedback").select_option("approved")
+    page.get_by_label("RecordedFeedback").select_option("approved")
     expect(page.get_by_role("row")).to_have_text([re.compile("Question"), re.compile("corrected")])
     visit("ask")
     page.reload()
@@ -125,7 +125,7 @@ def test_a_run_whose_source_was_deleted_says_so_and_has_nothing_to_approve(
     api.delete("/documents/policies/leave.md", params={"collection": collection})
     visit(f"runs/history/{run['run_id']}")
     expect(panel(page, "Answer")).to_contain_text("The answer has been erased.")
-    expect(panel(page, "Feedback").get_by_role("button")).to_have_text(["Edit", "Reject"])
+    expect(panel(page, "RecordedFeedback").get_by_role("button")).to_have_text(["Edit", "Reject"])
 
 
 def test_a_flows_typed_inputs_are_a_form_and_its_decision_can_be_approved(page, visit):

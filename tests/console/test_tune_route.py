@@ -5,9 +5,9 @@ import pytest
 
 from eval.tuning.objective import Objective
 from eval.tuning.thresholds import tune
-from router.settings import RoutingSettings
-from service.config.watch import ConfigWatch
+from router.contracts.settings import RoutingSettings
 from service.http import tuning
+from service.wiring.watch import ConfigWatch
 from tests.calls import problem
 from tests.eval import made_up
 
@@ -19,36 +19,36 @@ def body(records, **fields):
     return {"records": [record.model_dump(mode="json") for record in records], **fields}
 
 
-def figures_at(survey, thresholds):
-    wanted = tuple(thresholds[name] for name in survey["steps"])
-    place = list(product(*survey["steps"].values())).index(wanted)
-    return {name: values[place] for name, values in survey["figures"].items()}
+def figures_at(sweep, thresholds):
+    wanted = tuple(thresholds[name] for name in sweep["steps"])
+    place = list(product(*sweep["steps"].values())).index(wanted)
+    return {name: values[place] for name, values in sweep["figures"].items()}
 
 
 @pytest.mark.parametrize("price", [None, 1e-6])
 def test_the_figures_are_those_of_trivium_tune_with_the_collections_settings(api, price):
     records = made_up.mixed(price=price)
-    survey = api.post("/tune", json=body(records, collection="legal")).json()
+    sweep = api.post("/tune", json=body(records, collection="legal")).json()
     printed = json.loads(tune(records, RoutingSettings(**LEGAL), Objective()).model_dump_json())
-    assert survey["tuning"] == printed
-    assert survey["current"]["graph_threshold"] == 0.99
+    assert sweep["tuning"] == printed
+    assert sweep["current"]["graph_threshold"] == 0.99
     assert len(printed["frontier"]) > 1
     for point in printed["frontier"]:
-        assert figures_at(survey, point).items() <= point.items()
+        assert figures_at(sweep, point).items() <= point.items()
 
 
 def test_too_few_questions_are_replayed_but_not_tuned(api):
-    survey = api.post("/tune", json=body(made_up.mixed(4))).json()
-    assert survey["tuning"] is None
-    assert "at least 30" in survey["declined"]
-    assert figures_at(survey, survey["current"])["accuracy"] == 1
+    sweep = api.post("/tune", json=body(made_up.mixed(4))).json()
+    assert sweep["tuning"] is None
+    assert "at least 30" in sweep["declined"]
+    assert figures_at(sweep, sweep["current"])["accuracy"] == 1
 
 
 def test_thresholds_that_need_an_unrecorded_route_have_no_figures(api):
     records = [record for record in made_up.mixed() if record.route != "long_context"]
-    survey = api.post("/tune", json=body(records)).json()
-    assert figures_at(survey, survey["current"])["tokens"] == 200
-    assert set(figures_at(survey, survey["current"] | {"min_support": 0.95}).values()) == {None}
+    sweep = api.post("/tune", json=body(records)).json()
+    assert figures_at(sweep, sweep["current"])["tokens"] == 200
+    assert set(figures_at(sweep, sweep["current"] | {"min_support": 0.95}).values()) == {None}
 
 
 @pytest.mark.parametrize(
@@ -84,5 +84,5 @@ def test_a_threshold_just_put_in_the_config_is_the_current_one(open_app, serve, 
     app, file = open_app(None, llm=llm), tmp_path / "trivium.toml"
     app.config_watch = ConfigWatch(file, app.config)
     file.write_text("[routing]\ngraph_threshold = 0.62\n")
-    survey = serve(app).post("/tune", json=body(made_up.mixed(2))).json()
-    assert survey["current"]["graph_threshold"] == 0.62
+    sweep = serve(app).post("/tune", json=body(made_up.mixed(2))).json()
+    assert sweep["current"]["graph_threshold"] == 0.62

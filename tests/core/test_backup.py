@@ -6,10 +6,10 @@ import pytest
 
 from core.errors import InvalidInput, StoreError
 from core.progress import unwatched
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
 from core.stores.backup import back_up, restore
 from core.stores.sqlite import Sqlite
-from service.application import open_application
+from service.app.application import open_application
 from service.config import Config
 from tests.corpus import CHAIN, DOCUMENTS
 

@@ -3,9 +3,9 @@ from contextlib import closing
 
 import pytest
 
-from core.filters import Filter
+from core.records.filters import Filter
 from core.stores.stores import Stores
-from indexers.indexer import Indexer
+from indexers.pipeline.indexer import Indexer
 from tests.corpus import DOCUMENTS
 
 

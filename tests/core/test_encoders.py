@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from core.errors import ModelError, ModelUnavailable
-from core.models.conversion import model_identity
-from core.models.encoder import EmbeddingSettings, open_encoder
+from core.models.encoder import EmbeddingSettings
+from core.models.local.cache import model_identity
 from core.models.similarity import CosineScale
 from service.config import model_folder
+from service.wiring.models import open_encoder
 from tests.corpus import DOCUMENTS, FACT
 from tests.remote_model import Reply, embed
 

@@ -3,10 +3,10 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.documents import Document
-from core.filters import Filter
-from core.reach import Reach
-from router.scope import Scope
+from core.records.access import AccessScope
+from core.records.documents import Document
+from core.records.filters import Filter
+from router.search.scope import Scope
 
 NUMBERS = [-1, 0, 1, 2.5, 7, 7.0]
 DATES = ["2025-12-31", "2026-01-01", "2026-06-30"]
@@ -68,7 +68,7 @@ def test_every_store_returns_just_the_matching_documents(open_app, any_stores, e
     @settings(max_examples=100)
     def check(asked, fence):
         right = {d.id for d in DOCUMENTS if matches(d, asked) and (not fence or matches(d, fence))}
-        where = Reach(filter=fence).narrowed(Filter(**asked))
+        where = AccessScope(filter=fence).narrowed(Filter(**asked))
         scope = Scope(stores, collection, where)
         assert {d.id for d in DOCUMENTS if where.admits(d.id, d.metadata)} == right
         assert {d.id for d in scope.documents(100)} == right
@@ -84,5 +84,5 @@ def test_a_query_kept_for_one_filter_serves_no_other(open_app):
     stores = open_app([Document(text=table, metadata={"x": 1})]).stores
     collection = stores.catalog.collection("default")
     one, true = Filter(metadata={"x": 1}), Filter(metadata={"x": True})  # equal, to Python
-    wheres = [one, true, Reach(filter=one).narrowed(), Reach(filter=true).narrowed()]
+    wheres = [one, true, AccessScope(filter=one).narrowed(), AccessScope(filter=true).narrowed()]
     assert [stores.facts.exist(collection, each) for each in wheres] == [True, False, True, False]

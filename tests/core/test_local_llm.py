@@ -7,12 +7,12 @@ from threading import Event
 import pytest
 
 from core.errors import ModelError, ModelUnavailable, Overloaded
-from core.models import decoder
 from core.models.llm import ModelSettings, Prompt
-from core.models.local_llm import LocalLlm, LocalModel
+from core.models.local import decoder
+from core.models.local.llm import LocalLlm, LocalModel
+from core.models.local.queueing import CURRENT_RUN, ModelQueue
 from core.models.prompting import object_schema
-from core.models.queueing import CURRENT_RUN, ModelQueue
-from core.models.stated import probabilities_in
+from core.models.remote.verdicts import probabilities_in
 from service.config import model_folder
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -137,5 +137,5 @@ def test_the_queue_refuses_a_newcomer_and_serves_a_returning_query_first():
         ("I can't tell.\n1. No figure is", ()),
     ],
 )
-def test_a_remote_models_verdicts_are_read_as_it_writes_them(reply, chances):
-    assert probabilities_in(reply) == pytest.approx(chances)
+def test_a_remote_models_verdicts_are_read_as_it_writes_them(reply, probabilities):
+    assert probabilities_in(reply) == pytest.approx(probabilities)

@@ -8,9 +8,10 @@ import tenacity
 from pydantic import ValidationError
 
 from core.errors import ModelError, ModelUnavailable
-from core.models.llm import LlmSettings, ModelSettings, Prompt
+from core.models.llm import ModelSettings, Prompt
 from core.models.prompting import object_schema
-from core.models.remote_llm import RemoteLlm
+from core.models.remote.llm import RemoteLlm
+from core.models.roles import LlmSettings
 from tests.calls import codes
 from tests.corpus import FACT
 from tests.remote_model import Reply

@@ -5,8 +5,8 @@ from unittest.mock import Mock
 import pytest
 from qdrant_client import models
 
-from core.documents import Document
 from core.errors import NotYetSearchable
+from core.records.documents import Document
 from core.stores.servers.qdrant import PAYLOAD_INDEXES
 from tests.corpus import DOCUMENTS, FACT
 

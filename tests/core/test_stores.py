@@ -8,10 +8,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import func, select
 
-from core.documents import Document
 from core.errors import StoreUnavailable
-from core.filters import Filter
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
+from core.records.documents import Document
+from core.records.filters import Filter
 from core.stores import schema
 from core.stores.follower import Step
 from core.stores.runs import RunContext, StoredRun
@@ -56,7 +56,7 @@ def stores(app):
 
 @pytest.fixture
 def indexes(stores):
-    return [following.index for following in stores.followings]
+    return [sync.index for sync in stores.syncs]
 
 
 @pytest.fixture
@@ -185,7 +185,7 @@ def test_an_index_that_is_ahead_of_the_catalog_is_rebuilt(app, stores, indexes, 
 def test_a_query_does_not_wait_for_ever_on_an_index_that_is_behind(stores):
     stores.writer.write(stores.catalog.collection("default"), remove=["a"])
     with pytest.raises(StoreUnavailable, match=r"still catching up .* 4 of 5"):
-        stores.followings[-1].catch_up(stores.catalog.collection("default"), patience_s=1e-9)
+        stores.syncs[-1].catch_up(stores.catalog.collection("default"), timeout_s=1e-9)
 
 
 def test_concurrent_writers_leave_every_store_in_agreement(app, stores, seen):

@@ -12,10 +12,11 @@ from pathlib import Path
 import pytest
 import typer
 
-from indexers.reading.files import File
+from indexers.contracts import File
+from router.contracts.stages import Route
 from router.flows.files import parse_flow
-from router.routes import ROUTES, Route
 from service.cli.commands import app as cli
+from service.wiring.components import ROUTES
 from tests import played
 from tests.corpus import FACT
 from tests.remote_model import Reply

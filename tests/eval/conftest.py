@@ -1,11 +1,11 @@
 import pytest
 
-from eval.records import read_records
-from eval.runner import Plan
-from eval.suites import Suite
-from service import evaluation
+from eval.harness.records import read_records
+from eval.harness.runner import Plan
+from eval.suites.format import Suite
+from service.app import evaluation
 from service.config import Config
-from service.models import Models
+from service.wiring.models import Models
 from tests.corpus import DOCUMENTS
 
 
@@ -16,18 +16,18 @@ def out(tmp_path):
 
 @pytest.fixture
 def evaluate(llm, models, out, tmp_path, monkeypatch):
-    """Runs an eval with the played model. `config` holds sections; `conduct`, how it is run."""
+    """Runs an eval with the played model. `config` holds sections; `options`, how it is run."""
     monkeypatch.setenv("TRIVIUM_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setattr(Models, "encoder", models.encoder)
     monkeypatch.setattr(Models, "cross_encoder", models.cross_encoder)
 
-    def prepare(cases, routes=("auto",), documents=DOCUMENTS, config=(), conduct=(), **options):
-        collection = options.pop("collection", None)
+    def prepare(cases, routes=("auto",), documents=DOCUMENTS, config=(), options=(), **plan):
+        collection = plan.pop("collection", None)
         return evaluation.Evaluation(
-            Plan([Suite("s", documents, cases)], routes, **options),
+            Plan([Suite("s", documents, cases)], routes, **plan),
             Config.model_validate({"llm": llm} | dict(config)),
             out,
-            evaluation.Conduct(**{"reuse_replies": False} | dict(conduct)),
+            evaluation.EvalOptions(**{"reuse_replies": False} | dict(options)),
             collection,
         )
 

@@ -1,15 +1,15 @@
 """Records with chosen outcomes, for what only reads records."""
 
-from eval.records import Outcome, Record
-from router.decision import Signals
-from router.response import Usage
+from eval.harness.records import Outcome, Record
+from router.contracts.response import Usage
+from router.contracts.routing import RoutingSignals
 
 TOKENS = {"vector": 100, "graph": 300, "long_context": 2000}
 
 
-def records(number, kind, graph_chance, right_on, question=None, price=None, support=0.9):
+def records(number, kind, graph_probability, right_on, question=None, price=None, support=0.9):
     """One question on each fixed route, and its first route on `auto`."""
-    chances = {"vector": 1 - graph_chance, "graph": graph_chance, "long_context": 0}
+    probabilities = {"vector": 1 - graph_probability, "graph": graph_probability, "long_context": 0}
 
     def record(asked, route):
         tokens, accuracy = TOKENS[route], float(route in right_on)
@@ -29,14 +29,14 @@ def records(number, kind, graph_chance, right_on, question=None, price=None, sup
             first_route=route,
             final_route=route,
             abstained=0,
-            probabilities=chances,
-            shipped_probabilities=chances,
+            probabilities=probabilities,
+            shipped_probabilities=probabilities,
             **spent | result,
-            signals=Signals(probabilities=chances),
+            signals=RoutingSignals(probabilities=probabilities),
             outcomes=[Outcome(route=route, support=support, usage=usage, **result)],
         )
 
-    chosen = "graph" if graph_chance >= 0.35 else "vector"
+    chosen = "graph" if graph_probability >= 0.35 else "vector"
     return [record("auto", chosen), *(record(route, route) for route in TOKENS)]
 
 
@@ -53,12 +53,12 @@ def mixed(count=60, **options):
     ]
 
 
-def house_style(chance_of_a_chain, kind=None):
+def house_style(probability_of_a_chain, kind=None):
     return [
         record
         for n in range(40)
         for record in (
-            records(n, kind or "multi_hop", chance_of_a_chain, {"graph"}, f"trace lot {n}")
+            records(n, kind or "multi_hop", probability_of_a_chain, {"graph"}, f"trace lot {n}")
             if n % 2
             else records(n, kind or "single_hop", 0.1, TOKENS, f"price of item {n}")
         )

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from benchmarks.convert import convert
-from eval.suites import load_suite
+from eval.suites.format import load_suite
 
 QUESTION = {"question": "Where?", "answer": "Oslo"}
 OFFICIAL = {

@@ -7,8 +7,8 @@ import pytest
 from core.errors import InvalidInput, ModelError
 from core.progress import unwatched
 from eval.drafting.questions import quotas
-from eval.suites import load_suite
-from service.drafting import draft_suite
+from eval.suites.format import load_suite
+from service.app.drafting import draft_suite
 from tests.corpus import DOCUMENTS
 from tests.remote_model import Reply
 

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from eval import metrics
-from eval.suites import Case
+from eval.metrics import scores
+from eval.suites.format import Case
 
 
 @pytest.mark.parametrize(
@@ -29,23 +29,23 @@ from eval.suites import Case
     ],
 )
 def test_answer_metrics(answer, accepted, contains, exact, f1):
-    assert metrics.contains(answer, accepted) == contains
-    assert metrics.exact_match(answer, accepted) == exact
-    assert metrics.f1(answer, accepted) == pytest.approx(f1)
+    assert scores.contains(answer, accepted) == contains
+    assert scores.exact_match(answer, accepted) == exact
+    assert scores.f1(answer, accepted) == pytest.approx(f1)
 
 
 def test_rouge_l_counts_words_in_order():
-    assert metrics.rouge_l("police killed the gunman", "the gunman police killed") == 0.5
+    assert scores.rouge_l("police killed the gunman", "the gunman police killed") == 0.5
 
 
 def test_recall_counts_quotes_where_there_are_any_and_ranks_by_score():
     found = [("a", "low", 0.1), ("a", "one\ntwo", 0.9), ("b", "three", 0.8)]
     sources = [SimpleNamespace(document_id=d, text=text, score=score) for d, text, score in found]
     case = Case(question="?", supporting=["a", "b"])
-    assert [metrics.recall(case, sources, k) for k in (1, 2)] == [0.5, 1]
+    assert [scores.recall(case, sources, k) for k in (1, 2)] == [0.5, 1]
     quoted = case.model_copy(update={"quotes": ["one two", "low"]})
-    assert [metrics.recall(quoted, sources, k) for k in (2, 3)] == [0.5, 1]
-    assert metrics.recall(Case(question="?"), sources, 5) is None
+    assert [scores.recall(quoted, sources, k) for k in (2, 3)] == [0.5, 1]
+    assert scores.recall(Case(question="?"), sources, 5) is None
 
 
 @pytest.mark.parametrize(
@@ -64,5 +64,5 @@ def test_recall_counts_quotes_where_there_are_any_and_ranks_by_score():
     ],
 )
 def test_an_answer_is_right_wrong_or_neither(labels, answer, accuracy, net):
-    scores = metrics.answer_scores(Case(question="?", **labels), answer, None)
-    assert (scores["accuracy"], scores["right"], scores["wrong"]) == (accuracy, net > 0, net < 0)
+    found = scores.answer_scores(Case(question="?", **labels), answer, None)
+    assert (found["accuracy"], found["right"], found["wrong"]) == (accuracy, net > 0, net < 0)

@@ -5,12 +5,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from core.errors import InvalidInput
-from eval.records import read_records
+from eval.harness.records import read_records
+from eval.metrics.statistics import auroc, calibration_error, interval, reliability
 from eval.reporting.comparison import compare_routes, compare_runs
 from eval.reporting.diagnosis import diagnose
 from eval.reporting.floors import Floor
 from eval.reporting.rows import summarise
-from eval.statistics import auroc, calibration_error, interval, reliability
 from tests.eval import made_up
 
 
@@ -20,9 +20,9 @@ def test_an_interval_is_as_wide_as_the_normal_approximation():
 
 
 def test_auroc_agrees_with_scikit_learn_on_ties():
-    chance = random.Random(0)
-    scores = [round(chance.random(), 1) for _ in range(200)]
-    labels = [chance.random() < score for score in scores]
+    rng = random.Random(0)
+    scores = [round(rng.random(), 1) for _ in range(200)]
+    labels = [rng.random() < score for score in scores]
     assert auroc(scores, labels) == pytest.approx(roc_auc_score(labels, scores))
     assert auroc([0.2, 0.4], [True, True]) is None
 

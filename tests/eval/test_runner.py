@@ -3,11 +3,11 @@ import threading
 
 import pytest
 
-from core.documents import Document
 from core.errors import InvalidInput, ModelError, SpendingCapReached
-from core.models.spending import Purse
-from eval.records import read_records
-from eval.suites import Case
+from core.models.budget import job_budget
+from core.records.documents import Document
+from eval.harness.records import read_records
+from eval.suites.format import Case
 from tests.corpus import DOCUMENTS, FACT, OFF_TOPIC, SUMMARY
 from tests.remote_model import Reply
 
@@ -44,7 +44,7 @@ def test_a_failed_call_counts_as_wrong_and_resume_asks_only_that_again(evaluate,
     remote.script(Reply(status=400), "28 days [1]")
     row = evaluate([FACT_CASE] * 2).rows[0]
     assert (row.n, row.accuracy, row.failed) == (2, 0.5, 1)
-    row = evaluate([FACT_CASE] * 2, conduct={"resume": True}).rows[0]
+    row = evaluate([FACT_CASE] * 2, options={"resume": True}).rows[0]
     assert (row.n, row.accuracy, row.failed, len(remote.requests)) == (2, 1, 0, 3)
 
 
@@ -70,7 +70,7 @@ def test_a_run_under_other_settings_neither_joins_nor_destroys_an_unfinished_one
         evaluate(NUMBERED)
     other = {"routing": {"min_support": 0.2}}
     with pytest.raises(InvalidInput, match="other suites, settings"):
-        evaluate(NUMBERED, config=other, conduct={"resume": True})
+        evaluate(NUMBERED, config=other, options={"resume": True})
     remote.script("28 days [1]")
     evaluate(NUMBERED, config=other)
     assert len(remote.requests) == 6
@@ -80,7 +80,7 @@ def test_a_run_under_other_settings_neither_joins_nor_destroys_an_unfinished_one
 def test_every_earlier_run_is_kept_whole(evaluate, out):
     evaluate([FACT_CASE], ["vector"], answers=False)
     first = {file.name: file.read_bytes() for file in out.iterdir()}
-    evaluate([FACT_CASE], ["graph"], answers=False, conduct={"resume": False})
+    evaluate([FACT_CASE], ["graph"], answers=False, options={"resume": False})
     (out / "run.json").unlink()  # as the first release left it
     evaluate([FACT_CASE], ["auto"], answers=False)
     assert {file.name: file.read_bytes() for file in (out / "earlier/1").iterdir()} == first
@@ -90,33 +90,35 @@ def test_every_earlier_run_is_kept_whole(evaluate, out):
 def test_resume_adds_routes_to_a_finished_run(evaluate, remote):
     remote.script("28 days [1]")
     evaluate([FACT_CASE], ["vector"])
-    report = evaluate([FACT_CASE], ["graph"], conduct={"resume": True})
+    report = evaluate([FACT_CASE], ["graph"], options={"resume": True})
     assert ({row.route for row in report.rows}, len(remote.requests)) == ({"vector", "graph"}, 2)
 
 
 def test_questions_are_asked_at_once_and_recorded_in_order(evaluate, remote):
     together = threading.Barrier(3, timeout=30)
     remote.script(lambda _: (together.wait(), Reply("28 days [1]"))[1])
-    assert evaluate(NUMBERED, conduct={"concurrency": 3}).rows[0].accuracy == 1
+    assert evaluate(NUMBERED, options={"concurrency": 3}).rows[0].accuracy == 1
     assert [record.id for record in evaluate.records()] == list("012345")
 
 
 def test_the_spending_cap_is_never_passed_and_keeps_what_was_paid_for(evaluate, remote, llm):
     remote.script(Reply("28 days [1]", usage=(300, 10)))
-    purse = Purse(0.18)
+    budget = job_budget(0.18)
     with pytest.raises(SpendingCapReached):
-        evaluate(NUMBERED, config={"llm": llm | PRICES}, conduct={"purse": purse, "concurrency": 2})
+        evaluate(
+            NUMBERED, config={"llm": llm | PRICES}, options={"budget": budget, "concurrency": 2}
+        )
     assert (
         0
-        < purse.spent_usd
+        < budget.spent.cost_usd
         == pytest.approx(0.031 * len(remote.requests) + 1e-4 * len(remote.asides))
     )
-    assert purse.spent_usd <= 0.18 and 0 < len(evaluate.records()) <= len(remote.requests)
+    assert budget.spent.cost_usd <= 0.18 and 0 < len(evaluate.records()) <= len(remote.requests)
 
 
 def test_a_cap_needs_a_price(evaluate):
     with pytest.raises(InvalidInput, match="price of openai/played is unknown"):
-        evaluate([FACT_CASE], conduct={"purse": Purse(1)})
+        evaluate([FACT_CASE], options={"budget": job_budget(1)})
 
 
 def test_the_estimate_calls_no_model_and_is_near_the_prompts_size(evaluate, remote, llm, out):
@@ -179,13 +181,13 @@ def test_the_page_shows_a_miss_with_its_evidence_as_text_and_needs_no_network(
 
 
 def test_a_second_run_asks_no_model_and_gives_the_same_bill_and_time(evaluate, remote):
-    cases, conduct = (
+    cases, options = (
         [Case(question=FACT, answers=["28 days"])],
         {"reuse_replies": True, "resume": False},
     )
     remote.script(Reply("28 days [1]", delay=0.3))
-    first = evaluate(cases, conduct=conduct).rows[0]
+    first = evaluate(cases, options=options).rows[0]
     remote.script(Reply(status=401))
-    second = evaluate(cases, conduct=conduct).rows[0]
+    second = evaluate(cases, options=options).rows[0]
     assert remote.requests == remote.asides == []
     assert (second.right, second.tokens) == (1, first.tokens) and second.latency_p50_ms >= 300

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from core.errors import InvalidInput
-from eval.metrics import holds_quote
-from eval.suites import Case, load_suite, sample
+from eval.metrics.scores import holds_quote
+from eval.suites.format import Case, load_suite, sample
 
 ROOT = Path(__file__).parents[2]
 

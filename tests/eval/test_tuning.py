@@ -9,16 +9,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.errors import InvalidInput
-from eval.records import read_records
-from eval.suites import Case
+from eval.harness.records import read_records
+from eval.suites.format import Case
 from eval.tuning.grid import Grid, Thresholds
 from eval.tuning.objective import Objective
 from eval.tuning.own_router import train_router
 from eval.tuning.replay import Figures, Recorded, recorded_questions
 from eval.tuning.thresholds import tune
-from router.decision import Signals
-from router.routes import ROUTES
-from router.settings import RoutingSettings
+from router.contracts.routing import RoutingSignals
+from router.contracts.settings import RoutingSettings
+from service.wiring.components import ROUTES
 from tests.corpus import CHAIN, FACT, OFF_TOPIC, SUMMARY
 from tests.eval import made_up
 from tests.remote_model import Reply
@@ -53,9 +53,9 @@ CHANCES = st.sampled_from([0, 0.2, 0.35, 0.5, 1]) | st.floats(0, 1)  # some are 
 
 @settings(max_examples=15)
 @given(st.fixed_dictionaries(dict.fromkeys(ROUTES, CHANCES)), st.booleans())
-def test_the_grid_has_the_served_decision_at_every_threshold(chances, asks_connection):
+def test_the_grid_has_the_served_decision_at_every_threshold(probabilities, asks_connection):
     (record, *_) = made_up.records(1, "single_hop", 0.5, {})
-    signals = Signals(probabilities=chances, asks_connection=asks_connection)
+    signals = RoutingSignals(probabilities=probabilities, asks_connection=asks_connection)
     question = Recorded(record, signals, dict.fromkeys(ROUTES, record.outcomes[0]), {})
     current = RoutingSettings()
     pairs = {
@@ -127,14 +127,12 @@ def test_a_cap_is_kept_at_the_price_of_accuracy(cap):
 
 
 def test_luck_on_the_tuning_questions_is_not_reported_as_a_gain():
-    chance, flattery, gain = random.Random(0), 0, 0
+    rng, flattery, gain = random.Random(0), 0, 0
     for _ in range(6):
         records = [
             record
             for n in range(30)
-            for record in made_up.records(
-                n, "x", chance.random(), {chance.choice(["vector", "graph"])}
-            )
+            for record in made_up.records(n, "x", rng.random(), {rng.choice(["vector", "graph"])})
         ]
         tuning = tune(records, RoutingSettings(), Objective(max_tokens=1000))
         flattery += dict(tuning.frontier)[tuning.best].accuracy - tuning.before.accuracy
@@ -180,12 +178,12 @@ def test_an_own_router_learns_a_house_style_from_types_or_from_outcomes(kind):
 
 def test_an_own_router_that_only_ties_or_memorises_does_not_win():
     assert not train_router(made_up.house_style(0.9), RoutingSettings()).wins
-    chance = random.Random(1)
+    rng = random.Random(1)
     noise = [
         record
         for n in range(60)
-        for kind in [chance.choice(["single_hop", "multi_hop"])]
-        for words in [" ".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=8))]
+        for kind in [rng.choice(["single_hop", "multi_hop"])]
+        for words in [" ".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=8))]
         for record in made_up.records(n, kind, 0.3, set(), words)
     ]
     assert not train_router(noise, RoutingSettings()).wins

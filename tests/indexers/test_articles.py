@@ -1,13 +1,13 @@
 import pytest
 
-from core.documents import Document
-from core.filters import Filter
-from indexers.articles import articles
-from indexers.outline import outline
-from indexers.splitting import split
-from router.paths.anchors import Stop, find_anchors
-from router.probe import Probe
-from router.scope import Scope
+from core.records.documents import Document
+from core.records.filters import Filter
+from core.text.outline import outline
+from indexers.chunking.articles import articles
+from indexers.chunking.splitting import split
+from router.graph.paths.anchors import Stop, find_anchors
+from router.search.hybrid import HybridSearch
+from router.search.scope import Scope
 from tests.corpus import CHAIN, DOCUMENTS
 
 NAMES = ["Alta", "Bodø", "Molde", "Hamar", "Voss", "Narvik"]
@@ -54,7 +54,7 @@ def test_a_compendium_s_title_neither_hides_its_entries_subjects_nor_links_them(
     others = [Document(text=f"Note {n}.") for n in range(40)]
     app = open_app([Document(title="Nordic Atlas", text=text), *others])
     scope = Scope(app.stores, app.stores.catalog.collection("default"), Filter())
-    first, second, *_ = Probe("Is Alta a town like Voss?", scope, app.models.encoder).ranked
+    first, second, *_ = HybridSearch("Is Alta a town like Voss?", scope, app.models.encoder).ranked
     assert {first.subject, second.subject} == {"alta", "voss"}
     shared = find_anchors([Stop(first)], scope)[0].shared_with(second)
     assert [anchor.key for anchor, _ in shared] == ["town"]

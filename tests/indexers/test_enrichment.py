@@ -5,12 +5,12 @@ import json
 import networkx
 import pytest
 
-from core.documents import Document
 from core.errors import ModelError
+from core.records.documents import Document
+from core.text.outline import outline
 from core.text.terms import estimate_tokens
-from indexers.enrichment_records import Caps
 from indexers.facts.windows import windows
-from indexers.outline import outline
+from indexers.pipeline.enrichment_records import Caps
 from tests.calls import bearer, problem
 from tests.corpus import CHAIN, DOCUMENTS
 from tests.remote_model import Reply

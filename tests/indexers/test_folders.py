@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from core.documents import Origin, digest
 from core.errors import InvalidInput
-from indexers.folders import Finder
-from indexers.haul import gather
-from indexers.reading.files import File, FileLimits
-from indexers.reading.formats import MAX_DOCUMENT_CHARACTERS, read
+from core.records.documents import Origin, digest
+from indexers.contracts import File, FileLimits
+from indexers.parsers.formats import MAX_DOCUMENT_CHARACTERS, read
+from indexers.pipeline.ingest_plan import gather
+from indexers.sources.folders import Finder
 from tests.files import saved, workbook
 
 
@@ -38,10 +38,10 @@ def test_ids_start_with_the_folders_name_however_it_is_spelled(tmp_path, monkeyp
 
 def test_a_bad_file_is_named_and_the_others_are_read(tmp_path):
     write(tmp_path, {"a.txt": "fine", "b.txt": b"caf\xe9", "c.png": b"\x89", "d.md": " \n"})
-    haul = read_paths([tmp_path])
-    assert [document.text for document in haul.documents] == ["fine"]
-    assert len(haul.problems) == 1 and "b.txt isn't UTF-8" in haul.problems[0]
-    assert [Path(name).name for name in haul.skipped] == ["c.png", "d.md (empty)"]
+    plan = read_paths([tmp_path])
+    assert [document.text for document in plan.documents] == ["fine"]
+    assert len(plan.problems) == 1 and "b.txt isn't UTF-8" in plan.problems[0]
+    assert [Path(name).name for name in plan.skipped] == ["c.png", "d.md (empty)"]
 
 
 @pytest.mark.parametrize(
@@ -56,9 +56,9 @@ def test_a_bad_file_is_named_and_the_others_are_read(tmp_path):
 def test_patterns_choose_the_files_and_lock_files_are_passed_over(tmp_path, patterns, taken):
     names = "a.md B.TXT old/c.md old/sub/d.md ~$plan.docx .~lock.plan.docx#"
     write(tmp_path, dict.fromkeys(names.split(), "text"))
-    haul = read_paths([tmp_path], **patterns)
-    assert {d.id.partition("/")[2] for d in haul.documents} == set(taken.split())
-    assert not haul.problems and not haul.skipped
+    plan = read_paths([tmp_path], **patterns)
+    assert {d.id.partition("/")[2] for d in plan.documents} == set(taken.split())
+    assert not plan.problems and not plan.skipped
 
 
 def test_two_files_with_one_id_are_an_error_even_if_one_is_unchanged(tmp_path):
@@ -79,9 +79,9 @@ def test_a_link_is_followed_only_within_its_folder_or_when_it_is_named(
         (tmp_path / "docs" / name).symlink_to(target)
     (tmp_path / "share").symlink_to("docs")
     known = {"share/c.md": Origin(path="share/c.md", digest="")}
-    haul = gather(Finder().find([tmp_path / "share"]), known, FileLimits())
-    assert [d.id for d in haul.documents] == ["share/a.md", "share/b.md"]
-    assert len(haul.skipped) == 2 and haul.orphans == ["share/c.md"]
+    plan = gather(Finder().find([tmp_path / "share"]), known, FileLimits())
+    assert [d.id for d in plan.documents] == ["share/a.md", "share/b.md"]
+    assert len(plan.skipped) == 2 and plan.to_delete == ["share/c.md"]
     assert "d.md links to a file outside its folder" in caplog.text
     assert read_paths([tmp_path / "docs/c.md"]).documents[0].text == "Secret"
 
@@ -94,8 +94,8 @@ def test_what_the_last_release_read_is_read_again_in_the_encoding_that_it_had(tm
         id_: Origin(path=id_, digest=f"{digest(hashlib.sha256(data).hexdigest(), 2)[:32]} cp1252")
         for id_, data in files.items()
     }
-    haul = gather(Finder().find([tmp_path / "d"]), known, FileLimits())
-    assert [d.text for d in haul.documents] == ["# Open\n\nShown", "café"]
+    plan = gather(Finder().find([tmp_path / "d"]), known, FileLimits())
+    assert [d.text for d in plan.documents] == ["# Open\n\nShown", "café"]
 
 
 def test_jsonl_takes_numeric_ids_nulls_blank_lines_and_unicode_separators():

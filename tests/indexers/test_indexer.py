@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.documents import Document
 from core.errors import InvalidInput
-from router.routes import LADDER
+from core.records.documents import Document
+from router.contracts.routing import LADDER
 from tests.corpus import CHAIN, DOCUMENTS, FACT
 
 IDS = st.sampled_from("abcdef")

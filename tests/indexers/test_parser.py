@@ -3,8 +3,8 @@ import signal
 import pytest
 
 from core.errors import InvalidInput
-from indexers.reading.files import File, FileLimits
-from indexers.reading.parser import Parser
+from indexers.contracts import File, FileLimits
+from indexers.parsers.process import Parser
 from tests.files import saved, word, workbook
 
 GOOD = File("a.docx", "a.docx", word("Fine."))

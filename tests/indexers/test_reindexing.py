@@ -1,11 +1,12 @@
 import pytest
 
-from core.documents import Document
 from core.errors import IndexMismatch, ModelError
-from core.models.encoder import EmbeddingSettings, open_encoder
+from core.models.encoder import EmbeddingSettings
 from core.progress import unwatched
-from indexers.indexer import Indexer
-from indexers.reindexing import reindex
+from core.records.documents import Document
+from indexers.pipeline.indexer import Indexer
+from indexers.pipeline.reindexing import reindex
+from service.wiring.models import open_encoder
 from tests.corpus import CHAIN, DOCUMENTS
 from tests.remote_model import Reply
 

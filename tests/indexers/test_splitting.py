@@ -3,9 +3,9 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.documents import Document
-from indexers.outline import outline
-from indexers.splitting import split
+from core.records.documents import Document
+from core.text.outline import outline
+from indexers.chunking.splitting import split
 
 LINES = st.sampled_from(
     [

@@ -8,9 +8,9 @@ from openpyxl.worksheet.filters import AutoFilter
 from openpyxl.worksheet.table import Table
 
 from core.errors import InvalidInput, TooLarge
-from indexers.outline import outline
-from indexers.reading.cells import shown
-from indexers.splitting import split
+from core.text.outline import outline
+from indexers.chunking.splitting import split
+from indexers.parsers.cells import shown
 from tests.files import read, saved, text_of, workbook
 
 ROWS = "Part: Bolt, hex; Price: 1234.50; Bin: 007\n\nPart: Nut; Price: 0.25; Bin: 12"

@@ -3,7 +3,7 @@ from email.message import EmailMessage
 import pytest
 
 from core.errors import InvalidInput
-from indexers.outline import outline
+from core.text.outline import outline
 from tests.files import read, text_of
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import pytest
 
-from core.documents import Document
-from service.application import Application, open_application
+from core.records.documents import Document
+from service.app.application import Application, open_application
 from service.config import Config
 from service.http.server import Server, listen
-from service.models import Models
+from service.wiring.models import Models
 from tests.corpus import DOCUMENTS
 from tests.plugs.pages import block
 from tests.remote_model import RemoteModel

@@ -10,7 +10,7 @@ import openai
 import pytest
 from markdown_it import MarkdownIt
 
-from service.chat.request import ChatRequest
+from service.http.chat.request import ChatRequest
 from tests.calls import bearer, codes
 from tests.corpus import CHAIN, FACT, OFF_TOPIC
 from tests.plugs.pages import block
@@ -41,7 +41,7 @@ def chat(sdk, remote):
 
 @pytest.fixture
 def opens_at_once(monkeypatch):
-    monkeypatch.setattr("service.http.chat._STREAM_OPENS_AFTER_S", 0)
+    monkeypatch.setattr("service.http.chat.routes._STREAM_OPENS_AFTER_S", 0)
 
 
 def text_of(chunks):
@@ -261,7 +261,7 @@ def test_a_server_that_is_starting_or_full_says_so_in_openais_shape(
     application.warm_up()
     remote.script(Reply(hangs=True))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("service.http.chat._STREAM_OPENS_AFTER_S", 0)
+        patch.setattr("service.http.chat.routes._STREAM_OPENS_AFTER_S", 0)
         stream = client.chat.completions.create(model="default", messages=[user(FACT)], stream=True)
     with stream, pytest.raises(openai.InternalServerError, match="max_requests") as caught:
         assert remote.is_hanging.wait(30)

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from core.errors import FolderInUse, InvalidInput, OverQuota, TriviumError, Unauthenticated
 from core.stores.folder import DataFolder
-from service.application import open_application
+from service.app.application import open_application
 from service.cli.mcp import commands
 from service.config import Config, load_config
 from service.http.server import Server, listen

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from router.verify.request import VerifyRequest
+from router.contracts.verification import VerifyRequest
 from tests.corpus import FACT
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from core.documents import Document
+from core.records.documents import Document
 from tests.corpus import DOCUMENTS
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from core.documents import Document
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
+from core.records.documents import Document
 from core.text.values import Amount, amounts, days, iso_day
 from tests.corpus import DOCUMENTS, FACT
 from tests.tables import BOATS, TRIPS

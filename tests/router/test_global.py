@@ -1,8 +1,8 @@
 import re
 import threading
 
-from core.documents import Document
-from core.filters import Filter
+from core.records.documents import Document
+from core.records.filters import Filter
 from tests import played
 from tests.processes import eventually
 from tests.remote_model import Reply

@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from core.documents import Document
 from core.errors import ConfigError, InvalidInput, ModelError, ModelTimeout, ModelUnavailable
+from core.records.documents import Document
 from core.text.terms import estimate_tokens
 from tests.corpus import CHAIN, FACT, SUMMARY
 from tests.remote_model import Reply

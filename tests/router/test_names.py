@@ -1,7 +1,7 @@
 import pytest
 
-from core.documents import Document
-from router.names import Names
+from core.records.documents import Document
+from router.search.aliases import Names
 from tests.corpus import DOCUMENTS
 
 

@@ -1,7 +1,8 @@
 import pytest
 
-from core.documents import Document
-from router.routes import LADDER, ROUTES
+from core.records.documents import Document
+from router.contracts.routing import LADDER
+from service.wiring.components import ROUTES
 from tests.corpus import CHAIN, DOCUMENTS, FACT, SUMMARY
 
 

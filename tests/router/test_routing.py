@@ -1,7 +1,8 @@
 import pytest
 
-from router.decision import Signals, decide, general_chances
-from router.settings import RouterSettings, RoutingSettings
+from router.contracts.routing import RoutingSignals
+from router.contracts.settings import RouterSettings, RoutingSettings
+from router.pipeline.decision import decide, general_probabilities
 from tests.corpus import CHAIN, FACT, OFF_TOPIC, SUMMARY
 
 THRESHOLDS = RoutingSettings(graph_threshold=0.3, long_context_threshold=0.4)
@@ -18,8 +19,14 @@ THRESHOLDS = RoutingSettings(graph_threshold=0.3, long_context_threshold=0.4)
     ],
 )
 def test_the_most_probable_route_that_reaches_its_threshold_wins(graph, long_context, routes):
-    chances = {"vector": 1 - graph - long_context, "graph": graph, "long_context": long_context}
-    assert [*decide("?", "auto", Signals(probabilities=chances), THRESHOLDS).routes] == routes
+    probabilities = {
+        "vector": 1 - graph - long_context,
+        "graph": graph,
+        "long_context": long_context,
+    }
+    assert [
+        *decide("?", "auto", RoutingSignals(probabilities=probabilities), THRESHOLDS).routes
+    ] == routes
 
 
 @pytest.mark.parametrize(
@@ -35,10 +42,10 @@ def test_a_question_goes_to_its_route_with_a_reason(app, ask, question, route):
     response = ask(app, question, synthesize=False)
     assert response.route == route
     assert sum(response.routing.probabilities.values()) == pytest.approx(1, abs=0.001)
-    chance = general_chances(response.routing.probabilities)[
+    probability = general_probabilities(response.routing.probabilities)[
         "graph" if route == "vector" else route
     ]
-    assert f"{chance:.2f}" in response.routing.reason
+    assert f"{probability:.2f}" in response.routing.reason
 
 
 def test_a_collections_thresholds_override_only_what_they_set():
@@ -70,7 +77,7 @@ def test_a_collections_own_rules_come_first_and_one_for_a_store_that_is_down_is_
     )
 
     def routes(collection, has_graph=True):
-        signals = Signals(probabilities={}, has_graph=has_graph)
+        signals = RoutingSignals(probabilities={}, has_graph=has_graph)
         return decide("?", "auto", signals, settings.routing_for(collection)).routes
 
     assert [routes(name) for name in ("legal", "hr", "x")] == [

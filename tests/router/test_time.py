@@ -2,8 +2,8 @@ from itertools import permutations
 
 import pytest
 
-from core.documents import Document
-from router.routes import LADDER
+from core.records.documents import Document
+from router.contracts.routing import LADDER
 
 ALLOWANCE = "What is the daily meal allowance?"
 VERSIONS = [

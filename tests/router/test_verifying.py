@@ -4,10 +4,12 @@ import json
 
 import pytest
 
-from core.documents import Document
 from core.errors import ModelError
+from core.records.documents import Document
+from core.text.claims import claim_spans
 from core.text.plain import plain
-from router.verify.claims import Excerpts, Text, claim_spans
+from router.contracts.verdict import SourceText
+from router.verify.excerpts import Excerpts
 from tests import played
 from tests.calls import bearer, problem
 from tests.corpus import DOCUMENTS, FACT
@@ -54,7 +56,7 @@ def test_a_claim_is_a_sentence_with_its_citation(answer, claims):
 def test_an_excerpt_keeps_a_rows_header_and_an_items_opening():
     body = "| Ticket | Owner |\n|-|-|\n| OPS-1 | Ann |\n| OPS-2 | Bob |\n"
     body += "Never claim for:\n- wine\n- taxis"
-    excerpts = Excerpts({1: Text("Rules", body)}, None)
+    excerpts = Excerpts({1: SourceText("Rules", body)}, None)
     assert excerpts.worded(excerpts.nearest("Bob has OPS-2", 1)) == (
         "(Rules)\n| Ticket | Owner |\n| OPS-2 | Bob |"
     )

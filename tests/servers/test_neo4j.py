@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from core.documents import Document
 from core.errors import StoreError
+from core.records.documents import Document
 from core.stores.follower import DAMAGED, index_name
 from core.stores.servers import cypher
 from tests.corpus import CHAIN, DOCUMENTS

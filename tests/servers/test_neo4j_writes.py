@@ -4,10 +4,10 @@ from itertools import count
 
 import pytest
 
-from core.documents import Document
 from core.errors import StoreError, StoreUnavailable
-from core.filters import Filter
-from core.selections import Field, Selection
+from core.records.documents import Document
+from core.records.filters import Filter
+from core.records.selections import Field, Selection
 from core.stores.facts import FactStore
 from core.stores.follower import index_name
 from core.stores.servers import neo4j_graph, neo4j_writes

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 import pytest
 from sqlalchemy import event, func, select
 
-from core.documents import Document
 from core.errors import InvalidInput, StoreError, StoreUnavailable
+from core.records.documents import Document
 from core.stores.servers.postgres_connection import Connection
 from tests.corpus import DOCUMENTS
 from tests.processes import eventually

@@ -2,8 +2,8 @@
 
 import pytest
 
-from core.documents import Document
 from core.errors import NotYetSearchable
+from core.records.documents import Document
 from tests.corpus import CHAIN, DOCUMENTS
 from tests.processes import eventually
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from core.documents import Document
 from core.errors import StoreError
+from core.records.documents import Document
 from tests.corpus import CHAIN, DOCUMENTS
 
 pytestmark = pytest.mark.servers

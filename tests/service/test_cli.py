@@ -8,7 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from service.keys import Key, Keyring
+from service.app.callers import Keyring
+from service.config.keys import Key
 
 ROOT = Path(__file__).parents[2]
 QUESTION = "Who keeps the spare key?"

@@ -9,14 +9,14 @@ from typing import get_args
 import pytest
 from typer.main import get_command
 
-from core.documents import DEFAULT_COLLECTION
+from core.models.llm import Role
+from core.records.documents import DEFAULT_COLLECTION
 from eval.drafting.questions import SHARES
-from router.request import AUTO
-from router.routes import ROUTES
+from router.contracts.routing import AUTO
+from service.app.logs import PACKAGES
 from service.cli import options, terminal
 from service.cli.commands import app
-from service.keys import Role
-from service.logs import PACKAGES
+from service.wiring.components import ROUTES
 from tests.processes import TRIVIUM
 
 COMPLETING = {"_TRIVIUM_COMPLETE": "complete_bash", "COMP_CWORD": "3"}

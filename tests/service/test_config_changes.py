@@ -4,10 +4,10 @@ import stat
 
 import pytest
 
-from router.own_router import OwnRouter
+from router.classify.own_router import OwnRouter
 from service.config import load_config
 from service.config.edits import write_routing
-from service.config.watch import ConfigWatch
+from service.wiring.watch import ConfigWatch
 from tests.calls import bearer
 from tests.corpus import FACT
 

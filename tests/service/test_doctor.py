@@ -1,8 +1,8 @@
 import pytest
 
-from service.application import open_application
+from service.app.application import open_application
+from service.app.doctor import examine
 from service.config import Config
-from service.doctor import examine
 from tests.corpus import DOCUMENTS
 from tests.remote_model import Reply
 from tests.servers.programs import free_port

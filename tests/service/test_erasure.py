@@ -1,15 +1,15 @@
 import pytest
 from sqlalchemy import select
 
-from core.documents import Document
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
+from core.records.documents import Document
 from core.stores import schema
-from router.runs.records import Opinion
+from router.runs.records import Feedback
 from tests.calls import codes
 from tests.corpus import CHAIN, DOCUMENTS, FACT
 from tests.remote_model import Reply
 
-APPROVED = Opinion(verdict="approved")
+APPROVED = Feedback(verdict="approved")
 SKIPPERS = ["Aldous", "Brannagh", "Cosimo", "Dagny", "Evander"]
 LOGS = [
     Document(id=name.lower(), title="Trips", text=f"| Trip | Skipper |\n|---|---|\n{rows}")
@@ -43,8 +43,8 @@ def test_deleting_a_document_removes_its_text_from_runs(open_app, any_stores, as
     ask(app, f"{question} {FACT}", flow="research")
     paused = ask(app, question, flow="reviewed", inputs={"min_support": 2})
     unrelated = ask(app, FACT, top_k=20)
-    opinion = Opinion(verdict="approved", note="Frobisher is right")
-    app.give_feedback(first.run_id, opinion)
+    feedback = Feedback(verdict="approved", note="Frobisher is right")
+    app.give_feedback(first.run_id, feedback)
     app.give_feedback(unrelated.run_id, APPROVED)
     words = ["zanzibar", "quokka", "ottoline", "frobisher", "xylophone"]
     assert all(word in everything_about_runs(app).lower() for word in words)

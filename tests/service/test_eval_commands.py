@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from core.text.plain import plain
-from eval.metrics import holds_quote
-from eval.suites import load_suite
+from eval.metrics.scores import holds_quote
+from eval.suites.format import load_suite
 from service.config import load_config
 from tests.conftest import TRIVIUM
 from tests.eval import made_up

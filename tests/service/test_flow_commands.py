@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from core.errors import InvalidInput
-from eval.calibrating import Observation, calibrated
-from eval.suites import load_suite
+from eval.suites.format import load_suite
+from eval.tuning.calibration import Observation, calibrated
 from router.flows.calibration import Purpose
 from router.flows.library import load_flow
 
@@ -71,11 +71,11 @@ def test_a_calibration_for_an_earlier_built_in_model_does_not_hold():
 
 
 def test_calibration_tames_a_model_that_is_too_sure_and_finds_nothing_in_noise():
-    chance = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
     def observed(label):
-        said = label if chance.random() < 0.7 else {"a": "b", "b": "a"}[label]
-        vector = chance.normal(size=32)
+        said = label if rng.random() < 0.7 else {"a": "b", "b": "a"}[label]
+        vector = rng.normal(size=32)
         own = {option: 0.99 if option == said else 0.01 for option in "ab"}
         return Observation(own, vector / np.linalg.norm(vector), label)
 

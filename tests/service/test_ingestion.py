@@ -8,14 +8,14 @@ import subprocess
 
 import pytest
 
-from core.documents import Document, Origin, digest
 from core.errors import InvalidInput
 from core.progress import unwatched
-from indexers.folders import Finder
-from indexers.reading.files import FileLimits
+from core.records.documents import Document, Origin, digest
+from indexers.contracts import FileLimits
+from indexers.sources.folders import Finder
+from service.clients.ingestion import Ingestion
 from service.clients.local import LocalClient
 from service.clients.remote import RemoteClient
-from service.ingestion import Ingestion
 from tests.conftest import TRIVIUM
 from tests.files import pdf
 
@@ -34,8 +34,8 @@ def ingest(request, app, serve, folder):
 
     def ingest(*paths, **options):
         ingestion = Ingestion(paths or [folder], "share", FileLimits(), **options)
-        haul = ingestion.plan(client, ingestion.list_files(), unwatched)
-        return haul, ingestion.apply(client, haul, unwatched)
+        plan = ingestion.plan(client, ingestion.list_files(), unwatched)
+        return plan, ingestion.apply(client, plan, unwatched)
 
     return ingest
 
@@ -50,8 +50,8 @@ def test_only_files_that_changed_are_parsed_again_even_after_a_reindex(ingest, f
     app.reindex("share")
     (folder / "a.md").write_text("New text")
     (folder / "sub/c.md").write_text("The text of sub/c.md", "utf-16")
-    haul, result = ingest()
-    assert len(haul.documents) == 2 and (result.replaced, result.unchanged) == (1, 2)
+    plan, result = ingest()
+    assert len(plan.documents) == 2 and (result.replaced, result.unchanged) == (1, 2)
     assert not ingest()[0].documents
 
 

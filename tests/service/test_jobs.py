@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from core.documents import Document
+from core.records.documents import Document
 from core.stores.jobs import Item
 from tests.calls import problem
 from tests.files import SCAN, pdf

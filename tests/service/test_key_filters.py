@@ -2,8 +2,8 @@
 
 import pytest
 
-from core.documents import Document
-from router.routes import ROUTES
+from core.records.documents import Document
+from service.wiring.components import ROUTES
 from tests.calls import bearer, problem
 from tests.corpus import CHAIN, DOCUMENTS, FACT
 from tests.processes import eventually

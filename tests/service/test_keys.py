@@ -4,9 +4,9 @@ import pytest
 
 from core.errors import ConfigError
 from service.config import load_config
+from service.config.keys import sha256_of
+from service.config.server import ServerSettings
 from service.http.server import listen
-from service.http.settings import ServerSettings
-from service.keys import sha256_of
 from tests.calls import bearer, problem
 from tests.corpus import FACT
 from tests.eval.made_up import mixed

@@ -5,10 +5,10 @@ from functools import reduce
 
 import pytest
 
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
 from core.stores.runs import RunContext
-from router.request import QueryRequest
-from service.application import open_application
+from router.contracts.request import QueryRequest
+from service.app.application import open_application
 from service.clients.remote import RemoteClient
 from tests.calls import bearer, events, problem
 from tests.corpus import FACT

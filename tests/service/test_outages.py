@@ -5,9 +5,9 @@ import threading
 
 import pytest
 
-from core.documents import Document
 from core.errors import NotYetSearchable, StoreError, StoreUnavailable
 from core.progress import unwatched
+from core.records.documents import Document
 from core.stores.servers import breaker
 from service.clients.remote import RemoteClient
 from tests.corpus import CHAIN, DOCUMENTS, FACT

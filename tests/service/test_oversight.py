@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from core.errors import StoreUnavailable
 from core.stores.edge import EdgeIndex
-from service.logs import _Preparation
+from service.app.logs import _Preparation
 from tests.calls import bearer
 from tests.corpus import DOCUMENTS, FACT, OFF_TOPIC
 from tests.processes import serving

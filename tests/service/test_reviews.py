@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from core.errors import ConfigError, Conflict
-from core.reach import EVERYTHING
-from router.flows.pausing import Ruling
-from service.application import Application, open_application
+from core.records.access import EVERYTHING
+from router.flows.pausing import ReviewDecision
+from service.app.application import Application, open_application
 from service.config import Config
 from tests.calls import bearer, codes, events, problem
 from tests.corpus import CHAIN, DOCUMENTS, FACT
@@ -34,7 +34,7 @@ def test_a_pause_survives_a_restart_and_its_flows_change(tmp_path, models, ask, 
         plain, paused = ask(app, CHAIN), ask(app, CHAIN, **ALWAYS)
     (tmp_path / "reviewed.yaml").write_text("steps: {a: {do: synthesize, text: other}}")
     with open_application(config, tmp_path / "data", models) as app:
-        done = asyncio.run(app.rule(paused.review_id, Ruling(**APPROVE)))
+        done = asyncio.run(app.decide_review(paused.review_id, ReviewDecision(**APPROVE)))
         same = {"status", "answer", "sources", "paths", "usage", "route"}
         assert done.model_dump(include=same) == plain.model_dump(include=same)
         recorded = app.runs.get(paused.run_id, EVERYTHING)
@@ -42,7 +42,7 @@ def test_a_pause_survives_a_restart_and_its_flows_change(tmp_path, models, ask, 
         assert app.runs.flow(paused.flow).version == paused.flow
         assert [step.name for step in recorded.steps][-2:] == ["check", "review"]
         with pytest.raises(Conflict, match="settled already"):
-            asyncio.run(app.rule(paused.review_id, Ruling(**REJECT)))
+            asyncio.run(app.decide_review(paused.review_id, ReviewDecision(**REJECT)))
 
 
 def test_no_text_is_seen_before_the_review(open_app, serve, llm, remote):
@@ -58,7 +58,7 @@ def test_no_text_is_seen_before_the_review(open_app, serve, llm, remote):
 
 def test_of_decisions_sent_together_to_two_replicas_one_applies(app, serve, cleanup):
     http, twin = serve(app), Application(app.config, app.folder, app.stores, app.models)
-    cleanup.callback(twin.upkeep.stop)
+    cleanup.callback(twin.maintenance.stop)
     cleanup.callback(twin.job_runner.stop)
     servers, review = [http, serve(twin)], pause(http)
 

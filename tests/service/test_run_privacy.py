@@ -7,14 +7,14 @@ from contextlib import contextmanager
 
 import pytest
 
-from core.documents import Document
 from core.errors import InvalidInput
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
+from core.records.documents import Document
 from core.stores.runs import RunContext
 from core.text.values import DAY_S
-from router.request import QueryRequest
-from router.runs.records import Opinion
-from service.run_export import export_suite
+from router.contracts.request import QueryRequest
+from router.runs.records import Feedback
+from service.app.run_export import export_suite
 from tests.calls import bearer, problem
 from tests.corpus import DOCUMENTS, FACT
 from tests.remote_model import Reply
@@ -85,7 +85,7 @@ def test_runs_expire_unless_a_writer_has_judged_them(app):
     for id_, days in (("old", 91), ("judged", 91), ("recent", 89)):
         aged = run._replace(id=id_, created_at=run.created_at - days * DAY_S)
         store.add(aged, RunContext(collection))
-    app.give_feedback("judged", Opinion(**APPROVED))
+    app.give_feedback("judged", Feedback(**APPROVED))
     app.runs.forget_some_expired()
     assert {each.id for each in store.newest(EVERYTHING, 9, 0)[0]} == {run.id, "judged", "recent"}
 

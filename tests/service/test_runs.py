@@ -1,16 +1,16 @@
 import pytest
 
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
 from core.stores.runs import RunContext
 from core.text.values import DAY_S
-from router.runs.records import Opinion
+from router.runs.records import Feedback
 from router.runs.statistics import StatsRequest
 from tests.calls import bearer, problem
 from tests.corpus import CHAIN, DOCUMENTS, FACT, OFF_TOPIC
 from tests.remote_model import Reply
 
 FOUNDER, FOLLOW_UP = "Who founded Nordvik Marine?", "and where was she born?"
-APPROVED = Opinion(verdict="approved")
+APPROVED = Feedback(verdict="approved")
 KEYS = [{"key": name, "role": "admin"} for name in ("ann", "bob")]
 
 
@@ -112,9 +112,9 @@ def test_an_approved_run_is_a_precedent_while_its_sources_stand(open_app, any_st
     app.indexer.add("default", [leave.model_copy(update={"text": leave.text + "\nNow withdrawn."})])
     assert offered() == []
     app.indexer.add("default", [leave])
-    app.give_feedback(run_id, Opinion(verdict="approved", answer="28 days a year"))
+    app.give_feedback(run_id, Feedback(verdict="approved", answer="28 days a year"))
     assert offered() == ["28 days a year"]
-    app.give_feedback(run_id, Opinion(verdict="rejected"))
+    app.give_feedback(run_id, Feedback(verdict="rejected"))
     assert offered() == []
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from core.selections import Criterion, Field, Selection, may_rival
+from core.records.selections import Criterion, Field, Selection, may_rival
 from core.stores.servers.cypher import ADMITTED
 
 

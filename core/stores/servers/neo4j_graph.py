@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from core.documents import digest
 from core.errors import StoreUnavailable
-from core.filters import Filter
-from core.selections import Selected, Selection, selected_rows
+from core.records.documents import digest
+from core.records.filters import Filter
+from core.records.selections import Selected, Selection, selected_rows
 from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.follower import DAMAGED, Step, index_name
 from core.stores.graph import Link

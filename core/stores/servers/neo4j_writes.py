@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from core.facts import Fact
-from core.filters import facets_of
-from core.passages import Passage
+from core.records.facts import Fact
+from core.records.filters import facets_of
+from core.records.passages import Passage
 from core.stores.follower import Step
 from core.stores.servers import cypher
 from core.text.analysis import entity_links

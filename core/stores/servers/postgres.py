@@ -28,8 +28,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.exc import DBAPIError
 
-from core.documents import digest
 from core.errors import StoreError
+from core.records.documents import digest
 from core.stores.database import Database, Merge, Rows, in_batches
 from core.stores.migrations import known_formats, migrate, stored_format
 from core.stores.rows import AnyRow, Query

@@ -17,8 +17,8 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from core.errors import StoreError, TriviumError
-from core.filters import Filter, Span
-from core.passages import Passage, Vector
+from core.records.filters import Filter, Span
+from core.records.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.follower import Step, index_name
 from core.stores.servers.breaker import Breaker, silence, unavailable

@@ -5,18 +5,18 @@ from pathlib import Path
 import pytest
 
 from core.errors import InvalidInput, ModelError, SpendingCapReached, TooLarge
-from core.models.spending import Purse
+from core.models.budget import job_budget
+from core.models.prompting import instructions
 from eval.procedures.citing import unfounded
 from eval.procedures.compiling import Compiler
 from eval.procedures.figures import dates_in, numbers_in
 from eval.procedures.written import Procedure, read_procedure
-from indexers.reading.files import FileLimits
+from indexers.contracts import FileLimits
 from router.flows.files import parse_flow
 from router.flows.library import load_flow
-from router.synthesis.prompts import instructions
-from service.compiling import compile_to, draft_name
+from service.app.compiling import compile_to, draft_name
 from service.config import Config
-from service.models import Models
+from service.wiring.models import Models
 from tests.files import pdf, word
 from tests.remote_model import Reply
 
@@ -45,7 +45,7 @@ def out(tmp_path):
 def compile_(llm, tmp_path, out):
     def compile_(text=POLICY, name="orders.md", max_cost=None, **settings):
         (file := tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        models = Models(Config(llm=llm | settings), Purse(max_cost))
+        models = Models(Config(llm=llm | settings), job_budget(max_cost))
         compiler = Compiler(models.llm("plan"), 2)
         compiler.check_size(file)
         return compile_to(out, read_procedure(file, FileLimits()), compiler)
@@ -175,7 +175,7 @@ def test_procedure_stays_data_in_the_prompt_and_in_the_draft(compile_, remote, o
 
 
 def test_example_in_the_prompt_would_be_accepted():
-    prompt = instructions("compile", "eval.procedures")
+    prompt = instructions("eval.procedures", "compile")
     flow = parse_flow(prompt.partition("```yaml\n")[2].removesuffix("```"), "example")
 
     assert not unfounded(flow, Procedure(Path(), re.findall(r"(?m)^\d\| (.*)", prompt), []))

@@ -7,10 +7,10 @@ from eval.procedures.approved import ApprovedRun
 from eval.procedures.distilling import distil
 from eval.procedures.drafts import write_draft
 from eval.procedures.tasks import chosen, tasks_in
+from router.contracts.request import QueryRequest
+from router.contracts.response import Worker
 from router.flows.inputs import read_inputs
 from router.flows.library import Library, load_flow
-from router.request import QueryRequest
-from router.response import Worker
 
 SPLIT = frozenset({"dispatch/1", "merge/0", "conclude/0", "check_conclusion/0"})
 BRIEFINGS = {

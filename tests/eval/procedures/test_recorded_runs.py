@@ -12,9 +12,9 @@ from eval.procedures.pruning import pruned
 from router.flows.charts import chart_of
 from router.flows.files import flow_as_yaml, parse_flow
 from router.flows.library import Library
-from router.flows.pausing import Ruling
-from router.runs.records import Opinion
-from service.distilling import Choice, distil_runs
+from router.flows.pausing import ReviewDecision
+from router.runs.records import Feedback
+from service.app.distilling import Choice, distil_runs
 from tests.corpus import FACT, OFF_TOPIC
 from tests.remote_model import Reply
 
@@ -64,7 +64,7 @@ def app(open_app, tmp_path):
 def approve(app, ask):
     def approve(question, **fields):
         run_id = ask(app, question, **fields).run_id
-        return app.give_feedback(run_id, Opinion(verdict="approved")).run_id
+        return app.give_feedback(run_id, Feedback(verdict="approved")).run_id
 
     return approve
 
@@ -96,7 +96,7 @@ def test_run_that_meets_a_closed_branch_abstains(app, ask, approve, distil, tmp_
 def test_flow_whose_untaken_branches_all_lead_to_its_review_is_left_alone(app, ask, distil):
     for _ in range(3):
         paused = ask(app, FACT, flow="reviewed", inputs={"min_support": 2})
-        asyncio.run(app.rule(paused.review_id, Ruling(decision="approve")))
+        asyncio.run(app.decide_review(paused.review_id, ReviewDecision(decision="approve")))
 
     with pytest.raises(InvalidInput, match="Nothing can go"):
         distil()
@@ -129,10 +129,10 @@ def test_distilled_flow_makes_no_planning_call(open_app, ask, remote, llm, tmp_p
     app = open_app(llm=llm, flows={"folder": tmp_path})
     for name in ("Nordvik Marine", "Kestrel", "Ingrid Solheim"):
         run_id = ask(app, f"Brief me on {name}", flow="research").run_id
-        app.give_feedback(run_id, Opinion(verdict="approved"))
+        app.give_feedback(run_id, Feedback(verdict="approved"))
     flow, _ = distil_runs(app.stores.database, Choice("default"), [], app.models.encoder)
     write_draft(file := tmp_path / "brief.yaml", flow, "Distilled.", FACT, "default")
-    app.engine.flows = Library(tmp_path, on_trial=file)
+    app.flows.on_trial = file
     remote.script(play)
 
     workers = ask(app, "Brief me on Fjell Outdoor", flow="brief").workers

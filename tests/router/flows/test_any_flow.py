@@ -9,11 +9,11 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from core.errors import InvalidInput
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
 from core.text.citations import cited_numbers
 from router.flows.files import parse_flow
 from router.flows.format import STEP_KINDS, branch_id
-from router.flows.pausing import Ruling
+from router.flows.pausing import ReviewDecision
 from tests import played
 from tests.corpus import CHAIN, FACT, OFF_TOPIC
 from tests.remote_model import Reply
@@ -39,12 +39,15 @@ COMES_AFTER = {
     "review": {"synthesize", "decide", "rule"},
 }
 WHENS = [{"has_answer": False}, {"supported": True}, {"decision": "none"}, {"review": "edited"}]
-APPROVE, REJECT = Ruling(decision="approve"), Ruling(decision="reject", note="Try again.")
+APPROVE, REJECT = (
+    ReviewDecision(decision="approve"),
+    ReviewDecision(decision="reject", note="Try again."),
+)
 RULINGS = [
     REJECT,
     APPROVE,
-    Ruling(decision="edit", answer="Mine"),
-    Ruling(decision="edit", choice="yes"),
+    ReviewDecision(decision="edit", answer="Mine"),
+    ReviewDecision(decision="edit", choice="yes"),
 ]
 
 
@@ -104,7 +107,7 @@ def test_a_flow_that_loads_ends_within_its_bounds(open_app, ask, llm, remote, fl
                 app.reviews.find(response.review_id, EVERYTHING).check(ruling)
             except InvalidInput:
                 continue
-            response = asyncio.run(app.rule(response.review_id, ruling))
+            response = asyncio.run(app.decide_review(response.review_id, ruling))
 
         assert response.status == ("answered" if response.answer else "abstained")
         assert response.usage.tokens <= max_tokens and len(response.workers) <= 3

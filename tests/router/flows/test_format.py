@@ -14,6 +14,7 @@ from router.flows.files import flow_as_yaml, parse_flow
 from router.flows.format import json_schema
 from router.flows.library import Flow, Library, load_flow
 from router.flows.templates import filled, read_from
+from service.wiring.components import ROUTES
 
 ROOT = Path(__file__).parents[3]
 FILES = list(Library(ROOT / "examples" / "flows").files().values())
@@ -148,7 +149,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
 def test_each_shipped_flow_fits_the_published_schema_and_survives_rewriting(file, tmp_path):
     published = json.loads((ROOT / "docs" / "flow.schema.json").read_text())
-    assert published == json_schema(), "Run `make docs`."
+    assert published == json_schema(ROUTES), "Run `make docs`."
     jsonschema.validate(yaml.safe_load(file.read_text()), published)
     flow = load_flow(file)
     assert parse_flow(flow_as_yaml(flow.definition), "f") == flow.definition

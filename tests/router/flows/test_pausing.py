@@ -1,12 +1,12 @@
 import asyncio
 from dataclasses import replace
 
-from core.reach import EVERYTHING
-from router.flows.pausing import Ruling
+from core.records.access import EVERYTHING
+from router.flows.pausing import ReviewDecision
 from tests.corpus import FACT
 
 ALWAYS = {"flow": "reviewed", "inputs": {"min_support": 2}}
-APPROVE, REJECT = Ruling(decision="approve"), Ruling(decision="reject", note="No.")
+APPROVE, REJECT = ReviewDecision(decision="approve"), ReviewDecision(decision="reject", note="No.")
 UNMERGED = """
     steps:
       work: {do: fan_out, questions: ["Who makes the Kestrel?"], next: say}
@@ -16,7 +16,7 @@ UNMERGED = """
 
 
 def rule(app, paused, ruling):
-    return asyncio.run(app.rule(paused.review_id, ruling))
+    return asyncio.run(app.decide_review(paused.review_id, ruling))
 
 
 def test_a_computed_answer_is_not_seen_until_it_is_approved(app, ask):
@@ -50,6 +50,6 @@ def test_time_before_a_pause_counts_in_the_latency_but_not_against_the_deadline(
     pause = app.reviews.find(ask(app, FACT, **ALWAYS).review_id, EVERYTHING)
     an_hour = pause.response.latency_ms.model_copy(update={"total": 3_600_000})
     slow = replace(pause, response=pause.response.model_copy(update={"latency_ms": an_hour}))
-    trace = app.engine.admit(pause.request)
-    response = asyncio.run(app.engine.resume(slow, APPROVE, "someone", trace))
-    assert response.latency_ms.total > 3_600_000 and trace.seconds_left > 0
+    recorder = app.engine.admit(pause.request)
+    response = asyncio.run(app.engine.resume(slow, APPROVE, "someone", recorder))
+    assert response.latency_ms.total > 3_600_000 and recorder.context.seconds_left > 0

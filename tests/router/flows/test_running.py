@@ -5,7 +5,7 @@ from itertools import combinations
 import pytest
 
 from core.errors import DeadlinePassed, InvalidInput, ModelError, NotFound
-from core.reach import EVERYTHING
+from core.records.access import EVERYTHING
 from router.flows.values import Input
 from tests.calls import events
 from tests.corpus import CHAIN, FACT, OFF_TOPIC, SUMMARY

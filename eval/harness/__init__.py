@@ -1,0 +1,1 @@
+"""Asks a suite's questions of the engine, and records the results."""

@@ -1,0 +1,86 @@
+"""What a reader is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from pydantic import BaseModel, Field
+
+from core.errors import InvalidInput, TooLarge
+from core.records.documents import Document, Metadata
+from core.text.files import decode
+from core.validation import Strict
+
+_MIB = 1024 * 1024
+
+
+class FileLimits(Strict):
+    """Limits on one file, where it is parsed: in `ingest`, or in the server for an upload."""
+
+    max_bytes: int = Field(512 * _MIB, ge=1)
+    """Its size. JSONL has no limit."""
+    max_unpacked_bytes: int = Field(1024 * _MIB, ge=1)
+    """The size of a DOCX, PPTX or XLSX file once unpacked."""
+    max_pages: int = Field(10_000, ge=1)
+    """Pages or slides."""
+    max_rows: int = Field(250_000, ge=1)
+    """Rows of a spreadsheet or a delimited file."""
+    max_memory_bytes: int = Field(2048 * _MIB, ge=256 * _MIB)
+    """The memory of the process that parses it."""
+    timeout_s: float = Field(300, gt=0, le=86_400)
+    """The time for parsing it."""
+
+    def check(self, key: str, found: int, unit: str, name: str) -> None:
+        if found > (limit := getattr(self, key)):
+            raise TooLarge(
+                f"{name} has more than {limit:,} {unit}. Split it, or raise files.{key}."
+            )
+
+
+@dataclass(frozen=True)
+class File:
+    id: str
+    name: str
+    """What messages call it."""
+    data: bytes
+    encoding: str | None = None
+    """The user's word for text that isn't Unicode."""
+    limits: FileLimits = field(default_factory=FileLimits)
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.id).suffix.lower()
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.id).stem
+
+    def text(self) -> str:
+        return self.decode(self.data)
+
+    def decode(self, data: bytes, declared: str | None = None) -> str:
+        remedy = "Save it as UTF-8, or name its encoding with --encoding (`encoding` on upload)."
+        try:
+            return decode(data, self.name, declared or "utf-8", remedy)
+        except InvalidInput:
+            # Only for what was refused, since one folder often holds UTF-8 files too.
+            if not self.encoding:
+                raise
+            return decode(data, self.name, self.encoding, remedy)
+
+    def refusal(self, cause: str) -> InvalidInput:
+        return InvalidInput(f"{self.name} {cause}")
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str
+    """Markdown, with a form feed after each page."""
+    title: str = ""
+    metadata: Metadata = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    """What was left out or interpreted."""
+
+
+class Reading(BaseModel):
+    documents: list[Document] = []
+    warnings: list[str] = []

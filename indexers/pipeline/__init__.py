@@ -1,0 +1,1 @@
+"""Takes documents through chunking and analysis into the catalog."""

@@ -1,0 +1,225 @@
+"""Large loads: stored in the catalog when they arrive, and indexed a little at a time."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from core.errors import Forbidden, InvalidInput, NotFound, NotYetSearchable
+from core.records.access import EVERYTHING, AccessScope
+from core.records.documents import Document, Metadata
+from core.stores.jobs import Item, Status, StoredJob
+from core.stores.stores import Stores
+from indexers.contracts import File, FileLimits, Reading
+from indexers.parsers.formats import RECORDS, document_id
+from indexers.parsers.process import Parser
+from indexers.pipeline.enrichment import Enrichment
+from indexers.pipeline.enrichment_records import Caps, EnrichResult
+from indexers.pipeline.indexer import (
+    GENTLE_COMMIT_CHARACTERS,
+    Indexer,
+    IngestResult,
+    distinct_documents,
+    superseded_warning,
+)
+from indexers.pipeline.uploads import read_upload
+
+_ITEMS_PER_STEP = 50
+
+
+class FileError(BaseModel):
+    file: str
+    detail: str
+
+
+class Outcome(BaseModel):
+    result: IngestResult
+    """So far."""
+    errors: list[FileError] = []
+    detail: str | None = None
+    """Why the job as a whole failed."""
+    enrichment: EnrichResult | None = None
+    """So far, for a job that enriches."""
+
+
+class Job(Outcome):
+    id: str
+    collection: str
+    status: Status
+    created_at: datetime
+    updated_at: datetime
+    total: int
+    """Files or documents. An enrichment is one piece of work."""
+    done: int
+    """Those with errors included."""
+
+    @classmethod
+    def of(cls, stored: StoredJob) -> Self:
+        nothing = {"result": IngestResult(collection=stored.collection)}
+        return cls.model_validate(stored._asdict() | nothing | stored.outcome)
+
+
+class _Options(BaseModel, validate_by_name=True):
+    are_files: bool = False
+    encoding: str | None = None
+    metadata: Metadata = {}
+    access: AccessScope = Field(EVERYTHING, alias="reach")  # its stored name
+    caps: Caps | None = None
+    """Set for an enrichment."""
+
+
+class _Ended(Exception):
+    """The job was cancelled, or its collection deleted."""
+
+
+class Jobs:
+    def __init__(
+        self,
+        stores: Stores,
+        indexer: Indexer,
+        limits: FileLimits,
+        enrichment: Callable[[str, Caps], Enrichment],
+    ) -> None:
+        self._enrichment = enrichment
+        self._store, self._indexer, self._limits = stores.jobs, indexer, limits
+        self._check_room = stores.check_room
+
+    def add_documents(
+        self, collection: str, documents: Sequence[Document], access: AccessScope = EVERYTHING
+    ) -> Job:
+        access.check_may_write(documents)
+        items = [Item(d.id, d.model_dump_json().encode()) for d in distinct_documents(documents)]
+        return self._add(collection, items, [item.name for item in items], _Options(access=access))
+
+    def add_files(
+        self,
+        collection: str,
+        files: Sequence[Item],
+        encoding: str | None,
+        metadata: Metadata,
+        access: AccessScope = EVERYTHING,
+    ) -> Job:
+        options = _Options(are_files=True, encoding=encoding, metadata=metadata, access=access)
+        has_records = any(file.name.lower().endswith(RECORDS) for file in files)
+        ids = None if has_records else [document_id(file.name) for file in files]
+        return self._add(collection, files, ids, options)
+
+    def add_enrichment(self, collection: str, caps: Caps) -> Job:
+        self._enrichment(collection, caps)  # which names a missing collection, model or price now
+        return self._add(collection, [Item("enrich", b"")], [], _Options(caps=caps))
+
+    def get(self, job_id: str, access: AccessScope = EVERYTHING) -> Job:
+        if stored := self._store.find(job_id, access):
+            return Job.of(stored)
+        raise NotFound(f"There is no job {job_id!r}. GET /jobs lists them.")
+
+    def cancel(self, job_id: str) -> Job:
+        self._store.move(job_id, "cancelled")
+        return self.get(job_id)
+
+    def run(self, stored: StoredJob, pause: Callable[[], None]) -> None:
+        """From where it stopped. `pause` is called between small pieces of work."""
+        job, options = Job.of(stored), _Options.model_validate(stored.options)
+        self._store.move(job.id, "running")
+
+        def carry_on(*_: object) -> None:
+            pause()
+            now = self._store.find(job.id)
+            if not now or now.status != "running":
+                raise _Ended
+
+        try:
+            if options.caps:
+                self._enrich(stored, job, options.caps, carry_on)
+            with Parser() as parser:
+                while job.done < job.total:
+                    documents = self._read_step(job, options, parser, carry_on)
+                    job.result += self._write(job, documents, options.access, carry_on)
+                    self._record(stored, job)
+        except (_Ended, NotFound):
+            self._store.move(job.id, "cancelled")
+        else:
+            self._store.move(job.id, "done")
+
+    def fail(self, job_id: str, detail: str) -> None:
+        if stored := self._store.find(job_id):
+            self._record(stored, Job.of(stored).model_copy(update={"detail": detail}))
+            self._store.move(job_id, "failed")
+
+    def _add(
+        self, collection: str, items: Sequence[Item], ids: list[str] | None, options: _Options
+    ) -> Job:
+        self._check_room()
+        self._indexer.prepare(collection)
+        stored, owner = options.model_dump(by_alias=True), options.access.filter_digest
+        return Job.of(self._store.add(collection, items, ids, stored, owner))
+
+    def _enrich(
+        self, stored: StoredJob, job: Job, caps: Caps, carry_on: Callable[[], None]
+    ) -> None:
+        enrichment = self._enrichment(job.collection, caps)
+        job.enrichment = enrichment.result = job.enrichment or enrichment.result
+
+        def report(*_: object) -> None:
+            self._record(stored, job)
+            carry_on()
+
+        try:
+            asyncio.run(enrichment.run(report))
+            job.done = job.total
+        finally:
+            self._record(stored, job)
+
+    def _read_step(
+        self, job: Job, options: _Options, parser: Parser, carry_on: Callable[[], None]
+    ) -> list[Document]:
+        documents: list[Document] = []
+        taken, end = {*job.result.ids}, min(job.total, job.done + _ITEMS_PER_STEP)
+        while job.done < end and sum(len(d.text) for d in documents) < GENTLE_COMMIT_CHARACTERS:
+            carry_on()
+            if not (item := self._store.item(job.id, job.done)):
+                raise _Ended
+            try:
+                reading = self._read(item, options, parser)
+                self._indexer.within(options.access).check_may_write(
+                    job.collection, reading.documents
+                )
+                documents += distinct_documents(reading.documents, taken)
+                taken.update(document.id for document in reading.documents)
+                job.result.warnings += reading.warnings
+            except (InvalidInput, Forbidden) as error:
+                job.errors.append(FileError(file=item.name, detail=str(error)))
+            job.done += 1
+        return documents
+
+    def _read(self, item: Item, options: _Options, parser: Parser) -> Reading:
+        if not options.are_files:
+            return Reading(documents=[Document.model_validate_json(item.data)])
+        file = File(item.name, item.name, item.data, options.encoding, self._limits)
+        return read_upload(parser, file, options.metadata)
+
+    def _write(
+        self,
+        job: Job,
+        documents: list[Document],
+        access: AccessScope,
+        carry_on: Callable[..., None],
+    ) -> IngestResult:
+        if not (now := self._store.find(job.id)):
+            raise _Ended
+        superseded = now.superseded  # the commit checks again, and this spares the embedding
+        current = [document for document in documents if document.id not in superseded]
+        try:
+            result = self._indexer.within(access).update(
+                job.collection, current, progress=carry_on, job_id=job.id
+            )
+        except NotYetSearchable as outage:  # the index takes them up when it is back
+            result = IngestResult.model_validate(outage.stored)
+        result.ids = [document.id for document in documents]
+        result.warnings += [superseded_warning(id_) for id_ in result.ids if id_ in superseded]
+        return result
+
+    def _record(self, stored: StoredJob, job: Job) -> None:
+        self._store.advance(stored, job.done, job.model_dump(include={*Outcome.model_fields}))

@@ -1,0 +1,1 @@
+"""The classifier: the probability that each route is the one that a question needs."""

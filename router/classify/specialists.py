@@ -1,0 +1,92 @@
+"""The chances of `global` and `facts`, which take their share before the other three routes."""
+
+import math
+from collections.abc import Mapping
+
+from pydantic import BaseModel
+
+from core.models.network import softmax
+from router.classify.wording import WordingModel
+from router.contracts.plan import Plan
+from router.contracts.routing import wants_summary
+from router.search.hybrid import HybridSearch
+from router.search.topic import theme_terms
+from router.tables.planner import TablePlanner
+
+CLASSES = ("other", "global", "facts")
+
+_FEWEST_DOCUMENTS = 5
+_WORTH_MATCHING = 0.02
+# Odds. The matcher accounts for every word, which few questions about prose allow.
+_IF_MATCHED, _IF_DECLINED = 30, 0.02
+_IF_NO_SUBJECT = 4
+_BLEND = 0.62  # for both logits and the bias, fitted on cross-validated training questions
+_READABLE = 0.8
+# Tuned on softworks, squad2, and other questions about the `themes` corpus than those reported.
+_IF_NOTHING_HOLDS_IT, _PER_RARE_WORD = 60, 2.7
+# No passage holds an off-topic question's words either. Cross-validated on training questions.
+_VAGUEST = 10
+
+
+class Meaning(BaseModel):
+    """A logistic regression on a question's vector: is it about the whole collection?"""
+
+    encoder: str
+    weights: list[float]
+    bias: float
+
+
+class Specialists:
+    def __init__(self, wording: WordingModel, meaning: Meaning) -> None:
+        self._wording, self._meaning = wording, meaning
+
+    def _with_meaning(self, odds: float, search: HybridSearch) -> float:
+        """Wording stands alone with another encoder, or in a script that this one can't read."""
+        question, meaning = search.question, self._meaning
+        if search.scope.encoder != meaning.encoder or question.dense_trust < _READABLE:
+            return odds
+        logit = float(question.vector @ meaning.weights) + meaning.bias
+        return math.exp(_BLEND * (math.log(odds) + logit + 1))
+
+    def by_wording(self, question: str) -> dict[str, float]:
+        return dict(zip(CLASSES, softmax(self._wording.logits(question)).tolist(), strict=True))
+
+    def odds(
+        self, general: Mapping[str, float], tables: TablePlanner, has_planner: bool
+    ) -> dict[str, float]:
+        """Against the other routes, of those that the collection has the means for."""
+        search = tables.search
+        scope, probabilities = search.scope, self.by_wording(search.question.text)
+        odds = {
+            route: probability / max(probabilities["other"], 1e-4)
+            for route, probability in probabilities.items()
+        }
+        offered = {}
+        if scope.document_count >= _FEWEST_DOCUMENTS and not scope.names_documents:
+            # A request for a summary that names no subject can only be about everything.
+            is_of_all = wants_summary(general) and not theme_terms(search.question)
+            offered["global"] = max(
+                self._with_meaning(odds["global"], search) * _vagueness(search),
+                _IF_NO_SUBJECT * is_of_all,
+            )
+        if scope.has_facts:
+            is_matched = probabilities["facts"] >= _WORTH_MATCHING and isinstance(tables.plan, Plan)
+            weight = _IF_MATCHED if is_matched else 1 if has_planner else _IF_DECLINED
+            offered["facts"] = odds["facts"] * weight
+        return offered
+
+
+def _vagueness(search: HybridSearch) -> float:
+    """A factor on the odds. A question whose rare words one passage holds is about that one."""
+    question = search.question
+    topic = question.mask(theme_terms(question))
+    held = (
+        sum(question.rarity[t] for t, bit in question.bits.items() if bit & topic & match.mask)
+        for match in search.ranked[:10]
+    )
+    return min(_IF_NOTHING_HOLDS_IT * math.exp(-_PER_RARE_WORD * max(held, default=0)), _VAGUEST)
+
+
+def with_specialists(general: Mapping[str, float], odds: Mapping[str, float]) -> dict[str, float]:
+    total = 1 + sum(odds.values())
+    return {route: round(share / total, 4) for route, share in {**general, **odds}.items()}

@@ -1,0 +1,1 @@
+"""Entities, communities, and the search for paths between passages."""

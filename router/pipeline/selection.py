@@ -1,0 +1,64 @@
+"""The few passages that a model reads for a question that isn't a summary."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, zip_longest
+
+from core.models.llm import Llm
+from core.records.passages import Passage
+from router.contracts.evidence import Evidence, ScoredPassage, source_text
+from router.contracts.stages import Reranker
+from router.search.hybrid import HybridSearch
+
+_FEWEST = 2
+_ROOM_FOR_SEVERAL_FACTS = 1.4
+
+
+@dataclass(frozen=True)
+class PassageSelector:
+    search: HybridSearch
+    reranker: Reranker
+    llm: Llm
+    lookups: Sequence[HybridSearch] = ()
+    """The searches for the question in other words."""
+    kept: Sequence[ScoredPassage] = ()
+    """The best of what the last attempt read."""
+
+    def select(self, route: str, evidence: Evidence) -> Evidence:
+        if route == "long_context":
+            return self._from_documents(evidence)
+        rankings = [self._hits(each) for each in self.lookups]
+        if route == "vector":
+            rankings.insert(0, self._hits(self.search))
+        else:
+            rankings.append([*evidence.passages])
+        if route == "graph":  # a path needn't pass through the passage that best fits the question
+            rankings.insert(0 if self.kept else len(rankings), self._hits(self.search))
+        is_one_fact = route == "vector" and not self.kept
+        room = self.llm.evidence_tokens * (1 if is_one_fact else _ROOM_FOR_SEVERAL_FACTS)
+        in_turn = filter(None, chain.from_iterable(zip_longest(*rankings)))
+        chosen = self._within(room, [*self.kept, *in_turn])
+        found = tuple(map(ScoredPassage, chosen, accumulate(chosen.values(), min)))
+        return replace(evidence, passages=found).best(len(found))
+
+    def _from_documents(self, evidence: Evidence) -> Evidence:
+        """In reading order. A local model would take minutes over whole documents."""
+        scores = dict(evidence.passages)
+        scores |= {passage: score for passage, score in self.kept if passage not in scores}
+        if self.llm.is_local:
+            ranked = self.reranker.rerank(self.search, evidence.ranked)
+            chosen = self._within(self.llm.evidence_tokens, [*self.kept, *ranked])
+            scores = {passage: chosen[passage] for passage in scores if passage in chosen}
+        return replace(evidence, passages=tuple(ScoredPassage(*item) for item in scores.items()))
+
+    def _hits(self, search: HybridSearch) -> list[ScoredPassage]:
+        return self.reranker.rerank(search, search.passages)
+
+    def _within(self, room: float, candidates: Iterable[ScoredPassage]) -> dict[Passage, float]:
+        chosen: dict[Passage, float] = {}
+        for passage, score in (item for item in candidates if item.passage not in chosen):
+            room -= self.llm.count_tokens(source_text(passage))
+            if room < 0 and len(chosen) >= _FEWEST:
+                break
+            chosen[passage] = score
+        return chosen

@@ -1,0 +1,1 @@
+"""The hybrid search that every query starts with, within its collection and filter."""

@@ -1,0 +1,161 @@
+"""Which names are one thing's and which are not: as the user states it, and as they are written."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator, Field
+
+from core.records.passages import IN_HEADING, Mention, Passage
+from core.stores.catalog import TermCount
+from core.text.names import name_key
+from core.text.terms import phrase, terms
+from core.validation import Strict, Text
+
+_MARK = "="  # no word starts with it
+_TITLES = frozenset({"dr", "mr", "mrs", "ms", "miss", "mx", "prof", "professor", "sir", "dame"})
+_LONGEST_PERSONAL_NAME = 3
+
+
+def _searchable(name: str) -> str:
+    if not terms(name):
+        raise ValueError(f"{name!r} has no word that can be searched for")
+    return name
+
+
+_Group = Annotated[list[Annotated[Text, AfterValidator(_searchable)]], Field(min_length=2)]
+
+
+class NameSettings(Strict):
+    """What the documents don't show about names. See docs/names.md."""
+
+    aliases: list[_Group] = []
+    """Each list holds the names of one thing, such as `[["Robert Tan", "Bob Tan"]]`."""
+    distinct: list[_Group] = []
+    """Each list holds names that look alike and belong to different things, such as `[["Quillon
+    Surveying", "Quillon Bakery"]]`."""
+
+
+class _Spelling(NamedTuple):
+    name: str
+    phrase: str
+    terms: frozenset[str]
+    shared_term: str
+
+
+class Names:
+    """Gives each group of aliases a term of its own, as if it had been indexed with them.
+
+    Nothing is stored, so a change of settings needs no reindex.
+    """
+
+    def __init__(self, settings: NameSettings | None = None) -> None:
+        settings = settings or NameSettings()
+        self._groups = {
+            f"{_MARK}{number}": [
+                _Spelling(name, phrase(name), frozenset(terms(name)), f"{_MARK}{number}")
+                for name in group
+            ]
+            for number, group in enumerate(settings.aliases)
+        }
+        self._by_term: dict[str, list[_Spelling]] = {}
+        for spelling in (spelling for group in self._groups.values() for spelling in group):
+            self._by_term.setdefault(max(spelling.terms), []).append(spelling)
+        self._apart = {
+            (name_key(one), name_key(other))
+            for group in settings.distinct
+            for one in group
+            for other in group
+            if name_key(one) != name_key(other)
+        }
+
+    def question_terms(self, text: str) -> list[str]:
+        """With a group's term in place of the words of any of its names."""
+        found = terms(text)
+        for spelling in list(self._written_in(text, found)):
+            found = [term for term in found if term not in spelling.terms] + [spelling.shared_term]
+        return found
+
+    def marked(self, passage: Passage) -> Passage:
+        """With a group's term wherever one of its names stands."""
+        analysis = passage.analysis
+        if self._by_term.keys().isdisjoint(analysis.term_counts):
+            return passage
+        places = [(IN_HEADING, passage.caption, analysis.heading_terms)]
+        places += [
+            (n, passage.text[s.start : s.end], s.terms) for n, s in enumerate(analysis.sentences)
+        ]
+        mentions = [
+            Mention(spelling.shared_term, spelling.name, "name", place)
+            for place, text, held in places
+            for spelling in self._written_in(text, held)
+        ]
+        heading_terms, *sentence_terms = (
+            (*held, *(m.key for m in mentions if m.sentence == place)) for place, _, held in places
+        )
+        sentences = zip(analysis.sentences, sentence_terms, strict=True)
+        analysis = replace(
+            analysis,
+            heading_terms=heading_terms,
+            sentences=tuple(sentence._replace(terms=held) for sentence, held in sentences),
+            mentions=(*analysis.mentions, *mentions),
+            term_counts={**analysis.term_counts, **Counter(mention.key for mention in mentions)},
+        )
+        return replace(passage, analysis=analysis)
+
+    def indexed_terms(self, term: str) -> list[str]:
+        """What the stores know a term as."""
+        group = self._groups.get(term)
+        return sorted({each for spelling in group for each in spelling.terms}) if group else [term]
+
+    def count(self, term: str, counts: Mapping[str, TermCount]) -> TermCount:
+        """A name is taken to be as common as its rarest word."""
+        if term not in self._groups:
+            return counts[term]
+        total = sum(min(counts[t].passages for t in name.terms) for name in self._groups[term])
+        return TermCount(total, total)
+
+    def weights(self, query: Mapping[str, float]) -> Mapping[str, float]:
+        """A query in the stores' terms, in which each of a group's names weighs the same."""
+        if self._groups.keys().isdisjoint(query):
+            return query
+        plain = {term: weight for term, weight in query.items() if term not in self._groups}
+        for term, weight in query.items():
+            for spelling in self._groups.get(term, ()):
+                plain |= {
+                    t: max(plain.get(t, 0), weight / len(spelling.terms)) for t in spelling.terms
+                }
+        return plain
+
+    def aliases_of(self, key: str) -> list[str]:
+        groups = ([name_key(each.name) for each in group] for group in self._groups.values())
+        return [other for group in groups if key in group for other in group if other != key]
+
+    def are_apart(self, one: str, other: str) -> bool:
+        return (one, other) in self._apart
+
+    def differ(self, ones: Iterable[str], others: Iterable[str]) -> bool:
+        """Both sides have names, and none on one side can be the same as one on the other."""
+        pairs = [(one, other) for one in ones for other in others]
+        return bool(pairs) and all(pair in self._apart or _namesakes(*pair) for pair in pairs)
+
+    def _written_in(self, text: str, held: Iterable[str]) -> Iterator[_Spelling]:
+        possible = [
+            spelling for term in dict.fromkeys(held) for spelling in self._by_term.get(term, ())
+        ]
+        written = phrase(text) if possible else ""
+        return (spelling for spelling in possible if spelling.phrase in written)
+
+
+@lru_cache(maxsize=20_000)
+def _namesakes(one: str, other: str) -> bool:
+    """Jane Smith and John Smith. But J. Smith, Dr Smith and Smith could be either."""
+    (*given, surname), (*other_given, other_surname) = one.split(), other.split()
+    given, other_given = ([w for w in words if w not in _TITLES] for words in (given, other_given))
+    return (
+        surname == other_surname
+        and all(0 < len(words) < _LONGEST_PERSONAL_NAME for words in (given, other_given))
+        and not any(a.startswith(b) or b.startswith(a) for a in given for b in other_given)
+    )

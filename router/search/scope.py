@@ -1,0 +1,202 @@
+"""One query's view of the stores. Every lookup through it keeps to the collection and filter."""
+
+import math
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+
+from core.errors import StoreError
+from core.records.documents import DocumentSummary
+from core.records.facts import Fact, FactTable
+from core.records.filters import Filter, ScopedFilter
+from core.records.passages import Passage, Vector
+from core.records.selections import Selected, Selection
+from core.stores.catalog import Collection, EntityCount, TermCount
+from core.stores.communities import SeenCommunity
+from core.stores.database import in_batches
+from core.stores.graph import Link
+from core.stores.stores import Stores
+from core.stores.vectors import Hit, TermWeights
+from core.text.analysis import FIRST_WITH_FACTS
+from router.search.aliases import Names
+
+_SPARE_HITS = 4
+_MAX_TIED_HITS = 512
+_SEARCHES_AT_A_TIME = 40
+_REFRESHED_AT_ONCE = 20_000  # passages. A larger collection waits for the background
+_SMALLEST_CORPUS = 50  # in fewer passages than this, a count says little about rarity
+
+
+class Scope:
+    def __init__(
+        self,
+        stores: Stores,
+        collection: Collection,
+        where: Filter,
+        names: Names | None = None,
+        graph_outage: StoreError | None = None,
+    ) -> None:
+        self._stores, self._collection, self._where = stores, collection, where
+        self.names = names or Names()
+        self.graph_outage = graph_outage
+        """Once the graph store has failed, this query doesn't wait for it again."""
+        self.size = collection.passages
+        self.moment = (where.until if isinstance(where, ScopedFilter) else None) or time.time()
+        """When a fact must hold."""
+        self.is_as_of = isinstance(where, ScopedFilter) and where.until is not None
+        self.encoder = collection.encoder
+        self.document_count = collection.documents
+        self.lacks_earlier_tables = collection.analysis_version < FIRST_WITH_FACTS
+        self.names_documents = where.document_ids is not None or collection.documents == 1
+        """The user has said which documents the question is about."""
+        self._log_size = math.log(max(self.size, _SMALLEST_CORPUS))
+        self._term_counts: dict[str, TermCount] = {}
+        self._key_filter = where.key_filter if isinstance(where, ScopedFilter) else None
+        self._is_inside: dict[str, bool] = {}
+
+    def search(self, queries: Sequence[Vector | TermWeights], limit: int) -> list[list[int]]:
+        """Passage ids for each query. Ties go by id, not by what was indexed first."""
+        fetched = limit + _SPARE_HITS
+        queries = [self.names.weights(q) if isinstance(q, Mapping) else q for q in queries]
+        while True:
+            found = self._stores.vectors.search(self._collection, queries, self._where, fetched)
+            ranked = [sorted(hits, key=lambda h: (-_score(h), h.passage_id)) for hits in found]
+            if fetched >= _MAX_TIED_HITS or not any(
+                len(hits) == fetched and _score(hits[-1]) == _score(hits[limit - 1])
+                for hits in ranked
+            ):
+                return [[hit.passage_id for hit in hits[:limit]] for hits in ranked]
+            fetched *= 4
+
+    def passages(self, ids: Iterable[int]) -> list[Passage]:
+        """From the catalog, so an id that an index still holds brings no deleted text back."""
+        found = self._stores.catalog.passages(self._collection, ids)
+        return list(map(self.names.marked, found.values()))
+
+    def documents(self, limit: int) -> list[DocumentSummary]:
+        return self._stores.catalog.documents(self._collection, limit, where=self._where)
+
+    def documents_of(self, passage_ids: Iterable[int]) -> set[str]:
+        """The passages must be ones that this scope returned."""
+        return self._stores.catalog.documents_of(self._collection, passage_ids)
+
+    def passages_of(self, document_ids: Iterable[str], first: int | None = None) -> list[Passage]:
+        """The documents must be ones that this scope returned."""
+        found = self._stores.catalog.passages_of(self._collection, document_ids, first)
+        return list(map(self.names.marked, found))
+
+    def term_counts(self, terms: Iterable[str]) -> dict[str, TermCount]:
+        wanted, known = list(terms), self._term_counts
+        if missing := {term for term in wanted if term not in known}:
+            indexed = {each for term in missing for each in self.names.indexed_terms(term)}
+            found = self._stores.catalog.term_counts(self._collection, indexed)
+            known |= dict.fromkeys(indexed, TermCount(0, 0)) | found
+            known |= {term: self.names.count(term, known) for term in missing - indexed}
+        return {term: known[term] for term in wanted}
+
+    def entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
+        return self._stores.catalog.entity_counts(self._collection, keys)
+
+    def asked_term_counts(self, terms: Iterable[str]) -> dict[str, TermCount]:
+        """For the question's terms. One that only documents outside a key's filter hold is unknown.
+
+        Otherwise a response would tell whether those documents hold a word.
+        """
+        counts = self.term_counts(terms)
+        if not self._key_filter:
+            return counts
+        untried = [t for t, count in counts.items() if count.passages and t not in self._is_inside]
+        for batch in in_batches(untried, _SEARCHES_AT_A_TIME):
+            queries = [self.names.weights({term: 1.0}) for term in batch]
+            found = self._stores.vectors.search(self._collection, queries, self._key_filter, 1)
+            self._is_inside.update(zip(batch, map(bool, found), strict=True))
+        return {t: c if self._is_inside.get(t) else TermCount(0, 0) for t, c in counts.items()}
+
+    def asked_entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
+        """The same for the question's names."""
+        counts = self.entity_counts(keys)
+        if not self._key_filter:
+            return counts
+        inside = self._stores.catalog.entities_within(self._collection, counts, self._key_filter)
+        return {key: count for key, count in counts.items() if key in inside}
+
+    def links(self, mentioned: Iterable[str], introduced: Iterable[str]) -> list[Link]:
+        """None are found during an outage. The engine decides what that means for the query."""
+        if not self.graph_outage:
+            try:
+                return self._stores.graph.links(
+                    self._collection, self._where, mentioned, introduced
+                )
+            except StoreError as outage:
+                self.graph_outage = outage
+        return []
+
+    @cached_property
+    def has_facts(self) -> bool:
+        return self._stores.facts.exist(self._collection, self._where)
+
+    @cached_property
+    def has_extracted_facts(self) -> bool:
+        return self._stores.facts.exist(self._collection, self._where, only_extracted=True)
+
+    def fact_tables(self, most: int, near: Sequence[str]) -> list[FactTable]:
+        return self._stores.facts.tables(self._collection, self._where, most, near)
+
+    def cells_with(self, keys: Iterable[str]) -> list[tuple[str, str, str, str]]:
+        return self._stores.facts.cells_with(self._collection, self._where, keys)
+
+    def facts_about(self, keys: Iterable[str]) -> list[Fact]:
+        return self._stores.facts.about(self._collection, self._where, keys)
+
+    def entities(
+        self, search: str, limit: int, offset: int
+    ) -> tuple[list[tuple[str, int, int]], int]:
+        return self._stores.facts.entities(self._collection, self._where, search, limit, offset)
+
+    def facts_in(self, passages: Iterable[Passage]) -> list[Fact]:
+        return self._stores.facts.stated_in(self._collection, (each.id for each in passages))
+
+    def select(self, selection: Selection) -> Selected:
+        if self.graph_outage:
+            raise self.graph_outage
+        try:
+            return self._stores.graph.select(self._collection, self._where, selection)
+        except StoreError as outage:
+            self.graph_outage = outage
+            raise
+
+    def enrichment(self) -> tuple[int, int]:
+        """How many passages a model has extracted facts from, and how many there are."""
+        where = None if self._where.is_empty else self._where
+        total = self._stores.catalog.size(self._collection, where).passages
+        return self._stores.facts.enriched_passages(self._collection, self._where), total
+
+    def communities(self, level: int, best: int) -> list[SeenCommunity]:
+        """They are found at the first use, and kept current from then on."""
+        store = self._stores.communities
+        if self._key_filter:
+            return store.within(self._collection, self._key_filter).at_level(
+                self._where, level, best
+            )
+        if self.size <= _REFRESHED_AT_ONCE or store.cursor(self._collection) is None:
+            store.refresh(self._collection)
+        return store.at_level(self._collection, self._where, level, best)
+
+    def homes(self, among: list[str], passage_ids: list[int]) -> dict[int, str]:
+        store = self._stores.communities
+        if self._key_filter:
+            return store.within(self._collection, self._key_filter).homes(among, passage_ids)
+        return store.homes(self._collection, among, passage_ids)
+
+    def admitted(self, passage_ids: Iterable[int]) -> list[Passage]:
+        """For ids that didn't come from this scope."""
+        found = self.passages(passage_ids)
+        return [each for each in found if self._where.admits(each.document_id, each.metadata)]
+
+    def rarity(self, passages: int) -> float:
+        """1 for something found in one passage, falling to 0 for something found in all."""
+        return 1 - math.log(passages or 1) / self._log_size
+
+
+def _score(hit: Hit) -> float:
+    return round(hit.score, 5)

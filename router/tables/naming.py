@@ -1,0 +1,73 @@
+"""Whether some of a question's words name a column, or a table's rows."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from core.records.facts import Column
+from core.text.terms import HAN_RUN, STOPWORDS
+from router.tables.lexicon import Phrase, holds, name_stems
+from router.tables.schema import Dataset
+
+# How much of a column's name a word counts for, if it names the column only in that way.
+BY_SYNONYM, BY_UNIT, _BY_PREFIX = 0.4, 0.3, 0.8
+_SHARED_PREFIX, _SHORTEST_ROOT = 5, 4
+_BRACKETS = re.compile(r"[(（\[].*")
+
+
+class ColumnName(NamedTuple):
+    whole: Phrase
+    """With its unit."""
+    core: Phrase
+    """Up to any bracket."""
+    content: Phrase
+    """The core's telling words."""
+
+    def share(self, said: Phrase) -> float:
+        """How much of the name this is. 0 unless all of it is in the name."""
+        whole, core, content = self
+        if HAN_RUN.match(said[0]):
+            is_part = holds(whole, said) and (len(said) > 1 or said in (core, whole[len(core) :]))
+            if not is_part:
+                return 0
+            if holds(core, said):
+                return len(said) / len(core)
+            return BY_UNIT * len(said) / (len(whole) - len(core) or 1)
+        if said[0] in STOPWORDS and said != core[: len(said)]:
+            return 0
+        if set(said) <= set(whole) and (said[-1] not in STOPWORDS or said == core):
+            return sum(word in said for word in content) / (len(content) or 1) or BY_UNIT
+        is_akin = len(said) == 1 and any(are_akin(said[0], word) for word in content)
+        return _BY_PREFIX / len(content) if is_akin else 0
+
+
+def name_of(column: Column) -> ColumnName:
+    return _column_name(column.name, column.unit)
+
+
+@lru_cache(maxsize=10_000)
+def _column_name(name: str, unit: str) -> ColumnName:
+    core = name_stems(before_brackets(name))
+    content = tuple(word for word in core if word not in STOPWORDS)
+    return ColumnName(name_stems(f"{name} {unit}"), core, content or core)
+
+
+def before_brackets(name: str) -> str:
+    return _BRACKETS.sub("", name)
+
+
+def is_noun_for(said: Phrase, dataset: Dataset) -> bool:
+    if HAN_RUN.match(said[0]):
+        return len(said) > 1 and any(holds(noun, said) for noun in dataset.nouns)
+    return any(said in (noun, noun[-1:]) for noun in dataset.nouns)
+
+
+def are_akin(one: str, other: str) -> bool:
+    """`assign` and `assigne`, `weigh` and `weight`, `brew` and `brewer`, `wood` and `wooden`."""
+    if len(one) < _SHORTEST_ROOT or one[:_SHORTEST_ROOT] != other[:_SHORTEST_ROOT]:
+        return False
+    short, long = sorted((one, other), key=len)
+    if long.startswith(short) and long[len(short) :] in ("er", "r", "or", "en"):
+        return True
+    shared = max(len(short) - 1, _SHARED_PREFIX)
+    return len(short) >= _SHARED_PREFIX and one[:shared] == other[:shared]

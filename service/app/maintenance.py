@@ -1,0 +1,75 @@
+"""A server's background work: it mends after outages, expires runs and redoes communities."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from core.errors import StoreError
+from core.stores.stores import Stores
+from router.runs.history import RunHistory
+
+logger = logging.getLogger(__name__)
+
+_INTERVAL_S = 3
+_WAIT_TO_STOP_S = 20
+_COMMUNITIES_SHARE = 0.05  # of the time, however busy the writers are
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Maintenance:
+    """Every replica runs it. The stores' locks see to it that shared work is done once."""
+
+    def __init__(self, stores: Stores, runs: RunHistory) -> None:
+        self._stores, self._runs = stores, runs
+        self._rested_at = 0.0
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
+
+    def start(self) -> None:
+        if not self._thread.ident:
+            self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread.ident:
+            self._thread.join(_WAIT_TO_STOP_S)
+
+    def _run(self) -> None:
+        reported = None
+        with suppress(_Stopped):
+            while not self._stopping.wait(_INTERVAL_S):
+                problem = self._round()
+                if problem != reported:
+                    logger.warning("%s", problem or "Every store is answering again.")
+                reported = problem
+
+    def _round(self) -> str | None:
+        try:
+            while self._runs.forget_some_expired() and not self._stopping.is_set():
+                pass
+            self._stores.keep_up(self._check_stopping)
+            self._refresh_communities()
+        except StoreError as error:
+            return str(error)
+        except _Stopped:
+            raise
+        except Exception:
+            logger.exception("Unexpected error")
+            return "Background work failed, and will be tried again."
+        return None
+
+    def _refresh_communities(self) -> None:
+        """Of the collections whose communities have ever been asked for."""
+        if (started := time.monotonic()) >= self._rested_at:
+            for collection in self._stores.catalog.every_collection():
+                if self._stores.communities.cursor(collection) is not None:
+                    self._stores.communities.refresh(collection)
+            self._rested_at = started + (time.monotonic() - started) / _COMMUNITIES_SHARE
+
+    def _check_stopping(self, task: str, done: int, total: int) -> None:
+        if self._stopping.is_set():
+            raise _Stopped

@@ -1,0 +1,1 @@
+"""Turns the config into objects. `components.py` lists the implementations of each stage."""
