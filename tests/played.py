@@ -92,7 +92,7 @@ def _holds(check, sources):
         claim = claim.partition("\n\n")[0].rpartition('" is: ')[2]
         said, held = {*terms(claim)}, {*terms(sources + excerpt)}
         return 2 * len(said - held) <= len(said) and not any(map(str.isdigit, said - held))
-    if check.startswith("Request:"):
+    if check.startswith("Request:") and "a summary" not in check:
         return "theme" in check.partition("\n")[0]
     if "a human being" in check:
         return bool(_NAME.search(check))

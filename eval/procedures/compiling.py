@@ -57,7 +57,7 @@ class Compiler:
         if not problems:
             return Prompt(task, source)
         blocks = source, block("answer", self.attempt), block("notes", "\n".join(problems))
-        return Prompt(f"{task}\n\n{instructions('repair', 'eval.procedures')}", "\n\n".join(blocks))
+        return Prompt(f"{task}\n\n{instructions(__package__, 'repair')}", "\n\n".join(blocks))
 
     async def _ask(self, prompt: Prompt, procedure: Procedure) -> str:
         reply = await self._llm.complete(prompt, self._reply_tokens, bill=self.calls.append)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from core.models.budget import BudgetedLlm, BudgetExhausted
-from core.models.llm import Completion, Prompt, TextSink, check_reply, reply_room, size_of
+from core.models.llm import Completion, Llm, Prompt, TextSink, check_reply, reply_room, size_of
 from core.models.prompting import instructions
 from core.tasks import together
 from core.text.citations import NO_ANSWER, CitationFilter, marks
 from core.text.claims import claim_spans
+from core.text.language import language_of
 from router.answer.envelopes import may_be_wrapped, unwrapped
 from router.answer.weighing import weigh
 from router.contracts.answer import NO_SUPPORT, Answer, AnswerRequest, NoAnswer
@@ -56,7 +57,7 @@ class LlmAnswerer:
 
     async def opening(self, request: AnswerRequest, llm: BudgetedLlm) -> str:
         prompt = writing_prompt(source_blocks(request.evidence), request)
-        return (await llm.complete(prompt, _OPENING_TOKENS)).text
+        return (await llm.complete(_reminded(prompt, request, llm), _OPENING_TOKENS)).text
 
     async def weigh(
         self, request: AnswerRequest, options: Mapping[str, str], llm: BudgetedLlm
@@ -111,11 +112,13 @@ class _Writing:
             return None
 
         shown = on_text and _passing_on(on_text, len(evidence.passages))
-        completion = await self._call(prompt, plan.reply_tokens, shown)
+        completion = await self._call(
+            _reminded(prompt, request, self.llm), plan.reply_tokens, shown
+        )
         reply = CitationFilter(len(evidence.passages))
         reply.feed(unwrapped(completion.text))
         reply.finish()
-        if reply.declined:
+        if reply.declined or not reply.text.strip():
             return None
         warnings += _warnings(reply, completion)
         *whole, _ = claim_spans(reply.text)
@@ -126,7 +129,7 @@ class _Writing:
         prompts = [build_prompt(_MAP, part, question) for part in plan.parts]
         room = self._note_room(plan.note_tokens, plan.reply_tokens)
         notes = await together(self._call(prompt, room) for prompt in prompts)
-        useful = (note for note in notes if not note.text.lstrip().startswith(NO_ANSWER))
+        useful = (n for n in notes if n.text.strip() and not n.text.lstrip().startswith(NO_ANSWER))
         return [self._cut(note, plan.note_tokens) for note in useful]
 
     def _note_room(self, kept: int, reply: int) -> int:
@@ -141,7 +144,8 @@ class _Writing:
         self, prompt: Prompt, max_tokens: int, on_text: TextSink | None = None
     ) -> Completion:
         completion = await self.llm.complete(prompt, max_tokens, on_text)
-        check_reply(self.llm, completion, max_tokens)
+        if completion.truncated or not self.llm.is_local:  # which declines by saying nothing
+            check_reply(self.llm, completion, max_tokens)
         return completion
 
     def _affords(self, read: int, written: int) -> bool:
@@ -158,12 +162,14 @@ class _Writing:
             reply //= 2
         blocks = source_blocks(evidence)
         longest_part = _LONGEST_PART_OF_THEMES if evidence.themes else window
-        whole = size_of(self.llm, writing_prompt(blocks, request))
+        whole = size_of(self.llm, _reminded(writing_prompt(blocks, request), request, self.llm))
         if whole + reply <= window and whole <= 1.5 * longest_part:
             return _Plan([blocks], 0, reply) if self._affords(whole, reply) else None
 
         mapping = size_of(self.llm, build_prompt(_MAP, [], question))
-        reducing = size_of(self.llm, guided_prompt(_REDUCE, [], request))
+        reducing = size_of(
+            self.llm, _reminded(guided_prompt(_REDUCE, [], request), request, self.llm)
+        )
         longest_note = min(_LONGEST_NOTE, reply)
         longest_part = min(window - mapping - self._note_room(longest_note, reply), longest_part)
         parts = list(self._parts(blocks, longest_part))
@@ -189,6 +195,16 @@ class _Writing:
             part.append(block)
             filled += size
         yield part
+
+
+def _reminded(prompt: Prompt, request: AnswerRequest, llm: Llm) -> Prompt:
+    """A small model heeds what it read last, and otherwise drifts into English."""
+    if not llm.is_local:
+        return prompt
+    language = language_of(request.question)
+    in_language = f", in {language}" if language not in (None, "English") else ""
+    task = instructions(__package__, "summarize_now" if request.wants_summary else "answer_now")
+    return replace(prompt, content=f"{prompt.content}\n\n{task.format(in_language=in_language)}")
 
 
 def _passing_on(on_text: TextSink, sources: int) -> TextSink:

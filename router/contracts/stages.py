@@ -100,6 +100,9 @@ class Answerer(Protocol):
 
 
 class Verifier(Protocol):
+    async def asks_for_summary(self, question: str, llm: BudgetedLlm) -> bool:
+        """Asked when the classifier thinks so. A summary's sources are checked less strictly."""
+
     async def answerability(
         self, request: AnswerRequest, parts: Sequence[str], llm: BudgetedLlm
     ) -> Answerability:

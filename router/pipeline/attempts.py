@@ -22,13 +22,14 @@ class Attempts:
     kept: list[ScoredPassage] = field(default_factory=list)
     """The best of what the last attempt read, which may hold a part of the answer."""
     rejections: list[Rejection] = field(default_factory=list)
-    asks_a_fact: bool = False
-    """The model found that it wants no overview, whatever the classifier thought."""
+    asks_a_fact: bool | None = None
+    """Whether the model found that it wants no summary, whatever the classifier thought."""
     _read: dict[tuple[str, Guidance], set[Passage]] = field(default_factory=dict)
 
     def failed(self, model: str, request: AnswerRequest, found: Answerability) -> None:
         evidence = request.evidence
-        self.asks_a_fact |= bool(evidence.themes) and found.whole < SUPPORTED
+        if evidence.themes and found.whole < SUPPORTED:
+            self.asks_a_fact = True
         if not (evidence.themes or evidence.conclusions):
             self._read.setdefault((model, request.guidance), set()).update(evidence.numbers)
             best = sorted(evidence.passages, key=lambda item: -item.score)

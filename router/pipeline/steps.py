@@ -133,6 +133,8 @@ class Pipeline:
         recorder = self.recorder
         await recorder.start_attempt(route)
         self._top_k = self.request.top_k or top_k
+        if route in LADDER:
+            await self._confirm_summary()
         asked = self._route_request(route)
         with recorder.timed("retrieve"):
             evidence = await self._stages.routes[route](asked)
@@ -226,6 +228,16 @@ class Pipeline:
             recorder.provenance.read(document_ids)
         self.search, self.decision, self.is_classified = search, decision, True
         self._attempts = Attempts()
+
+    async def _confirm_summary(self) -> None:
+        """Once for a question. The classifier takes some that are merely long for summaries."""
+        attempts, question = self._attempts, self.search.question.text
+        is_in_doubt = self.request.synthesize and not self.search.scope.names_documents
+        if is_in_doubt and self._wants_summary and attempts.asks_a_fact is None:
+            with self.recorder.timed("route"):
+                attempts.asks_a_fact = not await self.models.or_fall_back(
+                    lambda: self._stages.verifier.asks_for_summary(question, self.models.verify)
+                )
 
     async def _reword(self) -> None:
         """Once for a question. The rewordings are only searched for, and never answered."""

@@ -21,6 +21,7 @@ from router.search.recency import Superseded, superseded
 
 # Set, not learned: code did the arithmetic, so the only doubt is how the question was read.
 _MATCHED_SUPPORT, _PLANNED_SUPPORT = 0.95, 0.7
+_PLAINLY_ANSWERED = 0.75
 _WORTH_WRITING = 0.3  # below the default `min_support`, so that tuning can try a lower one
 
 
@@ -62,8 +63,9 @@ class Writer:
 
         async def check() -> tuple[Answer | None, float]:
             verifier, llm, asked = self.stages.verifier, self.models.verify, self.search.question
+            may_admit_gap = found.lacking is not None or found.whole < _PLAINLY_ANSWERED
             claims = await verifier.check_claims(
-                request.question, draft.text, grounds(request), llm, found.lacking is not None
+                request.question, draft.text, grounds(request), llm, may_admit_gap
             )
             review = ClaimReview(request, found, asked.terms, corrects_citations=llm.is_local)
             answer, support = review.apply(draft, claims)

@@ -9,7 +9,7 @@ from core.models.llm import Llm, Prompt
 from core.models.local.cross_encoder import CrossEncoder
 from core.models.prompting import block, instructions
 from core.text.citations import without_marks
-from core.text.claims import bare, claim_spans
+from core.text.claims import bare, claim_spans, opens_with_verdict
 from core.text.terms import words
 from router.contracts.answer import AnswerRequest
 from router.contracts.verdict import SUPPORTED, Answerability, Claim, SourceText
@@ -25,6 +25,9 @@ _WHOLE_SENTENCE_WORDS = 5
 @dataclass(frozen=True)
 class LlmVerifier:
     cross_encoder: CrossEncoder
+
+    async def asks_for_summary(self, question: str, llm: BudgetedLlm) -> bool:
+        return (await ask(llm, [Check("asks_summary", {"question": question})]))[0] >= SUPPORTED
 
     async def answerability(
         self, request: AnswerRequest, parts: Sequence[str], llm: BudgetedLlm
@@ -52,7 +55,14 @@ class LlmVerifier:
             claims[n] = claims[n]._replace(
                 admits_gap=next(found) >= SUPPORTED, is_filler=next(found) >= SUPPORTED
             )
-        return claims
+        # A greeting has no figure in it, and an answer isn't all greeting.
+        has_substance = any(claim.is_factual or claim.admits_gap for claim in claims)
+        return [
+            claim
+            if has_substance and not any(map(str.isdigit, bare(text)))
+            else claim._replace(is_filler=False)
+            for claim, text in zip(claims, said, strict=True)
+        ]
 
     async def repeats(self, answer: str, earlier: Sequence[str], llm: BudgetedLlm) -> list[bool]:
         claim = without_marks(answer)
@@ -70,13 +80,14 @@ class LlmVerifier:
         count = _LINES_FOR_LOCAL if llm.is_local else _LINES_FOR_REMOTE
         checks, nearest = [], []
         for place, claim in enumerate(claims):
+            kind = "supports_verdict" if opens_with_verdict(claim) else "supports"
             # "28 days" is true or false only as an answer.
             is_fragment = len(words(bare(claim))) < _WHOLE_SENTENCE_WORDS
             needs_question = place == 0 and (is_fragment or not llm.is_local)
             claim = f'The answer to "{question}" is: {claim}' if needs_question else claim
             lines = excerpts.nearest(claim, count)
             source = "" if reads_whole else excerpts.worded(lines)
-            checks.append(Check("supports", {"claim": bare(claim)}, source))
+            checks.append(Check(kind, {"claim": bare(claim)}, source))
             nearest.append([*dict.fromkeys(line.source for line in lines)])
         about = Prompt(instructions(__package__, "verify"), whole) if reads_whole else None
         return checks, nearest, about

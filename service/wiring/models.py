@@ -10,6 +10,7 @@ from core.models.local.cache import model_identity
 from core.models.local.cross_encoder import CrossEncoder
 from core.models.local.llm import LocalLlm, LocalModel
 from core.models.reply_cache import CachedLlm
+from core.text.language import language_of
 from router.contracts.stages import Llms
 from service.config import Config, model_folder
 
@@ -63,6 +64,7 @@ class Models:
             self.cross_encoder.load()
         for model in self._local.values():
             model.load()
+            language_of("")
 
     def llm(self, role: Role) -> Llm:
         """For work that has an event loop of its own."""

@@ -4,6 +4,7 @@ import pytest
 
 from core.errors import InvalidInput
 from core.text.files import decode
+from core.text.language import language_of
 from core.text.names import identifiers, longest_keys, name_key, names, possible_keys
 from core.text.sentences import sentence_spans
 from core.text.terms import terms
@@ -88,3 +89,16 @@ def test_byte_order_marks_and_line_ends_make_no_difference(data):
 def test_other_encodings_are_refused_by_name(data):
     with pytest.raises(InvalidInput, match=r"a\.txt isn't UTF-8"):
         decode(data, "a.txt")
+
+
+@pytest.mark.parametrize(
+    ("question", "language"),
+    [
+        ("Quantos dias de férias eu tenho?", "Portuguese"),
+        ("上海办公室的负责人是谁？", "Chinese"),
+        ("Ilang araw ang bakasyon ko sa isang taon?", "Tagalog"),
+        ("401k provider", None),
+    ],
+)
+def test_a_language_is_named_only_where_it_is_clear(question, language):
+    assert language_of(question) == language

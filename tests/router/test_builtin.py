@@ -13,6 +13,9 @@ def test_the_builtin_model_answers_abstains_follows_up_and_verifies(open_app, as
     assert (answered.answered_by, answered.usage.cost_usd) == ("builtin", 0)
     assert answered.sources[0].document_id == "policies/leave.md"
 
+    in_german = ask(app, "Wo wurde die Ingenieurin Ingrid Solheim geboren?", route="vector")
+    assert "Tromsø" in in_german.answer and "geboren" in in_german.answer
+
     unanswerable = ask(app, "What is Ingrid Solheim's salary?", route="vector")
     assert unanswerable.status == "abstained"
     assert "people/solheim.md" in unanswerable.warnings[-1].message

@@ -1,5 +1,6 @@
 """What code does with a verifier's verdicts. The model is played."""
 
+import asyncio
 import json
 
 import pytest
@@ -9,10 +10,11 @@ from core.records.documents import Document
 from core.text.claims import claim_spans
 from core.text.plain import plain
 from router.contracts.verdict import SourceText
+from router.contracts.verification import VerifyRequest
 from router.verify.excerpts import Excerpts
 from tests import played
 from tests.calls import bearer, problem
-from tests.corpus import DOCUMENTS, FACT
+from tests.corpus import DOCUMENTS, FACT, SUMMARY
 
 RIGHT, CARRIED = "Staff get 28 days of paid leave [1].", "Five unused days carry over [1]."
 ON_VECTOR = {"graph_threshold": 2}
@@ -199,3 +201,34 @@ def test_verify_gives_each_claims_support_and_needs_no_collection(open_app, serv
     for field, value in {"answer": " ", "passages": []}.items():
         response = http.post("/verify", json=body | {field: value}, headers=bearer("free"))
         assert field in problem(response, 422)
+
+
+def test_a_question_that_only_looks_like_a_summary_is_checked_as_a_fact(open_app, ask, llm, remote):
+    app = open_app(llm=llm)
+    remote.script(RIGHT)
+    ask(app, SUMMARY)
+    assert remote.prompts[0].startswith("You write the summary")
+    remote.script(RIGHT, aside=saying_no_to("ask for a summary"))
+    ask(app, SUMMARY)
+    assert remote.prompts[0].startswith("You answer questions")
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_supported"),
+    [
+        (f"Thanks for asking, friend! {RIGHT}", True),
+        ("Zebras migrate southwards.", False),
+        (f"{RIGHT} {INVENTED}", False),
+    ],
+)
+def test_an_unfounded_claim_cannot_pass_as_a_greeting(open_app, llm, remote, answer, is_supported):
+    def aside(body):
+        checks = played.checks_in(body)
+        is_filler = any("only a greeting" in check for check in checks)
+        return (
+            played.verdicts(*("greeting" in c for c in checks)) if is_filler else played.aside(body)
+        )
+
+    remote.script(aside=aside)
+    request = VerifyRequest(query=FACT, answer=answer, passages=[RIGHT])
+    assert asyncio.run(open_app(None, llm=llm).verify(request)).supported == is_supported

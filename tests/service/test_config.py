@@ -45,7 +45,6 @@ def test_the_environment_overrides_the_file(load):
         ("[stores]\ncatalog_url = 'postgres://me:secret/1@a/b'", {}, "percent-encoded"),
         ("[stores]\ncatalog_url = 'postgres://a/b?sslmod=require'", {}, "did you mean 'sslmode'"),
         ("[stores]\nnamespace = 'a; b'", {}, "stores.namespace"),
-        ("[[routing.rules]]\nroute = 'grpah'", {}, "rules.0.route: .*did you mean 'graph'"),
         ("routing.rules = [{route = 'graph', pattern = '('}]", {}, "isn't a regular expression"),
         ('routing.rules = [{route = "graph", pattern = "\\bkey"}]', {}, "single quotes"),
         ("[lmm]", {}, "did you mean 'llm'"),
@@ -83,3 +82,15 @@ def test_every_config_in_the_docs_is_valid():
     )
     blocks = re.findall(r"```toml\n(.*?)```", pages, re.DOTALL)
     assert [Config.model_validate(tomllib.loads(block)) for block in blocks]
+
+
+@pytest.mark.parametrize(
+    ("section", "message"),
+    [
+        ({"routing": {"rules": [{"route": "grpah"}]}}, "rules.0.route: .*did you mean 'graph'"),
+        ({"components": {"verifier": "lm"}}, "components.verifier: .*did you mean 'llm'"),
+    ],
+)
+def test_a_name_that_the_wiring_lacks_stops_the_start(open_app, section, message):
+    with pytest.raises(ConfigError, match=message):
+        open_app(None, **section).warm_up()
