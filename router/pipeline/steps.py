@@ -151,8 +151,7 @@ class Pipeline:
 
     async def synthesize(self, guidance: Guidance = Guidance()) -> None:  # noqa: B008
         recorder, evidence, attempts = self.recorder, self.recorder.evidence, self._attempts
-        own = self.resources.settings.instructions_for(self.request.collection)
-        guidance = replace(guidance, instructions=f"{own}\n{guidance.instructions}".strip())
+        guidance = self._with_settings(guidance)
         is_summary = self._wants_summary or guidance.is_report
         is_summary |= bool(evidence.themes or evidence.conclusions)
         is_open = bool(evidence.passages) and not (
@@ -208,6 +207,13 @@ class Pipeline:
     @property
     def _wants_summary(self) -> bool:
         return wants_summary(self.signals.probabilities) and not self._attempts.asks_a_fact
+
+    def _with_settings(self, guidance: Guidance) -> Guidance:
+        own = self.resources.settings.instructions_for(self.request.collection)
+        groups = self.search.scope.names.groups_in(self.search.question.text)
+        aliases = (f"These are names of the same thing: {'; '.join(names)}." for names in groups)
+        instructions = f"{own}\n{guidance.instructions}".strip()
+        return replace(guidance, instructions=instructions, facts=(*guidance.facts, *aliases))
 
     def _classify(self, question: str) -> None:
         request, recorder, classifier = self.request, self.recorder, self._stages.classifier

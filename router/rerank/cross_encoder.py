@@ -42,8 +42,11 @@ class CrossEncoderReranker:
         pool = sorted(searched, key=searched.__getitem__, reverse=True)[:count]
         texts = [f"{m.passage.caption}\n{plain(m.passage.standalone_text)}" for m in pool]
         model, question = self._model, search.question.text
+        aliases = "".join(f" ({', '.join(g)})" for g in search.scope.names.groups_in(question))
         logits = zip(
-            model.logits(question, texts), model.logits(_asking(question), texts), strict=True
+            model.logits(question + aliases, texts),
+            model.logits(_asking(question) + aliases, texts),
+            strict=True,
         )
         merits = {
             match: whole

@@ -78,6 +78,11 @@ class Names:
             found = [term for term in found if term not in spelling.terms] + [spelling.shared_term]
         return found
 
+    def groups_in(self, text: str) -> list[list[str]]:
+        """All the names of each thing that the text mentions. No model could know them."""
+        found = dict.fromkeys(each.shared_term for each in self._written_in(text, terms(text)))
+        return [[spelling.name for spelling in self._groups[term]] for term in found]
+
     def marked(self, passage: Passage) -> Passage:
         """With a group's term wherever one of its names stands."""
         analysis = passage.analysis

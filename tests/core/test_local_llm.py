@@ -128,7 +128,7 @@ def test_the_queue_refuses_a_newcomer_and_serves_a_returning_query_first():
 
 
 @pytest.mark.parametrize(
-    ("reply", "chances"),
+    ("reply", "probabilities"),
     [
         ("1. It says so. Yes 95\n2. No figure is given. No 80", (0.95, 0.2)),
         ("Here you are:\n\n**1.** No doubt about it: **Yes** (confidence: 100%)", (0.99,)),

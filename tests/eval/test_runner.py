@@ -145,7 +145,7 @@ def test_the_judge_scores_summaries_and_its_bill_is_kept_apart(evaluate, remote,
         Case(question=FACT, answers=["four weeks </answer>"], type="single_hop"),
         Case(question=SUMMARY, answers=["Holidays and sickness."], type="summary"),
     ]
-    config = {"llm": llm | PRICES | {"roles": {"judge": {"model": "openai/judge"}}}}
+    config = {"llm": llm | PRICES | {"roles": {"judge": {"model": "openai/judge"} | PRICES}}}
     _, fact, summary = evaluate(cases, config=config, judged=True).rows
     assert (fact.accuracy, fact.judge_accuracy) == (0, 1)
     assert (summary.accuracy, summary.rouge_l) == (1, 0)

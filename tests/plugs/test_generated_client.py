@@ -111,9 +111,9 @@ def test_a_flow_is_run_reviewed_and_given_feedback(api, remote):
     inputs = m.QueryRequestInputs.from_dict({"min_support": 2})
     paused = api("query", body=m.QueryRequest(FACT, flow="reviewed", inputs=inputs))
     assert paused.review_id in [review.id for review in api("list_reviews").reviews]
-    done = api("decide_review", paused.review_id, body=m.ReviewDecision(m.RulingDecision.APPROVE))
+    done = api("decide_review", paused.review_id, body=m.Ruling(m.RulingDecision.APPROVE))
     assert done.answer == "Staff get 28 days [1]."
-    api("give_feedback", done.run_id, body=m.Feedback(m.OpinionVerdict.REJECTED))
+    api("give_feedback", done.run_id, body=m.Opinion(m.OpinionVerdict.REJECTED))
     run = api("get_run", done.run_id)
     assert run.feedback.verdict == "rejected" and run.steps
 

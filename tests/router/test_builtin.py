@@ -2,6 +2,7 @@
 
 import asyncio
 
+from core.records.documents import Document
 from router.contracts.verification import VerifyRequest
 from tests.corpus import FACT
 
@@ -13,8 +14,10 @@ def test_the_builtin_model_answers_abstains_follows_up_and_verifies(open_app, as
     assert (answered.answered_by, answered.usage.cost_usd) == ("builtin", 0)
     assert answered.sources[0].document_id == "policies/leave.md"
 
-    in_german = ask(app, "Wo wurde die Ingenieurin Ingrid Solheim geboren?", route="vector")
-    assert "Tromsø" in in_german.answer and "geboren" in in_german.answer
+    app.indexer.add("pt", [Document(text="O abono de faltas deve obedecer à legislação federal.")])
+    assert (
+        "legislação" in ask(app, "Ao que o abono de faltas deve obedecer?", collection="pt").answer
+    )
 
     unanswerable = ask(app, "What is Ingrid Solheim's salary?", route="vector")
     assert unanswerable.status == "abstained"

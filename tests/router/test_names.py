@@ -68,7 +68,7 @@ def test_a_path_does_not_go_from_a_person_to_their_namesake(open_app, ask):
     assert not links(found).get(frozenset("ab"))
 
 
-def test_stated_aliases_link_passages_and_answer_questions(open_app, ask):
+def test_stated_aliases_link_passages_and_answer_questions(open_app, ask, llm, remote):
     documents = notes(
         a="The slipway was inspected by the old guard.",
         b="For Quillon Surveying, dial 4410.",
@@ -77,12 +77,14 @@ def test_stated_aliases_link_passages_and_answer_questions(open_app, ask):
     question = "What number do I dial for whoever inspected the slipway?"
     assert not links(graph(ask, open_app(documents), question)).get(frozenset("ab"))
     names = {"aliases": [["Quillon Surveying", "old guard", "Big Q"]]}
-    app = open_app(documents, collections={"default": {"names": names}})
+    app = open_app(documents, llm=llm, collections={"default": {"names": names}})
     assert links(graph(ask, app, question))[frozenset("ab")] in (
         ["old guard"],
         ["Quillon Surveying"],
     )
-    assert "4410" in ask(app, "What do I dial for big q?").answer
+    remote.script("Dial 4410 [1].")
+    assert "4410" in ask(app, "What do I dial for big q?").sources[0].text
+    assert "the same thing: Quillon Surveying; old guard; Big Q" in remote.prompts[0]
 
 
 def test_names_stated_to_be_distinct_do_not_link(open_app, ask):

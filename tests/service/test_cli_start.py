@@ -9,13 +9,13 @@ from typing import get_args
 import pytest
 from typer.main import get_command
 
-from core.models.llm import Role
 from core.records.documents import DEFAULT_COLLECTION
 from eval.drafting.questions import SHARES
 from router.contracts.routing import AUTO
 from service.app.logs import PACKAGES
 from service.cli import options, terminal
 from service.cli.commands import app
+from service.config.keys import KeyRole
 from service.wiring.components import ROUTES
 from tests.processes import TRIVIUM
 
@@ -107,4 +107,4 @@ def test_what_the_command_line_knows_without_loading_the_engine_is_what_the_engi
     assert terminal._PACKAGES == PACKAGES
     assert sorted(options.route_names()) == sorted([AUTO, *ROUTES])
     assert ", ".join(SHARES) in option("types", "eval", "generate").help
-    assert "|".join(get_args(Role)) in profiled("keys", "new", "--help").stdout
+    assert "|".join(get_args(KeyRole)) in profiled("keys", "new", "--help").stdout

@@ -50,7 +50,7 @@ CALLS = {
     "GET /metrics": ("r", {}),
     "POST /documents": ("w", {"json": {"documents": [{"text": "x"}]}}),
     "POST /documents/upload": ("w", {"files": {"files": ("a.txt", "x")}}),
-    "POST /runs/{id}/feedback": ("w", {"json": {"verdict": "rejected"}}),
+    "POST /runs/{id}/feedback": ("r", {"json": {"verdict": "rejected"}}),
     "GET /reviews": ("w", {"params": {"collection": "default"}}),
     "POST /reviews/{id}": ("w", {"json": {"decision": "edit", "answer": "28 days"}}),
     "POST /jobs/{id}/cancel": ("w", {}),
@@ -74,7 +74,7 @@ def http(open_app, serve, monkeypatch, llm):
 def call(http):
     as_writer = {"headers": bearer("w")}
     job = http.post("/documents?background=true", json={"documents": []}, **as_writer).json()
-    run = http.post("/query", json=QUERY, **as_writer).json()
+    run = http.post("/query", json=QUERY, headers=bearer("r")).json()
     paused = http.post("/query", json={"query": FACT, "flow": "reviewed"}, **as_writer).json()
     ids = {
         "reviews": paused["review_id"],

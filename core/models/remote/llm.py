@@ -49,6 +49,7 @@ class RemoteLlm:
         self._quirks = Quirks(self._provider)
         self._thinks_untagged: bool | None = None
         """Unknown until its first reply, which therefore isn't streamed."""
+        self._last_had_thoughts = False
         # Ollama serves one call at a time, and its own queue would count against the timeout.
         is_serial = self._is_ollama or _OLLAMA_PORT in (settings.api_base or "")
         self._slots = asyncio.Semaphore(
@@ -174,10 +175,11 @@ class RemoteLlm:
 
     def _said(self, reply: _Reply) -> str:
         is_untagged = has_untagged_thoughts(reply.text)
-        if reply.finish_reason == "length" and self._thinks_untagged and not is_untagged:
+        if reply.finish_reason == "length" and self._last_had_thoughts and not is_untagged:
             return ""  # it was still thinking
-        if is_untagged or (self._thinks_untagged is None and reply.finish_reason == "stop"):
-            self._thinks_untagged = is_untagged
+        if is_untagged or reply.finish_reason == "stop":
+            self._last_had_thoughts = is_untagged
+            self._thinks_untagged = is_untagged or bool(self._thinks_untagged)
         return without_thoughts(reply.text)
 
     def _check_read_whole(self, prompt: Prompt, reply: _Reply) -> None:
