@@ -1,7 +1,9 @@
-"""What a reader is given, and what it gives back."""
+"""Sources, which list the files in a place, and parsers, which turn a file into text."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -11,6 +13,37 @@ from core.text.files import decode
 from core.validation import Strict
 
 _MIB = 1024 * 1024
+
+
+class Place(NamedTuple):
+    address: str
+    """What follows `SCHEME://`."""
+    wants: Callable[[str], bool]
+    """Whether a path would be read. A source may ask, to pass over a folder such as `old/`."""
+
+
+class SourceItem(NamedTuple):
+    path: str
+    """Within the place, with `/` between folders. Empty if the place is itself the file."""
+    read: Callable[[], bytes]
+    """Called after the whole place has been listed."""
+    version: str
+    """Changes when the bytes do, as an ETag does. If it is empty, they are read and compared."""
+    size: int = 0
+    """If it is known, a file that is too large is refused unread."""
+
+
+class Omission(NamedTuple):
+    """A file or folder that a source doesn't hand over. Its documents stay, even with --sync."""
+
+    path: str
+    problem: str = ""
+    links_outside: bool = False
+    """Unlike the others, it counts as gone."""
+
+
+Source = Callable[[Place], Iterable[SourceItem | Omission]]
+"""It raises `OSError` or `InvalidInput` if it can't list the place, and so may an item's `read`."""
 
 
 class FileLimits(Strict):
@@ -43,7 +76,7 @@ class File:
     """What messages call it."""
     data: bytes
     encoding: str | None = None
-    """The user's word for text that isn't Unicode."""
+    """The one that the user named, for text that isn't Unicode."""
     limits: FileLimits = field(default_factory=FileLimits)
 
     @property
@@ -81,6 +114,9 @@ class Content:
     """What was left out or interpreted."""
 
 
-class Reading(BaseModel):
+Parser = Callable[[File], Content]
+
+
+class ParsedFile(BaseModel):
     documents: list[Document] = []
     warnings: list[str] = []

@@ -8,7 +8,7 @@ from core.errors import InvalidInput
 from core.text.files import check_encoding, file_size, read_bytes
 from indexers.contracts import File, FileLimits
 from indexers.parsers import formats
-from indexers.parsers.process import Parser
+from indexers.parsers.process import ParserProcess
 
 PLAIN = (".md", ".markdown", ".txt", ".text")
 """The files whose own lines are cited. For others, it is the lines of the text that is read."""
@@ -42,9 +42,9 @@ def read_procedure(path: Path, limits: FileLimits, encoding: str | None = None) 
     limits.check("max_bytes", file_size(path), "bytes", str(path))
     if path.suffix.lower() in formats.RECORDS:
         raise InvalidInput(f"{path} holds records. Give one procedure, as a file of its own.")
-    with Parser() as parser:
-        reading = parser.read(File(path.name, str(path), read_bytes(path), encoding, limits))
-    if not reading.documents:
+    with ParserProcess() as parser:
+        parsed = parser.read(File(path.name, str(path), read_bytes(path), encoding, limits))
+    if not parsed.documents:
         raise InvalidInput(f"{path} has no text.")
     # Not splitlines(), which also breaks at form feeds and others that no editor counts.
-    return Procedure(path, reading.documents[0].text.rstrip().split("\n"), reading.warnings)
+    return Procedure(path, parsed.documents[0].text.rstrip().split("\n"), parsed.warnings)

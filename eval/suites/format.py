@@ -17,7 +17,7 @@ from core.validation import Text
 from eval.suites.sheets import read_sheet
 from indexers.contracts import FileLimits
 from indexers.pipeline.ingest_plan import gather
-from indexers.sources.folders import Finder
+from indexers.sources.listing import Finder
 from router.contracts.request import InputValue
 from router.contracts.settings import MAX_QUERY_CHARACTERS
 

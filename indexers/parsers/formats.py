@@ -1,42 +1,22 @@
-"""Which reader takes which file."""
+"""Chooses a file's parser, and makes documents of what that returns."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pkgutil import resolve_name
 
 from core.errors import TooLarge
 from core.records.documents import MAX_TITLE_CHARACTERS, Document
 from core.text.files import parse_jsonl, parse_record
 from core.text.outline import first_heading
-from indexers.contracts import Content, File, Reading
+from indexers.components import PARSERS
+from indexers.contracts import Content, File, ParsedFile, Parser
 
 MAX_DOCUMENT_CHARACTERS = 20_000_000
-# Raise this when a reader's result changes, so that `ingest` reads unchanged files again.
+# Raise this when a parser's result changes, so that `ingest` reads unchanged files again.
 PARSERS_VERSION = 3
 RECORDS = (".jsonl", ".ndjson")
 
-_CODE = (
-    "bash c cc cpp cs css cxx dart ex exs go h hpp hs java jl js jsx kt lua mjs php pl proto ps1 "
-    "py pyi r rb rs scala sh sql swift tf toml ts tsx vue yaml yml"
-)
-# By name, so that a parser's library loads only in the process that needs it.
-_PARSERS = {
-    f".{suffix}": reader
-    for reader, suffixes in {
-        "text:read_plain": "txt text",
-        "text:read_markdown": "md markdown",
-        "text:read_rst": "rst",
-        "text:read_code": _CODE,
-        "pdf:read": "pdf",
-        "word:read": "docx",
-        "slides:read": "pptx",
-        "workbook:read": "xlsx xlsm",
-        "delimited:read": "csv tsv",
-        "webpage:read": "html htm xhtml",
-        "mail:read": "eml",
-    }.items()
-    for suffix in suffixes.split()
-}
+_TEXT_PARSERS = "indexers.parsers.text:"
 _SIGNATURES = {
     b"%PDF-": ("a PDF", {".pdf"}),
     b"PK\x03\x04": ("a ZIP or Office file", {".docx", ".pptx", ".xlsx", ".xlsm"}),
@@ -45,29 +25,39 @@ _SIGNATURES = {
     b"\x89PNG": ("an image", set()),
     b"\xff\xd8\xff": ("an image", set()),
 }
+# Other formats may well start with one of those signatures, as an EPUB file is a ZIP file.
+_CHECKED = {
+    *(".pdf", ".docx", ".pptx", ".xlsx", ".xlsm"),
+    *(".csv", ".tsv", ".html", ".htm", ".xhtml", ".eml"),
+}
 
 
 def is_readable(suffix: str) -> bool:
-    return suffix.lower() in _PARSERS or suffix.lower() in RECORDS
+    return suffix.lower() in PARSERS or suffix.lower() in RECORDS
 
 
-def needs_parser(file: File) -> bool:
-    return not _PARSERS.get(file.suffix, "text:").startswith("text:")
+def is_plain_text(file: File) -> bool:
+    """Such a file is safe to parse in this process."""
+    return file.suffix in RECORDS or PARSERS.get(file.suffix, "").startswith(_TEXT_PARSERS)
 
 
-def read(file: File) -> Reading:
+def read(file: File) -> ParsedFile:
     """In this process. A file with no text holds no documents."""
-    _check_type(file)
+    check_type(file)
     if file.suffix in RECORDS:
         documents = list(parse_jsonl(file.text(), file.name, Document))
         check_sizes(documents)
-        return Reading(documents=documents)
-    reader: Callable[[File], Content] = resolve_name(f"{__package__}.{_PARSERS[file.suffix]}")
-    content = reader(file) if file.data else Content("")
+        return ParsedFile(documents=documents)
+    return parse(file, PARSERS[file.suffix])
+
+
+def parse(file: File, parser_name: str) -> ParsedFile:
+    parser: Parser = resolve_name(parser_name)
+    content = parser(file) if file.data else Content("")
     if not content.text.strip():
         if content.warnings:
             raise file.refusal(f"has no text: {content.warnings[0]}")
-        return Reading()
+        return ParsedFile()
     _check_size(file.name, content.text)
     title = content.title or first_heading(content.text[:10_000]) or file.stem
     fields = {
@@ -76,7 +66,7 @@ def read(file: File) -> Reading:
         "text": content.text,
         "metadata": content.metadata,
     }
-    return Reading(
+    return ParsedFile(
         documents=[parse_record(fields, file.name, Document)],
         warnings=[f"{file.name}: {warning}" for warning in content.warnings],
     )
@@ -104,12 +94,14 @@ def _check_size(subject: str, text: str) -> None:
         )
 
 
-def _check_type(file: File) -> None:
+def check_type(file: File) -> None:
     if not is_readable(file.suffix):
         raise file.refusal(
             "is of a type that can't be read. Use PDF, DOCX, PPTX, XLSX, CSV, TSV, HTML, EML, "
             "Markdown, reStructuredText, text, source code or JSONL."
         )
+    if file.suffix not in _CHECKED and not is_plain_text(file):
+        return
     for signature, (kind, suffixes) in _SIGNATURES.items():
         if file.data.startswith(signature) and file.suffix not in suffixes:
             raise file.refusal(

@@ -11,17 +11,18 @@ from typing import IO, Self, cast
 from pydantic import BaseModel
 
 from core.errors import InvalidInput, TooLarge
-from indexers.contracts import File, Reading
+from indexers.components import PARSERS
+from indexers.contracts import File, ParsedFile
 from indexers.parsers import formats
 
 
-class Reply(BaseModel):
-    reading: Reading = Reading()
+class WorkerReply(BaseModel):
+    parsed: ParsedFile = ParsedFile()
     refusal: str | None = None
     is_too_large: bool = False
 
 
-class Parser:
+class ParserProcess:
     """For one thread. The process starts with the first file that needs it."""
 
     def __init__(self) -> None:
@@ -33,16 +34,17 @@ class Parser:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def read(self, file: File) -> Reading:
+    def read(self, file: File) -> ParsedFile:
         formats.check_length(file, len(file.data))
-        if not formats.needs_parser(file):
+        if formats.is_plain_text(file):
             return formats.read(file)
+        formats.check_type(file)
         reply = self._ask(file)
         if reply.refusal:
             raise (TooLarge if reply.is_too_large else InvalidInput)(reply.refusal)
-        return reply.reading
+        return reply.parsed
 
-    def _ask(self, file: File) -> Reply:
+    def _ask(self, file: File) -> WorkerReply:
         self.process = process = self.process or _start()
         requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         timed_out, line = threading.Event(), b""
@@ -55,7 +57,7 @@ class Parser:
         timer.start()
         try:
             with suppress(BrokenPipeError):
-                pickle.dump(file, requests)
+                pickle.dump((file, PARSERS[file.suffix]), requests)
                 requests.flush()
                 line = replies.readline()
         finally:
@@ -72,7 +74,7 @@ class Parser:
                 "crashed its parser. It may be damaged, or need more than files.max_memory_bytes."
             )
         # Not a pickle: that process has read strangers' files.
-        return Reply.model_validate_json(line)
+        return WorkerReply.model_validate_json(line)
 
     def _stop(self) -> None:
         if self.process:

@@ -1,4 +1,4 @@
-"""The process that `Parser` starts. It ends when its input does."""
+"""The process that `ParserProcess` starts. It ends when its input does."""
 
 import math
 import os
@@ -10,7 +10,7 @@ from contextlib import suppress
 from core.errors import InvalidInput, TooLarge
 from indexers.contracts import File, FileLimits
 from indexers.parsers import formats
-from indexers.parsers.process import Reply
+from indexers.parsers.process import WorkerReply
 
 _NESTING = 10_000  # old pages never close their <font> tags
 
@@ -21,9 +21,10 @@ def main() -> None:
     if sys.platform != "win32":
         os.nice(5)  # queries come first
     with suppress(EOFError):
-        while file := pickle.load(sys.stdin.buffer):
+        while True:
+            file, parser_name = pickle.load(sys.stdin.buffer)
             _confine(file.limits)
-            replies.write(_reply(file).model_dump_json().encode() + b"\n")
+            replies.write(_reply(file, parser_name).model_dump_json().encode() + b"\n")
             replies.flush()
             _confine(None)
 
@@ -40,9 +41,9 @@ def _confine(limits: FileLimits | None) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (limits.max_memory_bytes, ceiling))
 
 
-def _reply(file: File) -> Reply:
+def _reply(file: File, parser_name: str) -> WorkerReply:
     try:
-        return Reply(reading=formats.read(file))
+        return WorkerReply(parsed=formats.parse(file, parser_name))
     except InvalidInput as error:
         refusal, is_too_large = str(error), isinstance(error, TooLarge)
     except MemoryError:
@@ -52,7 +53,7 @@ def _reply(file: File) -> Reply:
         cause = f"{type(error).__name__}: {str(error)[:200]}"
         refusal, is_too_large = f"{file.name} is damaged, and can't be read ({cause}).", False
     printable = refusal.encode(errors="backslashreplace").decode()
-    return Reply(refusal=printable, is_too_large=is_too_large)
+    return WorkerReply(refusal=printable, is_too_large=is_too_large)
 
 
 if __name__ == "__main__":

@@ -3,19 +3,20 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from core.errors import InvalidInput
 from core.progress import Progress, unwatched
 from core.records.documents import Document, Origin
-from core.text.files import check_encoding, file_size, parse_record, read_bytes
+from core.text.files import check_encoding, parse_record
 from indexers.contracts import File, FileLimits
 from indexers.parsers import formats
-from indexers.parsers.process import Parser
+from indexers.parsers.process import ParserProcess
 from indexers.pipeline.indexer import distinct_documents
-from indexers.sources.folders import Found, Listing
+from indexers.sources.listing import Found, Listing
 from indexers.sources.origins import FileVersion
 
 logger = logging.getLogger(__name__)
@@ -48,29 +49,31 @@ def gather(
         logger.warning("%s links to a file outside its folder, so it is skipped.", link)
         plan.skipped.append(f"{link} (links outside)")
     claims = Counter(found.id for found in listing.files)
-    with Parser() as parser:
+    with ParserProcess() as parser:
         for done, found in enumerate(listing.files):
             progress("Reading", done, len(listing.files))
+            file, read = File(found.id, found.name, b"", limits=limits), cache(found.read)
             try:
-                file, origin = _load(found, known.get(found.id), limits, encoding)
+                formats.check_length(file, found.item.size)
+                origin, its_encoding = _origin(found, read, known.get(found.id), encoding)
                 # A JSONL file's records can be deleted or replaced one by one.
                 stands_alone = claims[found.id] == 1 and file.suffix not in formats.RECORDS
                 if stands_alone and _is_same(known.get(found.id), origin):
                     plan.unchanged.append(found.id)
                     continue
-                reading = parser.read(file)
+                parsed = parser.read(replace(file, data=read(), encoding=its_encoding))
             except InvalidInput as error:
                 kept = " Its earlier version stays." if found.id in known else ""
                 plan.problems.append(f"{error}{kept}")
                 continue
-            plan.documents += [d.model_copy(update={"origin": origin}) for d in reading.documents]
-            plan.warnings += reading.warnings
-            if not reading.documents and found.id in known:
+            plan.documents += [d.model_copy(update={"origin": origin}) for d in parsed.documents]
+            plan.warnings += parsed.warnings
+            if not parsed.documents and found.id in known:
                 plan.problems.append(
-                    f"{found.path} is now empty of text. Its earlier version stays."
+                    f"{found.name} is now empty of text. Its earlier version stays."
                 )
-            elif not reading.documents:
-                plan.skipped.append(f"{found.path} (empty)")
+            elif not parsed.documents:
+                plan.skipped.append(f"{found.name} (empty)")
     read = {document.origin.path for document in plan.documents if document.origin}
     plan.documents = distinct_documents(plan.documents, plan.unchanged)
     held = {*plan.unchanged, *(document.id for document in plan.documents)}
@@ -82,18 +85,18 @@ def gather(
     return plan
 
 
-def _load(
-    found: Found, stored: Origin | None, limits: FileLimits, encoding: str | None
-) -> tuple[File, Origin]:
-    file = File(found.id, str(found.path), b"", encoding, limits)
-    formats.check_length(file, file_size(found.path))
-    data = read_bytes(found.path)
-    sha256 = hashlib.sha256(data).hexdigest()
-    if stored and not encoding and (before := FileVersion.parse(stored)).has_bytes(sha256):
+def _origin(
+    found: Found, read: Callable[[], bytes], stored: Origin | None, encoding: str | None
+) -> tuple[Origin, str | None]:
+    """And the encoding, which an unchanged file keeps from the last time."""
+    # A local file goes by its bytes, so that it is still known after it has been copied.
+    by_bytes = found.root or not found.item.version
+    version = hashlib.sha256(read()).hexdigest() if by_bytes else found.item.version
+    if stored and not encoding and (before := FileVersion.parse(stored)).has_bytes(version):
         with suppress(ValueError):  # the API takes any digest
             encoding = check_encoding(before.encoding) if before.encoding else None
-    origin = {"path": found.id, "digest": str(FileVersion.of(found, sha256, encoding))}
-    return replace(file, data=data, encoding=encoding), parse_record(origin, file.name, Origin)
+    origin = {"path": found.id, "digest": str(FileVersion.of(found, version, encoding))}
+    return parse_record(origin, found.name, Origin), encoding
 
 
 def _is_same(stored: Origin | None, now: Origin) -> bool:

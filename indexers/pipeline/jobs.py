@@ -12,9 +12,9 @@ from core.records.access import EVERYTHING, AccessScope
 from core.records.documents import Document, Metadata
 from core.stores.jobs import Item, Status, StoredJob
 from core.stores.stores import Stores
-from indexers.contracts import File, FileLimits, Reading
+from indexers.contracts import File, FileLimits, ParsedFile
 from indexers.parsers.formats import RECORDS, document_id
-from indexers.parsers.process import Parser
+from indexers.parsers.process import ParserProcess
 from indexers.pipeline.enrichment import Enrichment
 from indexers.pipeline.enrichment_records import Caps, EnrichResult
 from indexers.pipeline.indexer import (
@@ -133,7 +133,7 @@ class Jobs:
         try:
             if options.caps:
                 self._enrich(stored, job, options.caps, carry_on)
-            with Parser() as parser:
+            with ParserProcess() as parser:
                 while job.done < job.total:
                     documents = self._read_step(job, options, parser, carry_on)
                     job.result += self._write(job, documents, options.access, carry_on)
@@ -173,7 +173,7 @@ class Jobs:
             self._record(stored, job)
 
     def _read_step(
-        self, job: Job, options: _Options, parser: Parser, carry_on: Callable[[], None]
+        self, job: Job, options: _Options, parser: ParserProcess, carry_on: Callable[[], None]
     ) -> list[Document]:
         documents: list[Document] = []
         taken, end = {*job.result.ids}, min(job.total, job.done + _ITEMS_PER_STEP)
@@ -182,21 +182,21 @@ class Jobs:
             if not (item := self._store.item(job.id, job.done)):
                 raise _Ended
             try:
-                reading = self._read(item, options, parser)
+                parsed = self._read(item, options, parser)
                 self._indexer.within(options.access).check_may_write(
-                    job.collection, reading.documents
+                    job.collection, parsed.documents
                 )
-                documents += distinct_documents(reading.documents, taken)
-                taken.update(document.id for document in reading.documents)
-                job.result.warnings += reading.warnings
+                documents += distinct_documents(parsed.documents, taken)
+                taken.update(document.id for document in parsed.documents)
+                job.result.warnings += parsed.warnings
             except (InvalidInput, Forbidden) as error:
                 job.errors.append(FileError(file=item.name, detail=str(error)))
             job.done += 1
         return documents
 
-    def _read(self, item: Item, options: _Options, parser: Parser) -> Reading:
+    def _read(self, item: Item, options: _Options, parser: ParserProcess) -> ParsedFile:
         if not options.are_files:
-            return Reading(documents=[Document.model_validate_json(item.data)])
+            return ParsedFile(documents=[Document.model_validate_json(item.data)])
         file = File(item.name, item.name, item.data, options.encoding, self._limits)
         return read_upload(parser, file, options.metadata)
 

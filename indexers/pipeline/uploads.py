@@ -2,18 +2,18 @@
 
 from core.records.documents import Document, Metadata
 from core.text.files import parse_record
-from indexers.contracts import File, Reading
+from indexers.contracts import File, ParsedFile
 from indexers.parsers.formats import RECORDS
-from indexers.parsers.process import Parser
+from indexers.parsers.process import ParserProcess
 
 
-def read_upload(parser: Parser, file: File, metadata: Metadata) -> Reading:
+def read_upload(parser: ParserProcess, file: File, metadata: Metadata) -> ParsedFile:
     """`metadata` goes to every document. It overrides a file's own, but not a JSONL record's."""
-    reading = parser.read(file)
-    if not reading.documents:
+    parsed = parser.read(file)
+    if not parsed.documents:
         raise file.refusal("is empty of text, so there is nothing to index. Leave it out.")
     documents = []
-    for each in reading.documents:
+    for each in parsed.documents:
         merged = metadata | each.metadata if file.suffix in RECORDS else each.metadata | metadata
         documents.append(parse_record(dict(each) | {"metadata": merged}, file.name, Document))
-    return Reading(documents=documents, warnings=reading.warnings)
+    return ParsedFile(documents=documents, warnings=parsed.warnings)

@@ -1,6 +1,6 @@
 """What an origin's digest records, and whether a path is the one that documents came from.
 
-Every reader of a document sees its origin, so a file's place is kept only as a hash.
+Whoever can read a document sees its origin, so a file's place is kept only as a hash.
 """
 
 import hashlib
@@ -12,14 +12,14 @@ from typing import NamedTuple, Self
 
 from core.records.documents import Origin, digest
 from indexers.parsers import formats
-from indexers.sources.folders import Found, Listing
+from indexers.sources.listing import Found, Listing
 
 _CONTENT_DIGITS, _PLACE_DIGITS = 16, 8
 
 
 class FileVersion(NamedTuple):
     content: str
-    """Of its bytes, and of the readers' version."""
+    """Of its bytes or the version that its source gave, and of the parsers' version."""
     place: str
     """Of the path that `ingest` was given. Earlier releases recorded neither this nor `inodes`."""
     inodes: str
@@ -27,9 +27,11 @@ class FileVersion(NamedTuple):
     encoding: str
 
     @classmethod
-    def of(cls, found: Found, sha256: str, encoding: str | None) -> Self:
-        content = _content(sha256, formats.PARSERS_VERSION)
-        return cls(content, _place(found.root), _inodes(found), encoding or "")
+    def of(cls, found: Found, version: str, encoding: str | None) -> Self:
+        content = _content(version, formats.PARSERS_VERSION)
+        return cls(
+            content, _place(found.root) if found.root else "", _inodes(found), encoding or ""
+        )
 
     @classmethod
     def parse(cls, origin: Origin) -> Self:
@@ -40,9 +42,9 @@ class FileVersion(NamedTuple):
     def __str__(self) -> str:
         return f"{self.content}:{self.place}:{self.inodes} {self.encoding}".strip()
 
-    def has_bytes(self, sha256: str) -> bool:
-        """Whichever version of the readers read them."""
-        return any(self.content == _content(sha256, n + 1) for n in range(formats.PARSERS_VERSION))
+    def has_bytes(self, version: str) -> bool:
+        """Whichever version of the parsers read them."""
+        return self.content in (_content(version, n + 1) for n in range(formats.PARSERS_VERSION))
 
 
 def came_from(stored: Collection[Origin], roots: Sequence[Path], listing: Listing) -> bool:
@@ -67,13 +69,13 @@ def came_from(stored: Collection[Origin], roots: Sequence[Path], listing: Listin
 
 
 def _holds(found: Found, version: FileVersion) -> bool:
-    with suppress(OSError), found.path.open("rb") as file:
+    with suppress(OSError), Path(found.name).open("rb") as file:
         return version.has_bytes(hashlib.file_digest(file, "sha256").hexdigest())
     return False
 
 
-def _content(sha256: str, readers_version: int) -> str:
-    return digest(sha256, readers_version)[:_CONTENT_DIGITS]
+def _content(version: str, parsers_version: int) -> str:
+    return digest(version, parsers_version)[:_CONTENT_DIGITS]
 
 
 def _place(root: Path) -> str:
@@ -82,7 +84,9 @@ def _place(root: Path) -> str:
 
 
 def _inodes(found: Found) -> str:
+    if not found.root:
+        return ""
     with suppress(OSError):
-        file = found.path.stat()  # with its time, since a deleted file's inode is soon reused
+        file = Path(found.name).stat()  # with its time, since a deleted file's inode is soon reused
         return digest(found.root.stat().st_ino, file.st_ino, file.st_mtime_ns)[:_PLACE_DIGITS]
     return ""

@@ -2,7 +2,6 @@
 
 import json
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,7 +30,7 @@ commands = typer.Typer()
 @commands.command()
 def serve(
     context: typer.Context,
-    paths: Annotated[list[Path] | None, Argument(help="Files or folders to index first.")] = None,
+    paths: Annotated[list[str] | None, Argument(help="Files or folders to index first.")] = None,
     host: Annotated[str, Option(help="Beyond loopback, a key must be configured.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
     collection: Collection = DEFAULT_COLLECTION,

@@ -1,6 +1,5 @@
 """`trivium ingest`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,7 +26,8 @@ def _encoding(name: str | None) -> str | None:
 @commands.command()
 def ingest(
     context: typer.Context,
-    paths: Annotated[list[Path], Argument(help="Files, or folders of them.")],
+    # Not Paths, which would drop the second slash of a URL.
+    paths: Annotated[list[str], Argument(help="Files, or folders of them.")],
     collection: Collection = DEFAULT_COLLECTION,
     include: Annotated[
         list[str] | None,
@@ -50,7 +50,7 @@ def ingest(
     config: ConfigFile = None,
 ) -> None:
     """Add documents, or replace those that have changed."""
-    from indexers.sources.folders import Finder
+    from indexers.sources.listing import Finder
     from service.cli.ingest_views import ingest_into, must_repeat, rehearse
     from service.clients import connect
     from service.clients.ingestion import Ingestion

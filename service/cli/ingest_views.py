@@ -7,7 +7,7 @@ from functools import partial
 from core.errors import InvalidInput, NotYetSearchable, TriviumError
 from indexers.pipeline.indexer import IngestResult
 from indexers.pipeline.ingest_plan import IngestPlan
-from indexers.sources.folders import Listing
+from indexers.sources.listing import Listing
 from service.cli import terminal
 from service.clients import Client
 from service.clients.ingestion import Ingestion

@@ -1,4 +1,4 @@
-"""Brings a collection into line with files on this machine."""
+"""Brings a collection into line with the files at some paths or URLs."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from indexers.contracts import FileLimits
 from indexers.parsers.formats import RECORDS
 from indexers.pipeline.indexer import IngestResult
 from indexers.pipeline.ingest_plan import IngestPlan, gather
-from indexers.sources.folders import Finder, Listing
+from indexers.sources.listing import Finder, Listing
 from indexers.sources.origins import came_from
 from service.clients import Client
 
@@ -23,28 +23,28 @@ _WAIT_PER_SCAN = 10  # so that watching a large share takes a tenth of the time 
 
 @dataclass(frozen=True)
 class Ingestion:
-    paths: Sequence[Path]
+    places: Sequence[str | Path]
     collection: str
     limits: FileLimits
     finder: Finder = field(default_factory=Finder)
     encoding: str | None = None
     sync: bool = False
     moved: bool = False
-    """The user's word that these paths are the ones that were ingested under their names."""
+    """The user says that these paths are the ones that were ingested under their names."""
 
     def list_files(self) -> Listing:
-        listing = self.finder.find(self.paths)
-        for name, (first, *others) in listing.roots.items():
-            for other in others:
-                if first.is_dir() and not first.samefile(other):
+        listing = self.finder.find(self.places)
+        for name, roots in listing.roots.items():
+            for other in roots[1:]:
+                if roots[0].is_dir() and not roots[0].samefile(other):
                     raise InvalidInput(
-                        f"{first} and {other} would share the ids that start with {name}/, so "
+                        f"{roots[0]} and {other} would share the ids that start with {name}/, so "
                         "nothing was changed. Give each its own --collection, or ingest a folder "
                         "that holds both."
                     )
-        if self.sync and listing.empty_folders:
+        if self.sync and listing.empty_places:
             raise InvalidInput(
-                f"{listing.empty_folders[0]} holds no files to index, as when a drive isn't "
+                f"{listing.empty_places[0]} holds no files to index, as when a drive isn't "
                 "mounted, so --sync changed nothing. DELETE /collections/NAME removes everything."
             )
         return listing
@@ -54,7 +54,8 @@ class Ingestion:
         known: dict[str, Origin] = {}
         for name, roots in listing.roots.items():
             stored = self._origins(client, name)
-            if self._may_displace(roots[0]) and not came_from(stored.values(), roots, listing):
+            may_displace = roots and self._may_displace(roots[0])  # URLs have no namesakes
+            if may_displace and not came_from(stored.values(), roots, listing):
                 raise self._name_taken(name, roots[0])
             known |= stored
         plan = gather(listing, known, self.limits, self.encoding, progress)
@@ -109,11 +110,7 @@ class Ingestion:
             f"the same {kind} in a new place, run `trivium ingest` with --moved."
         )
 
-    def _state(self) -> set[object]:
-        state = set[object]()
+    def _state(self) -> set[tuple[str, str]]:
         with suppress(InvalidInput):  # the ingest that follows reports it
-            for found in self.finder.find(self.paths).files:
-                with suppress(OSError):
-                    status = found.path.stat()
-                    state.add((found.path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-        return state
+            return {(each.name, each.item.version) for each in self.finder.find(self.places).files}
+        return set()

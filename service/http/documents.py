@@ -12,7 +12,7 @@ from core.text.files import check_encoding
 from core.validation import Text, check_storable
 from indexers.contracts import File
 from indexers.parsers.formats import check_sizes
-from indexers.parsers.process import Parser
+from indexers.parsers.process import ParserProcess
 from indexers.pipeline.indexer import IngestResult
 from indexers.pipeline.jobs import Job
 from indexers.pipeline.uploads import read_upload
@@ -110,12 +110,12 @@ def upload_files(
             response,
         )
     files = (File(name, name, data, form.encoding, app.config.files) for name, data in items)
-    with Parser() as parser:
-        readings = [read_upload(parser, file, metadata) for file in files]
+    with ParserProcess() as parser:
+        parsed = [read_upload(parser, file, metadata) for file in files]
     result = app.indexer.within(caller.access).add(
-        form.collection, [d for each in readings for d in each.documents]
+        form.collection, [d for each in parsed for d in each.documents]
     )
-    result.warnings += [warning for each in readings for warning in each.warnings]
+    result.warnings += [warning for each in parsed for warning in each.warnings]
     return result
 
 

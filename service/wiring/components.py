@@ -1,4 +1,8 @@
-"""Every implementation of each stage, by the name that a request or the config gives it."""
+"""Every implementation of each stage, by the name that a request or the config gives it.
+
+The sources and parsers are in `indexers/components.py`, since a server's client and an eval's
+suites need them without loading any of this.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

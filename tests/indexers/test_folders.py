@@ -9,7 +9,7 @@ from core.records.documents import Origin, digest
 from indexers.contracts import File, FileLimits
 from indexers.parsers.formats import MAX_DOCUMENT_CHARACTERS, read
 from indexers.pipeline.ingest_plan import gather
-from indexers.sources.folders import Finder
+from indexers.sources.listing import Finder
 from tests.files import saved, workbook
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from core.errors import InvalidInput
 from indexers.contracts import File, FileLimits
-from indexers.parsers.process import Parser
+from indexers.parsers.process import ParserProcess
 from tests.files import saved, word, workbook
 
 GOOD = File("a.docx", "a.docx", word("Fine."))
@@ -15,7 +15,7 @@ GOOD = File("a.docx", "a.docx", word("Fine."))
     [(signal.SIGSTOP, 0.2, "couldn't be read within 0.2 s"), (signal.SIGSEGV, 60, "crashed")],
 )
 def test_a_parser_that_hangs_or_crashes_costs_only_its_file(fault, timeout_s, cause):
-    with Parser() as parser:
+    with ParserProcess() as parser:
         parser.read(GOOD)
         parser.process.send_signal(fault)
         with pytest.raises(InvalidInput, match=f"b.docx {cause}"):
@@ -25,18 +25,18 @@ def test_a_parser_that_hangs_or_crashes_costs_only_its_file(fault, timeout_s, ca
 
 def test_a_small_file_that_needs_much_memory_is_refused():
     page = b"<table>" + b"<tr><td colspan=1000 rowspan=1000>x" * 3000
-    with Parser() as parser, pytest.raises(InvalidInput, match="max_memory_bytes"):
+    with ParserProcess() as parser, pytest.raises(InvalidInput, match="max_memory_bytes"):
         parser.read(File("a.html", "a.html", page, limits=FileLimits(max_memory_bytes=2**28)))
 
 
 def test_a_librarys_own_failure_names_the_file():
     data = saved(workbook(A=[[1]])).replace(b"xl/workbook.xml", b"xl/workbank.xml")
-    with Parser() as parser, pytest.raises(InvalidInput, match=r"a\.xlsx is damaged"):
+    with ParserProcess() as parser, pytest.raises(InvalidInput, match=r"a\.xlsx is damaged"):
         parser.read(File("a.xlsx", "a.xlsx", data))
 
 
 def test_modules_among_the_users_files_are_not_imported(tmp_path, monkeypatch):
     (tmp_path / "mammoth.py").write_text("raise SystemExit")
     monkeypatch.chdir(tmp_path)
-    with Parser() as parser:
+    with ParserProcess() as parser:
         assert parser.read(GOOD).documents

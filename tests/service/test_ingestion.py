@@ -12,7 +12,7 @@ from core.errors import InvalidInput
 from core.progress import unwatched
 from core.records.documents import Document, Origin, digest
 from indexers.contracts import FileLimits
-from indexers.sources.folders import Finder
+from indexers.sources.listing import Finder
 from service.clients.ingestion import Ingestion
 from service.clients.local import LocalClient
 from service.clients.remote import RemoteClient
