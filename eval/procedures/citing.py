@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from eval.procedures.figures import dates_in, numbers_in, unstated_in
+from core.text.dates import dates_in
+from core.text.numbers import numbers_in, unstated_in
 from eval.procedures.written import Procedure
 from router.flows.conditions import Condition, InputReference, Test
 from router.flows.format import Definition, FanOutStep, Origin, RuleStep, Step, SynthesizeStep

@@ -11,6 +11,7 @@ from scipy.optimize import minimize
 from core.errors import InvalidInput
 from core.models.network import Matrix, softmax
 from core.records.passages import Vector
+from eval.tuning.folds import stratified_folds
 from router.flows.calibration import Calibration, Purpose, features
 
 FEWEST_CASES = 4  # of each option
@@ -55,19 +56,19 @@ def calibrated(seen: Sequence[Observation], purpose: Purpose) -> tuple[Calibrati
             f"Only {counts[scarce[0]]} cases labelled {scarce[0]!r} reach this step. "
             f"Each option needs at least {FEWEST_CASES}, and twenty is better."
         )
-    ordered = sorted(seen, key=lambda each: each.label)  # so that every fold has every option
-    held_out = np.zeros((len(ordered), len(options)))
-    for fold in range(min(_FOLDS, len(ordered))):
-        fitted = _fit([each for n, each in enumerate(ordered) if n % _FOLDS != fold], purpose)
-        for n in range(fold, len(ordered), _FOLDS):
-            held_out[n] = [*fitted.apply(ordered[n].own, ordered[n].case).values()]
-    labels = np.array([options.index(each.label) for each in ordered])
-    own = np.array([[*each.own.values()] for each in ordered])
+    folds = stratified_folds([each.label for each in seen], _FOLDS)
+    held_out = np.zeros((len(seen), len(options)))
+    for fold in np.unique(folds):
+        fitted = _fit([seen[n] for n in np.flatnonzero(folds != fold)], purpose)
+        for n in np.flatnonzero(folds == fold):
+            held_out[n] = [*fitted.apply(seen[n].own, seen[n].case).values()]
+    labels = np.array([options.index(each.label) for each in seen])
+    own = np.array([[*each.own.values()] for each in seen])
     bars = [_bar(confidence, held_out, labels) for confidence in _BARS]
     fit = Fit(
         cases=len(seen), before=_scores(own, labels), after=_scores(held_out, labels), bars=bars
     )
-    return _fit(ordered, purpose), fit
+    return _fit(seen, purpose), fit
 
 
 def _fit(seen: Sequence[Observation], purpose: Purpose) -> Calibration:

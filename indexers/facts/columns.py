@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from core.records.facts import Column, Kind
-from core.text.values import amounts, days, value_key
+from core.text.dates import days
+from core.text.numbers import amounts
+from core.text.values import value_key
 
 _MOSTLY = 0.7
 _MOST_VALUES = 300

@@ -12,8 +12,9 @@ from core.models.llm import Llm, Prompt
 from core.models.prompting import block, instructions, object_schema
 from core.records.documents import digest
 from core.records.facts import NAME, Statement
+from core.text.dates import day
 from core.text.terms import phrase
-from core.text.values import day, value_key
+from core.text.values import value_key
 from core.validation import Strict, Text
 from indexers.facts.gathering import ALIAS
 from indexers.facts.windows import Window

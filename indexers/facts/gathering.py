@@ -10,9 +10,11 @@ from core.records.facts import EXTRACTED, NAME, Extraction, Fact, FactTable, Sta
 from core.records.filters import date_of
 from core.records.passages import Mention, Passage
 from core.stores.writer import SplitDocument
+from core.text.dates import day
 from core.text.names import name_key
+from core.text.numbers import amount
 from core.text.outline import Section
-from core.text.values import amount, day, value_key
+from core.text.values import value_key
 from indexers.facts.columns import describe
 from indexers.facts.grids import grids
 from indexers.facts.tabular import table_facts

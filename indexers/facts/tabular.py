@@ -9,7 +9,8 @@ from core.records.facts import Column, Fact, FactTable
 from core.records.filters import date_of
 from core.records.passages import caption
 from core.text.names import names as names_in
-from core.text.values import decimal_mark_of, value_key
+from core.text.numbers import decimal_mark_of
+from core.text.values import value_key
 from indexers.facts.columns import describe, is_blank
 from indexers.facts.grids import Grid, Row
 from indexers.facts.totals import without_totals

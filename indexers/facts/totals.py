@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from core.text.values import amounts
+from core.text.numbers import amounts
 from indexers.facts.grids import Row
 
 _WORDS = r"(?:(?:grand|sub)[ -]?)?totals?|sum|summe|gesamt|overall|average|[合总小]计|平均"

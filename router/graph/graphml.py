@@ -8,7 +8,7 @@ import networkx
 from core.errors import TooLarge
 from core.records.validity import with_endings
 from core.stores.database import in_batches
-from core.text.values import iso_day
+from core.text.dates import iso_day
 from router.graph.entities import written_names
 from router.search.scope import Scope
 

@@ -12,7 +12,7 @@ from core.stores.catalog import Collection
 from core.stores.feedback import StoredFeedback
 from core.stores.runs import RunContext, RunFilter, StoredReview, StoredRun
 from core.stores.stores import Stores
-from core.text.values import DAY_S
+from core.text.dates import DAY_S
 from router.contracts.request import QueryRequest
 from router.contracts.response import CELLS, FlowVersion, QueryResponse, Source
 from router.flows.charts import Chart, chart_of, default_branches, default_chart

@@ -12,7 +12,7 @@ from core.records.access import AccessScope
 from core.records.documents import CollectionName
 from core.records.filters import last_moment_of
 from core.stores.runs import RunFigures, RunStore
-from core.text.values import DAY_S
+from core.text.dates import DAY_S
 from core.validation import Strict
 from router.contracts.request import FLOW_NAME, AsOf
 from router.contracts.response import Attempt, FlowVersion, Part

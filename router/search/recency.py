@@ -10,8 +10,8 @@ from typing import NamedTuple
 from core.records.filters import date_of
 from core.records.passages import Passage
 from core.records.validity import with_endings
+from core.text.dates import iso_day
 from core.text.terms import terms
-from core.text.values import iso_day
 from router.search.hybrid import HybridSearch
 from router.search.matching import Match, name_terms
 from router.search.sentences import Line, best_line

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from core.text.dates import CalendarPeriod, iso_day
+from core.text.numbers import CURRENCIES
 from core.text.terms import words
-from core.text.values import CURRENCIES, iso_day
 from router.contracts.plan import Condition, Declined, Test
 from router.tables.conditions import take_negation
-from router.tables.figures import Period
 from router.tables.lexicon import name_stems
 from router.tables.marks import Mark
 from router.tables.reading import Reading, is_number, is_time, is_year, nearest
@@ -25,7 +25,7 @@ _RANGE_WORDS = {"to", "and", "至", "到"}
 
 def figure_conditions(reading: Reading) -> Iterator[Condition]:
     for mark in reading.marks:
-        if (mark.number or mark.period) and not (
+        if (mark.amount or mark.period) and not (
             mark.is_used or mark.values or _is_rank(reading, mark)
         ):
             yield from _about_figure(reading, mark)
@@ -58,7 +58,7 @@ def _about_figure(reading: Reading, mark: Mark) -> Iterator[Condition]:
     is_amount = (
         bound.scaled or bound.lead.cue in ("above", "below") or _names_number(reading, bound.units)
     )
-    is_period = mark.period and not (mark.number and is_amount)
+    is_period = mark.period and not (mark.amount and is_amount)
     if not (found := _of_period(reading, bound) if is_period else _of_number(reading, bound)):
         return
     column, first, final = found
@@ -83,7 +83,7 @@ def _take_bound(reading: Reading, mark: Mark) -> _Bound:
     is_range = lead.cue == "between" or (
         _RANGE_WORDS.intersection(trail.before) and "and" not in trail.before
     )
-    end = trail if is_range and (trail.number or trail.period) else None
+    end = trail if is_range and (trail.amount or trail.period) else None
     comparing = reading.before(lead)[:3] if lead.cue == "than" else []
     scaled = next((each for each in comparing if each.scale and not each.is_used), None)
     test = _LEADING.get(lead.cue) or _TRAILING.get(trail.cue)
@@ -105,7 +105,7 @@ def _of_period(reading: Reading, bound: _Bound) -> tuple[Reached, str, str] | No
 
 
 def _of_number(reading: Reading, bound: _Bound) -> tuple[Reached, str, str]:
-    first, last = bound.mark.number, (bound.end or bound.mark).number
+    first, last = bound.mark.amount, (bound.end or bound.mark).amount
     if not (first and last):
         raise Declined("its range isn't clear")
     earlier = [each for each in reading.before(bound.mark) if not each.values]
@@ -121,7 +121,7 @@ def _of_number(reading: Reading, bound: _Bound) -> tuple[Reached, str, str]:
     for unit in {first.unit, last.unit} - {"", "%", own, *words(column.column.name)}:
         if own or unit not in CURRENCIES:
             raise Declined(f"{column.name!r} isn't in {unit!r}")
-    return column, f"{first.value:.15g}", f"{last.value:.15g}"
+    return column, f"{first.number:.15g}", f"{last.number:.15g}"
 
 
 def _names_number(reading: Reading, marks: list[Mark]) -> bool:
@@ -155,7 +155,7 @@ def _implied(reading: Reading, mark: Mark, scaled: Mark | None) -> Reached:
     if scaled and scaled.scale and scaled.scale.columns:
         candidates = [each for each in reading.on_scale(scaled.scale) if not is_time(each)]
     else:
-        unit = mark.number.unit if mark.number else ""
+        unit = mark.amount.unit if mark.amount else ""
         candidates = [
             e
             for e in reading.reached
@@ -195,7 +195,7 @@ def _bounds(reading: Reading, column: Reached, mark: Mark) -> tuple[str, str]:
     return iso_day(bounds[0]), iso_day(bounds[1])
 
 
-def _only_year(period: Period, column: Reached) -> int:
+def _only_year(period: CalendarPeriod, column: Reached) -> int:
     low, high = column.column.low or 0, column.column.high or 0
     first, last = (datetime.fromtimestamp(each, UTC).year for each in (low, high))
     spans = {year: period.bounds(year) for year in range(first, last + 1)}

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from core.text.numbers import amount
 from core.text.terms import phrase
-from core.text.values import amount, value_key
+from core.text.values import value_key
 from router.contracts.plan import Plan
 from router.tables.marks import Mark
 from router.tables.reading import Reading, is_label
@@ -14,7 +15,7 @@ def flaws(plan: Plan, reading: Reading, question: str) -> Iterator[str]:
     if not any(mark.values or mark.columns or mark.tables for mark in marks):
         yield "uses a table that the question says nothing of"
     yield from (f"leaves out {mark.text!r}" for mark in marks if _is_left_out(mark, plan))
-    has_figures = any(mark.number or mark.period for mark in marks)
+    has_figures = any(mark.amount or mark.period for mark in marks)
     for condition in plan.where:
         if column := columns.get(condition.column):
             is_named = any(column in mark.columns or column in mark.values for mark in marks)
@@ -33,8 +34,8 @@ def _is_left_out(mark: Mark, plan: Plan) -> bool:
         return not mark.is_loose and named.isdisjoint(map(value_key, given))
     if mark.period:
         return not mark.is_context and not any(value[:4].isdigit() for value in given)
-    if mark.number:
-        return mark.number.value not in {plan.limit, *(a.number for a in map(amount, given) if a)}
+    if mark.amount:
+        return mark.amount.number not in {plan.limit, *(a.number for a in map(amount, given) if a)}
     denies = any(each.test in ("is_not", "is_empty") for each in plan.where)
     return {
         "average": plan.operation != "average",

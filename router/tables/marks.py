@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from core.text.dates import CalendarPeriod, periods_in
+from core.text.numbers import Amount, amounts_in
 from core.text.terms import HAN_RUN, STOPWORDS, fold, stem, word_spans
 from core.text.values import spelled_signs
-from router.tables.figures import Number, Period, numbers, periods
 from router.tables.lexicon import LEXICON, Phrase, Scale, holds, name_stems, stems
 from router.tables.naming import (
     BY_SYNONYM,
@@ -37,8 +38,8 @@ class Mark:
     """Each by the column that names its rows."""
     cue: str | None = None
     scale: Scale | None = None
-    number: Number | None = None
-    period: Period | None = None
+    amount: Amount | None = None
+    period: CalendarPeriod | None = None
     is_context: bool = False
     """A word of the table's title or lead-in, which may mean nothing more."""
     is_loose: bool = False
@@ -70,7 +71,7 @@ class Mark:
     @property
     def is_unknown(self) -> bool:
         meanings = self.values, self.columns, self.tables, self.cue, self.scale
-        return not (any(meanings) or self.number or self.period or self.is_context)
+        return not (any(meanings) or self.amount or self.period or self.is_context)
 
 
 class Marker:
@@ -97,8 +98,8 @@ class Marker:
             inside = [n for n, (a, b) in enumerate(spans) if a < end and b > start]
             return inside[0], inside[-1] + 1
 
-        self._numbers = {place(a, b): number for a, b, number in numbers(folded)}
-        self._periods = {place(a, b): period for a, b, period in periods(folded)}
+        self._numbers = {place(a, b): number for a, b, number in amounts_in(folded)}
+        self._periods = {place(a, b): period for a, b, period in periods_in(folded)}
         self._values: defaultdict[Phrase, dict[Reached, list[str]]] = defaultdict(dict)
         for each in reached:
             if each.column.kind != "date" and not LEXICON.truths(each.column):
@@ -145,7 +146,7 @@ class Marker:
     def _mark(self, start: int, end: int) -> Mark | None:
         said, stemmed = self._words[start:end], self._stems[start:end]
         mark = Mark(said, cue=LEXICON.cues.get(said), scale=LEXICON.scales.get(said))
-        mark.number, mark.period = self._numbers.get((start, end)), self._periods.get((start, end))
+        mark.amount, mark.period = self._numbers.get((start, end)), self._periods.get((start, end))
         if special := self._by_its_place(said, start):
             return special
         is_grammar = STOPWORDS.issuperset(said)
@@ -154,10 +155,10 @@ class Marker:
         is_whole_name = 1 in mark.columns.values() or bool(mark.tables)
         if values := self._values_named(start, end, is_grammar, is_whole_name):
             return Mark(said, values=values, period=mark.period)
-        if (mark.cue or mark.scale or mark.number or mark.period) and not is_whole_name:
+        if (mark.cue or mark.scale or mark.amount or mark.period) and not is_whole_name:
             mark.columns = {} if mark.cue != "sum" else mark.columns
         elif is_whole_name and mark.cue not in ("sum", "which", "count"):
-            mark.cue = mark.scale = mark.number = mark.period = None
+            mark.cue = mark.scale = mark.amount = mark.period = None
         meant = LEXICON.synonyms.get(stemmed)
         if meant and not (mark.columns or mark.cue or mark.scale):
             named = (

@@ -102,7 +102,7 @@ def _is_link(reading: Reading, mark: Mark) -> bool:
 
 
 def _is_harmless(reading: Reading, mark: Mark) -> bool:
-    if mark.number or mark.period or mark.scale:
+    if mark.amount or mark.period or mark.scale:
         return False
     following = reading.beside(mark, 1)
     if mark.cue:

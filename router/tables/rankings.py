@@ -37,7 +37,7 @@ def extreme(reading: Reading, scaled: list[Mark]) -> Fields:
     if mark.words[0] in ("more", "less") or any(each.words[0].endswith("er") for each in scaled):
         raise Declined("it compares with something that isn't named")
     wants_figure = reading.take("how_much") or reading.first_word == "how"
-    rank = next((each for each in reading.marks if each.number and not each.is_used), None)
+    rank = next((each for each in reading.marks if each.amount and not each.is_used), None)
     for each in (*scaled, *filter(None, [rank])):
         each.is_used = each in (mark, rank) or each.text == "top"
     asks = reading.take("which", "who")
@@ -52,7 +52,7 @@ def extreme(reading: Reading, scaled: list[Mark]) -> Fields:
         return ranking.figure
     if ranking.operation == "count" and subject.has_one_row_each:
         raise Declined("it names no column to rank by")
-    limit = int(rank.number.value) if rank and rank.number else 1
+    limit = int(rank.amount.number) if rank and rank.amount else 1
     return ranking.figure | ranking.first(limit) | {"group_by": subject.name}
 
 

@@ -6,8 +6,10 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from core.records.selections import Cell, SelectedRow
+from core.text.dates import iso_day
+from core.text.numbers import CURRENCIES
 from core.text.terms import HAN_RUN
-from core.text.values import CURRENCIES, iso_day, value_key
+from core.text.values import value_key
 from router.contracts.plan import Declined
 from router.tables.schema import Reached
 from router.tables.validation import Checked, alias_of

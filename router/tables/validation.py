@@ -4,7 +4,9 @@ import math
 from typing import NamedTuple
 
 from core.records.selections import Criterion, Selection
-from core.text.values import amount, day, value_key
+from core.text.dates import day
+from core.text.numbers import amount
+from core.text.values import value_key
 from router.contracts.plan import Condition, Declined, Plan
 from router.tables.schema import Dataset, Reached, Schema
 

@@ -13,7 +13,7 @@ from core.models.budget import Budget, spend_of
 from core.models.llm import Completion
 from core.records.spend import Spend
 from core.stores.spending import SpendingStore
-from core.text.values import DAY_S
+from core.text.dates import DAY_S
 from service.app.callers import Caller
 
 _WAIT_FOR_OTHERS_S = 5

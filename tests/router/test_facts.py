@@ -4,7 +4,8 @@ import pytest
 
 from core.records.access import EVERYTHING
 from core.records.documents import Document
-from core.text.values import Amount, amounts, days, iso_day
+from core.text.dates import days, iso_day
+from core.text.numbers import Amount, amounts
 from tests.corpus import DOCUMENTS, FACT
 from tests.tables import BOATS, TRIPS
 

@@ -11,7 +11,7 @@ from core.errors import InvalidInput
 from core.records.access import EVERYTHING
 from core.records.documents import Document
 from core.stores.runs import RunContext
-from core.text.values import DAY_S
+from core.text.dates import DAY_S
 from router.contracts.request import QueryRequest
 from router.runs.records import Feedback
 from service.app.run_export import export_suite

@@ -2,7 +2,7 @@ import pytest
 
 from core.records.access import EVERYTHING
 from core.stores.runs import RunContext
-from core.text.values import DAY_S
+from core.text.dates import DAY_S
 from router.runs.records import Feedback
 from router.runs.statistics import StatsRequest
 from tests.calls import bearer, problem

@@ -7,9 +7,10 @@ import pytest
 from core.errors import InvalidInput, ModelError, SpendingCapReached, TooLarge
 from core.models.budget import job_budget
 from core.models.prompting import instructions
+from core.text.dates import dates_in
+from core.text.numbers import numbers_in
 from eval.procedures.citing import unfounded
 from eval.procedures.compiling import Compiler
-from eval.procedures.figures import dates_in, numbers_in
 from eval.procedures.written import Procedure, read_procedure
 from indexers.contracts import FileLimits
 from router.flows.files import parse_flow
