@@ -39,7 +39,7 @@ class Facet(NamedTuple):
     magnitude: float | None
 
 
-class Span(NamedTuple):
+class FacetRange(NamedTuple):
     scale: str
     low: float | None
     high: float | None
@@ -76,13 +76,13 @@ class Between(Strict):
             raise ValueError("give gte, lte or both, as numbers or as ISO dates like 2026-01-31")
         return self
 
-    def span(self, field: str) -> Span:
+    def span(self, field: str) -> FacetRange:
         low, high = _place(self.gte), _place(self.lte)
         kind = next(place.kind for place in (low, high) if place)
         last = high.magnitude if high else None
         if isinstance(self.lte, str):
             last = last_moment_of(self.lte)
-        return Span(_label(field, kind), low.magnitude if low else None, last)
+        return FacetRange(_label(field, kind), low.magnitude if low else None, last)
 
 
 def _condition_kind(value: Any) -> str | None:
@@ -124,11 +124,11 @@ class Filter(Strict):
             if not isinstance(rule, Between)
         ]
 
-    def spans(self) -> list[Span]:
+    def spans(self) -> list[FacetRange]:
         rules = self.metadata.items()
         return [rule.span(field) for field, rule in rules if isinstance(rule, Between)]
 
-    def excluded_spans(self) -> list[Span]:
+    def excluded_spans(self) -> list[FacetRange]:
         """A document must have no value in any of these."""
         return []
 
@@ -171,13 +171,13 @@ class ScopedFilter(Filter):
     def tag_choices(self) -> list[list[str]]:
         return super().tag_choices() + (self.key_filter.tag_choices() if self.key_filter else [])
 
-    def spans(self) -> list[Span]:
+    def spans(self) -> list[FacetRange]:
         return super().spans() + (self.key_filter.spans() if self.key_filter else [])
 
-    def excluded_spans(self) -> list[Span]:
+    def excluded_spans(self) -> list[FacetRange]:
         if self.until is None:
             return []
-        return [Span(_label(_DATE_FIELD, "date"), self.until + _MOMENT, None)]
+        return [FacetRange(_label(_DATE_FIELD, "date"), self.until + _MOMENT, None)]
 
 
 def date_of(metadata: Metadata) -> float | None:

@@ -11,12 +11,12 @@ from pathlib import Path
 import qdrant_edge as edge
 
 from core.errors import StoreError
-from core.records.filters import Filter, Span
+from core.records.filters import FacetRange, Filter
 from core.records.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
 from core.stores.disk import check_room
-from core.stores.follower import Step, index_name
+from core.stores.follower import ChangeBatch, index_name
 from core.stores.seal import seal, unseal
 from core.stores.vectors import Hit, TermWeights, payload, sparse_vector
 from core.text.bm25 import term_weights
@@ -45,7 +45,7 @@ class EdgeIndex:
                 self._cursors[collection.id] = self._load(collection)
             return self._cursors[collection.id]
 
-    def apply(self, collection: Collection, step: Step) -> None:
+    def apply(self, collection: Collection, step: ChangeBatch) -> None:
         after, cursor, document_ids, passages, _ = step
         if self.cursor(collection) != after:
             return
@@ -197,7 +197,7 @@ def _filter(where: Filter) -> edge.Filter | None:
     return None if where.is_empty else edge.Filter(must=must or None, must_not=must_not or None)
 
 
-def _has_value_in(span: Span) -> edge.NestedCondition:
+def _has_value_in(span: FacetRange) -> edge.NestedCondition:
     bounds = edge.FieldCondition("magnitude", range=edge.RangeFloat(gte=span.low, lte=span.high))
     return edge.NestedCondition(
         "ranges", edge.Filter(must=[_any_of("scale", [span.scale]), bounds])

@@ -10,7 +10,7 @@ from core.stores.catalog import Collection
 DAMAGED = -1
 
 
-class Step(NamedTuple):
+class ChangeBatch(NamedTuple):
     """The changes from one cursor to the next: these documents now have just these passages."""
 
     after: int
@@ -30,7 +30,7 @@ class Follower(Protocol):
     def cursor(self, collection: Collection) -> int:
         """The last change applied: 0 if there is no index, `DAMAGED` if it must be dropped."""
 
-    def apply(self, collection: Collection, step: Step) -> None:
+    def apply(self, collection: Collection, step: ChangeBatch) -> None:
         """Does nothing unless the cursor is at `step.after`. Safe to repeat after a crash."""
 
     def count_passages(self, collection: Collection) -> int: ...

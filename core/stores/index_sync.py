@@ -11,7 +11,7 @@ from core.progress import Progress, unwatched
 from core.stores.catalog import Catalog, Collection
 from core.stores.database import Database
 from core.stores.facts import FactStore
-from core.stores.follower import DAMAGED, Follower, Step
+from core.stores.follower import DAMAGED, ChangeBatch, Follower
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ class IndexSync:
             facts = FactStore(self._database).stated_in(collection, stating)
             # A document that was replaced between those reads would get only some of its facts.
             if not stating or set(changes) <= set(self._catalog.changes(collection, cursor)):
-                step = Step(cursor, changes[-1].sequence, ids, passages, facts)
+                step = ChangeBatch(cursor, changes[-1].sequence, ids, passages, facts)
                 self.index.apply(collection, step)
         return bool(changes)
 

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Row, Select, Table, exists, func, select
 
 from core.records.access import AccessScope
-from core.records.filters import Filter, Span
+from core.records.filters import FacetRange, Filter
 from core.records.passages import Analysis, Mention, Passage, Sentence, Vector
 from core.stores.schema import collections, documents, embeddings, facets, passages
 
@@ -117,7 +117,7 @@ def filter_conditions(
         has_facet.where(facets.c.tag.in_(tags)) for tags in where.tag_choices()
     ]
 
-    def has_value_in(span: Span) -> ColumnElement[bool]:
+    def has_value_in(span: FacetRange) -> ColumnElement[bool]:
         inside = has_facet.where(facets.c.scale == span.scale)
         if span.low is not None:
             inside = inside.where(facets.c.magnitude >= span.low)

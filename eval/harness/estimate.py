@@ -9,7 +9,7 @@ from typing import Self
 from core.models.llm import Price, Role
 from core.models.prompting import instructions
 from core.text.terms import estimate_tokens
-from eval.harness.runner import Task
+from eval.harness.runner import EvalTask
 from eval.harness.variants import FLOW
 from eval.suites.format import Case
 from router.contracts.request import QueryRequest
@@ -61,7 +61,7 @@ class Estimate:
 
 
 async def estimate(
-    engine: Engine, tasks: Sequence[Task], prices: Mapping[Role, Price | None]
+    engine: Engine, tasks: Sequence[EvalTask], prices: Mapping[Role, Price | None]
 ) -> Estimate:
     """`prices` has the judge's only if there is one."""
     known: dict[tuple[str, str], tuple[str, Cost]] = {}

@@ -25,7 +25,7 @@ OpenEngine = Callable[[Suite], AbstractContextManager[Engine]]
 """Over an index that holds the suite's documents and no others."""
 
 
-class Task(NamedTuple):
+class EvalTask(NamedTuple):
     case: Case
     variant: Variant
 
@@ -61,14 +61,14 @@ class Plan:
             [c for c in suite.cases if not self.types or c.kind in self.types], self.limit
         )
 
-    def tasks(self, suite: Suite, done: Iterable[Record] = ()) -> list[Task]:
+    def tasks(self, suite: Suite, done: Iterable[Record] = ()) -> list[EvalTask]:
         """Those that remain."""
         finished: Counter[tuple[QuestionKey, str]] = Counter(
             (record.question_key, record.route) for record in done
         )
         remaining = []
         variants = [Variant(route, self.flows.get(route)) for route in self.routes]
-        for task in (Task(case, each) for case in self.cases(suite) for each in variants):
+        for task in (EvalTask(case, each) for case in self.cases(suite) for each in variants):
             key = (suite.name, task.case.id, task.case.question), task.variant.name
             finished[key] -= 1  # counted, since a suite may hold a question twice
             if finished[key] < 0:
@@ -76,7 +76,7 @@ class Plan:
         return remaining
 
 
-def _check_inputs(task: Task, suite: Suite) -> None:
+def _check_inputs(task: EvalTask, suite: Suite) -> None:
     """Before anything is indexed or paid for."""
     try:
         if flow := task.variant.flow:
@@ -110,7 +110,7 @@ class Runner:
                     loop.run(self._ask_all(evaluator, tasks, keep))
 
     async def _ask_all(
-        self, evaluator: CaseEvaluator, tasks: list[Task], keep: Callable[[Record], None]
+        self, evaluator: CaseEvaluator, tasks: list[EvalTask], keep: Callable[[Record], None]
     ) -> None:
         waiting, finished = iter(tasks), 0
         stops: list[TriviumError] = []

@@ -6,7 +6,7 @@ from core.text.dates import dates_in
 from core.text.numbers import numbers_in, unstated_in
 from eval.procedures.written import Procedure
 from router.flows.conditions import Condition, InputReference, Test
-from router.flows.format import Definition, FanOutStep, Origin, RuleStep, Step, SynthesizeStep
+from router.flows.format import Definition, DraftOrigin, FanOutStep, RuleStep, Step, SynthesizeStep
 from router.flows.templates import filled, names_in
 from router.flows.values import Value, as_text
 
@@ -27,7 +27,9 @@ def quoted(flow: Definition, procedure: Procedure) -> Definition:
     steps = {}
     for name, step in flow.steps.items():
         lines = _lines(step)
-        fields: dict[str, object] = {"origin": Origin(lines=lines, quote=procedure.quote(*lines))}
+        fields: dict[str, object] = {
+            "origin": DraftOrigin(lines=lines, quote=procedure.quote(*lines))
+        }
         if isinstance(step, FanOutStep):
             fields["questions"] = [q.model_copy(update={"origin": None}) for q in step.questions]
         steps[name] = step.model_copy(update=fields)

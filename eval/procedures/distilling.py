@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from core.errors import InvalidInput
 from core.models.encoder import Encoder
 from eval.procedures.approved import ApprovedRun
-from eval.procedures.plans import FixedPlan, Question, fixed_plan
+from eval.procedures.plans import FixedPlan, PlannedQuestion, fixed_plan
 from eval.procedures.pruning import Closed, pruned
 from eval.procedures.tasks import Task
 from router.contracts.response import FlowVersion, Part
-from router.flows.format import Definition, FixedQuestion, Origin, Step
+from router.flows.format import Definition, DraftOrigin, FixedQuestion, Step
 from router.flows.library import Flow
 from router.flows.state import variable_types
 
@@ -24,8 +24,8 @@ class Distilled(Part):
     """The question of one of them."""
     inputs: list[str] = []
     """Those that were added."""
-    kept: list[Question] = []
-    dropped: list[Question] = []
+    kept: list[PlannedQuestion] = []
+    dropped: list[PlannedQuestion] = []
     closed: list[Closed]
     removed: list[str]
     """The steps that only closed branches led to."""
@@ -76,13 +76,13 @@ def distil(task: Task, wordings: Sequence[str], encoder: Encoder) -> tuple[Flow,
 
 def _with_origin(name: str, step: Step, runs: Sequence[ApprovedRun]) -> Step:
     ids = [run.id for run in runs if name in run.steps][:_MOST_NAMED]
-    origin = (step.origin or Origin()).model_copy(update={"runs": ids})
+    origin = (step.origin or DraftOrigin()).model_copy(update={"runs": ids})
     return step.model_copy(update={"origin": origin}) if ids else step
 
 
 def _with_plan(flow: Definition, planner: str, plan: FixedPlan) -> Definition:
     questions = [
-        FixedQuestion(ask=each.ask, origin=Origin(runs=each.runs[:_MOST_NAMED]))
+        FixedQuestion(ask=each.ask, origin=DraftOrigin(runs=each.runs[:_MOST_NAMED]))
         for each in plan.kept
     ]
     step = flow.steps[planner].model_copy(update={"questions": questions})

@@ -23,7 +23,7 @@ _MOST_WORDINGS = 20
 Subjects = Mapping[ApprovedRun, list[str]]
 
 
-class Question(Part):
+class PlannedQuestion(Part):
     ask: str
     runs: list[str]
     """Those that planned it."""
@@ -49,8 +49,8 @@ class FixedPlan:
     runs: Task
     inputs: dict[str, Input]
     asked_as: list[str]
-    kept: list[Question]
-    dropped: list[Question]
+    kept: list[PlannedQuestion]
+    dropped: list[PlannedQuestion]
 
 
 def fixed_plan(
@@ -82,14 +82,14 @@ def fixed_plan(
 
 def _questions(
     places: Mapping[ApprovedRun, Mapping[str, str]], inputs: Sequence[str], encoder: Encoder
-) -> tuple[list[Question], list[Question]]:
+) -> tuple[list[PlannedQuestion], list[PlannedQuestion]]:
     """Those that most runs planned, and the rest."""
     parts = [
         PlannedPart(r.id, masked(w.question, own), w)
         for r, own in places.items()
         for w in r.workers
     ]
-    questions = [Question.of(group) for group in like_parts(parts, encoder)]
+    questions = [PlannedQuestion.of(group) for group in like_parts(parts, encoder)]
     kept = [question for question in questions if 2 * len(question.runs) > len(places)]
     used = {name for question in kept for name in names_in(question.ask)}
     if not kept or used != {*inputs}:

@@ -9,15 +9,15 @@ from pydantic import BaseModel
 from core.errors import InvalidInput
 from eval.harness.records import Record, by_question
 from eval.metrics.statistics import Interval, interval, rounded
-from eval.reporting.rows import ALL, COLUMNS, SCORES, Column, kinds, price_is_unknown
+from eval.reporting.rows import ALL, COLUMNS, SCORES, ReportColumn, kinds, price_is_unknown
 
 COMPARED = {
     column.field: column
     for column in (
         *(c for c in COLUMNS if c.field in (*SCORES, "wrong", "abstained")),
-        Column("tokens", "tokens", ".0f"),
-        Column("cost_usd", "USD", ".2g"),
-        Column("latency_ms", "ms", ".0f"),
+        ReportColumn("tokens", "tokens", ".0f"),
+        ReportColumn("cost_usd", "USD", ".2g"),
+        ReportColumn("latency_ms", "ms", ".0f"),
     )
 }
 

@@ -13,7 +13,7 @@ from eval.suites.format import SUMMARY_TYPES
 from router.contracts.routing import AUTO, AUTO_ROUTES, LADDER
 
 
-class Calibration(BaseModel):
+class SupportCalibration(BaseModel):
     n: int
     error: float | None
     auroc: float | None
@@ -43,9 +43,9 @@ class Oracle(BaseModel):
 class Diagnosis(BaseModel):
     confusion: dict[str, dict[str, int]]
     """By the right route, then by the one that `auto` chose first."""
-    router: Calibration | None
+    router: SupportCalibration | None
     """Of the most probable route's probability."""
-    support: Calibration | None
+    support: SupportCalibration | None
     escalation: Escalation | None
     oracle: Oracle | None
 
@@ -71,17 +71,17 @@ def _top_choice(record: Record) -> tuple[float, bool]:
     return record.probabilities[route], route == record.right_route
 
 
-def _calibration(pairs: Sequence[tuple[float, bool]]) -> Calibration | None:
+def _calibration(pairs: Sequence[tuple[float, bool]]) -> SupportCalibration | None:
     if not pairs:
         return None
     probabilities, outcomes = zip(*pairs, strict=True)
     bins = reliability(probabilities, outcomes)
-    return Calibration(
+    return SupportCalibration(
         n=len(pairs), error=calibration_error(bins), auroc=auroc(probabilities, outcomes), bins=bins
     )
 
 
-def _support(records: Sequence[Record]) -> Calibration | None:
+def _support(records: Sequence[Record]) -> SupportCalibration | None:
     """Over each route's answer to each question, including those too weak to stand."""
     answers = {
         (record.question_key, outcome.route): (

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from core.errors import InvalidInput
 from core.validation import unknown_name
-from eval.reporting.rows import ALL, SCORES, Row
+from eval.reporting.rows import ALL, SCORES, ReportRow
 from router.contracts.routing import AUTO
 
 _FORM = re.compile(r"\s*(?:(?P<metric>[^=\s]+)\s*=)?\s*(?P<value>\d*\.?\d+)\s*(?P<percent>%)?\s*")
@@ -27,7 +27,7 @@ class Floor(NamedTuple):
             raise InvalidInput(f"--fail-under {text!r}: no score is over 100%.")
         return cls(metric, value / 100 if found["percent"] or value > 1 else value)
 
-    def breaches(self, rows: Sequence[Row]) -> Iterator[str]:
+    def breaches(self, rows: Sequence[ReportRow]) -> Iterator[str]:
         """Each suite is held to it on `auto`, or on every route if `auto` wasn't run."""
         totals = [row for row in rows if row.type == ALL]
         for row in [row for row in totals if row.route == AUTO] or totals:

@@ -11,12 +11,12 @@ from core.text.files import replace_file
 from eval.harness.records import Record
 from eval.reporting.comparison import COMPARED, Difference, compare_routes
 from eval.reporting.diagnosis import Diagnosis, diagnose
-from eval.reporting.rows import LEGEND, Row, columns_in, summarise
+from eval.reporting.rows import LEGEND, ReportRow, columns_in, summarise
 
 
 class Report(BaseModel):
     setup: dict[str, object]
-    rows: list[Row]
+    rows: list[ReportRow]
     differences: list[Difference]
     diagnoses: dict[str, Diagnosis]
     """By suite."""

@@ -14,7 +14,7 @@ from eval.metrics.statistics import Interval, interval, rounded
 ALL = "all"
 
 
-class Row(BaseModel):
+class ReportRow(BaseModel):
     suite: str
     route: str
     type: str
@@ -48,12 +48,12 @@ class Row(BaseModel):
         return self.prompt_tokens and self.prompt_tokens + (self.completion_tokens or 0)
 
 
-class Column(NamedTuple):
+class ReportColumn(NamedTuple):
     field: str
     heading: str
     format: str = ".1%"
 
-    def cell(self, row: Row) -> str:
+    def cell(self, row: ReportRow) -> str:
         return self.show(getattr(row, self.field))
 
     def show(self, value: float | None, sign: str = "") -> str:
@@ -64,25 +64,25 @@ class Column(NamedTuple):
 
 
 COLUMNS = (
-    Column("n", "n", "d"),
-    Column("recall_at_2", "R@2"),
-    Column("recall_at_5", "R@5"),
-    Column("accuracy", "acc"),
-    Column("right", "right"),
-    Column("wrong", "wrong"),
-    Column("abstained", "abst"),
-    Column("net", "net"),
-    Column("exact_match", "EM"),
-    Column("f1", "F1"),
-    Column("rouge_l", "ROUGE"),
-    Column("judge_accuracy", "judge"),
-    Column("citation_precision", "cite"),
-    Column("prompt_tokens", "in", ".0f"),
-    Column("completion_tokens", "out", ".0f"),
-    Column("cost_usd", "USD", ".2g"),
-    Column("latency_p50_ms", "p50", ".0f"),
-    Column("latency_p95_ms", "p95", ".0f"),
-    Column("route_accuracy", "routed"),
+    ReportColumn("n", "n", "d"),
+    ReportColumn("recall_at_2", "R@2"),
+    ReportColumn("recall_at_5", "R@5"),
+    ReportColumn("accuracy", "acc"),
+    ReportColumn("right", "right"),
+    ReportColumn("wrong", "wrong"),
+    ReportColumn("abstained", "abst"),
+    ReportColumn("net", "net"),
+    ReportColumn("exact_match", "EM"),
+    ReportColumn("f1", "F1"),
+    ReportColumn("rouge_l", "ROUGE"),
+    ReportColumn("judge_accuracy", "judge"),
+    ReportColumn("citation_precision", "cite"),
+    ReportColumn("prompt_tokens", "in", ".0f"),
+    ReportColumn("completion_tokens", "out", ".0f"),
+    ReportColumn("cost_usd", "USD", ".2g"),
+    ReportColumn("latency_p50_ms", "p50", ".0f"),
+    ReportColumn("latency_p95_ms", "p95", ".0f"),
+    ReportColumn("route_accuracy", "routed"),
 )
 LEGEND = (
     "in, out, USD: tokens and cost a question. p50, p95: latency in ms. The rest are percentages: "
@@ -101,7 +101,7 @@ _AVERAGED = (
 )
 
 
-def summarise(records: Iterable[Record]) -> list[Row]:
+def summarise(records: Iterable[Record]) -> list[ReportRow]:
     groups: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for record in records:
         groups[record.suite, record.route].append(record)
@@ -117,7 +117,7 @@ def kinds(records: Iterable[Record]) -> Iterator[str]:
     yield from sorted({record.type for record in records} - {ALL})
 
 
-def columns_in(rows: Sequence[Row]) -> list[Column]:
+def columns_in(rows: Sequence[ReportRow]) -> list[ReportColumn]:
     return [c for c in COLUMNS if any(getattr(row, c.field) is not None for row in rows)]
 
 
@@ -126,7 +126,7 @@ def price_is_unknown(records: Iterable[Record]) -> bool:
     return any(record.prompt_tokens and record.cost_usd is None for record in records)
 
 
-def _row(suite: str, route: str, kind: str, records: list[Record]) -> Row:
+def _row(suite: str, route: str, kind: str, records: list[Record]) -> ReportRow:
     values = {f: [v for r in records if (v := getattr(r, f)) is not None] for f in _AVERAGED}
     if price_is_unknown(records):
         values["cost_usd"] = []
@@ -136,7 +136,7 @@ def _row(suite: str, route: str, kind: str, records: list[Record]) -> Row:
     latencies = [record.latency_ms or 0 for record in timed]
     p50, p95 = np.percentile(latencies, (50, 95)).round(1) if timed else (None, None)
     stages = timed[0].stages_ms if timed else {}
-    return Row(
+    return ReportRow(
         suite=suite,
         route=route,
         type=kind,

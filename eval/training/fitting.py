@@ -17,7 +17,7 @@ from core.models.network import Matrix, Network
 _ENSEMBLE = 3
 
 
-class Row(NamedTuple):
+class TrainingRow(NamedTuple):
     features: Sequence[float]
     label: int
     weight: float = 1.0
@@ -30,7 +30,7 @@ class Rows:
     """Columns: the label, the weight, then the features."""
 
     @classmethod
-    def of(cls, names: Sequence[str], rows: Sequence[Row]) -> Self:
+    def of(cls, names: Sequence[str], rows: Sequence[TrainingRow]) -> Self:
         table = np.array([(row.label, row.weight, *row.features) for row in rows], dtype=float)
         return cls(tuple(names), table.reshape(-1, len(names) + 2))
 

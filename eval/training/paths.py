@@ -8,11 +8,11 @@ from core.models.network import Network
 from eval.metrics.scores import contains, holds_quote
 from eval.suites.format import Case
 from eval.training.corpora import TrainingCorpus
-from eval.training.fitting import Row, Rows, fit_network
+from eval.training.fitting import Rows, TrainingRow, fit_network
 from router.graph.paths.anchors import Stop
 from router.graph.paths.bridges import Bridge, bridges
 from router.graph.paths.features import LATER_STEP
-from router.graph.paths.search import SCORERS, PathSearch, Step
+from router.graph.paths.search import SCORERS, PathSearch, UnscoredPath
 from router.search.matching import Match
 
 _MOST_QUESTIONS = 400
@@ -63,16 +63,16 @@ def fit(rows: Sequence[Rows]) -> Network:
     return fit_network(Rows.joined(rows))
 
 
-def _step_rows(case: Case, path_search: PathSearch, length: int) -> Iterator[Row]:
+def _step_rows(case: Case, path_search: PathSearch, length: int) -> Iterator[TrainingRow]:
     is_evidence = cache(partial(_is_evidence, case))
     for step in path_search.steps(length):
         label = all(map(is_evidence, step.matches))
-        yield Row(
+        yield TrainingRow(
             step.features, label, 1 / _EASY_NEGATIVE_RATE if _is_easy(step) and not label else 1
         )
 
 
-def _bridge_rows(case: Case, path_search: PathSearch) -> Iterator[Row]:
+def _bridge_rows(case: Case, path_search: PathSearch) -> Iterator[TrainingRow]:
     seeds = [Stop(path.matches[0]) for path in path_search.paths(1)[:_BRIDGE_SOURCES]]
     for anchors, targets in path_search.outlooks(seeds):
         for target in (match for match in targets if match is not anchors.source):
@@ -81,7 +81,9 @@ def _bridge_rows(case: Case, path_search: PathSearch) -> Iterator[Row]:
                 label = joins_evidence and _is_right(case, anchors.source, bridge, target)
                 if label is not None:
                     is_easy = not label and bridge.anchor.promise < 0.5
-                    yield Row(bridge.features, label, 1 / _EASY_NEGATIVE_RATE if is_easy else 1)
+                    yield TrainingRow(
+                        bridge.features, label, 1 / _EASY_NEGATIVE_RATE if is_easy else 1
+                    )
 
 
 def _is_right(case: Case, source: Match, bridge: Bridge, target: Match) -> bool | None:
@@ -92,7 +94,7 @@ def _is_right(case: Case, source: Match, bridge: Bridge, target: Match) -> bool 
     return bool(first and _quotes_in(case, target, bridge.target_sentence) - first)
 
 
-def _is_easy(step: Step) -> bool:
+def _is_easy(step: UnscoredPath) -> bool:
     if not step.hops:
         return False
     return (

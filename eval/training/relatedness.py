@@ -8,7 +8,7 @@ from core.models.network import Network
 from core.text.terms import chinese_share
 from eval.suites.format import Case, Suite, sample
 from eval.training.corpora import TrainingCorpus
-from eval.training.fitting import Row, Rows, fit_network
+from eval.training.fitting import Rows, TrainingRow, fit_network
 from router.classify.relatedness import FEATURES, features
 
 _MOST_QUESTIONS = 130
@@ -23,12 +23,14 @@ def collect(corpus: TrainingCorpus, strangers: Sequence[str]) -> Rows:
     is_chinese = chinese_share(corpus.suite.documents[0].text) > 0.3
     strangers = [text for text in strangers if (chinese_share(text) > 0.3) == is_chinese]
 
-    def rows(corpus: TrainingCorpus, cases: Sequence[Case], others: int) -> Iterator[Row]:
+    def rows(corpus: TrainingCorpus, cases: Sequence[Case], others: int) -> Iterator[TrainingRow]:
         foreign = [Case(question=text) for text in rng.sample(strangers, others)]
         for case, path_search in corpus.searches([*cases, *foreign], {}):
             if path_search.search.found_related:
                 is_own = bool(case.supporting)
-                yield Row(features(path_search.search), is_own, 1 if is_own else _STRANGER_WEIGHT)
+                yield TrainingRow(
+                    features(path_search.search), is_own, 1 if is_own else _STRANGER_WEIGHT
+                )
 
     found = list(rows(corpus, sample(own, _MOST_QUESTIONS), _MOST_QUESTIONS))
     for case in rng.sample(own, min(len(own), _SMALL_CORPORA)):

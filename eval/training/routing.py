@@ -12,7 +12,7 @@ from core.models.network import Network
 from core.text.files import read_text
 from eval.suites.format import RIGHT_ROUTE, Case, sample
 from eval.training.corpora import TrainingCorpus
-from eval.training.fitting import Row, Rows, fit_logistic
+from eval.training.fitting import Rows, TrainingRow, fit_logistic
 from router.classify import specialists
 from router.classify.ladder import (
     CLASSES,
@@ -75,7 +75,7 @@ def collect(corpus: TrainingCorpus, scorers: Mapping[str, Network], wording: Wor
     cases = sample([case for case in corpus.cases if _label(case) is not None], _MOST_QUESTIONS)
     weight = min(1, _SUITE_WEIGHT / len(cases)) if cases else 1
     rows = [
-        Row(
+        TrainingRow(
             [
                 *feature_row(wording.logits(case.question), search_features(path_search.search)),
                 *path_features(path_search),

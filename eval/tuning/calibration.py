@@ -34,7 +34,7 @@ class Scores(BaseModel):
     brier: float
 
 
-class Bar(BaseModel):
+class ReviewThreshold(BaseModel):
     confidence: float
     share: float
     """Of the cases, those that reach it."""
@@ -46,7 +46,7 @@ class Fit(BaseModel):
     before: Scores
     after: Scores
     """By cross-validation."""
-    bars: list[Bar]
+    bars: list[ReviewThreshold]
 
 
 def calibrated(seen: Sequence[Observation], purpose: Purpose) -> tuple[Calibration, Fit]:
@@ -111,7 +111,7 @@ def _scores(probabilities: Matrix, labels: Matrix) -> Scores:
     )
 
 
-def _bar(confidence: float, probabilities: Matrix, labels: Matrix) -> Bar:
+def _bar(confidence: float, probabilities: Matrix, labels: Matrix) -> ReviewThreshold:
     right = (probabilities.argmax(axis=1) == labels)[probabilities.max(axis=1) >= confidence]
     accuracy = right.mean() if right.size else None
-    return Bar(confidence=confidence, share=right.size / len(labels), accuracy=accuracy)
+    return ReviewThreshold(confidence=confidence, share=right.size / len(labels), accuracy=accuracy)

@@ -39,7 +39,7 @@ class Thresholds(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)  # `asyncio.run` takes the repr of its result, for seconds
-class Grid:
+class ThresholdGrid:
     """A question has only a few possible decisions, so each is replayed once and then looked up."""
 
     choices: dict[Thresholds, NDArray[np.int64]]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from core.errors import InvalidInput
 from eval.harness.records import Record
-from eval.tuning.grid import Grid, Thresholds
+from eval.tuning.grid import ThresholdGrid, Thresholds
 from eval.tuning.objective import Objective
 from eval.tuning.replay import Figures
 from eval.tuning.thresholds import Tuning, replayable, tune
@@ -43,7 +43,7 @@ def sweep(records: Sequence[Record], settings: RoutingSettings) -> ThresholdSwee
         if flaw := _flaw(record):
             raise InvalidInput(f"Record {number} {flaw}. Send them as `trivium eval` wrote them.")
     questions = replayable(records)
-    grid = asyncio.run(Grid.replayed(questions, settings))
+    grid = asyncio.run(ThresholdGrid.replayed(questions, settings))
     means = grid.means(np.ones(len(questions), dtype=bool))
     points = {thresholds: figures.by_name() for thresholds, figures in means.items()}
     in_order = [points.get(Thresholds(*values), {}) for values in product(*grid.steps.values())]

@@ -12,7 +12,7 @@ from core.errors import InvalidInput
 from eval.harness.records import Record, by_question
 from eval.metrics.statistics import Interval, interval
 from eval.tuning.folds import FOLDS, folds_of
-from eval.tuning.grid import Grid, Thresholds
+from eval.tuning.grid import ThresholdGrid, Thresholds
 from eval.tuning.objective import Objective, price
 from eval.tuning.replay import Figures, Recorded, recorded_questions
 from router.contracts.routing import AUTO_ROUTES, LADDER
@@ -60,12 +60,12 @@ def tune(
     records: Sequence[Record],
     settings: RoutingSettings,
     objective: Objective,
-    grid: Grid | None = None,
+    grid: ThresholdGrid | None = None,
 ) -> Tuning:
     """`grid` is for a caller that has already replayed these records with these settings."""
     questions = replayable(records)
     folds = folds_of([each.record for each in questions], "questions with scored answers")
-    grid = grid or asyncio.run(Grid.replayed(questions, settings))
+    grid = grid or asyncio.run(ThresholdGrid.replayed(questions, settings))
     current = Thresholds.of(settings)
     overall = grid.means(folds >= 0)
     if current not in overall:

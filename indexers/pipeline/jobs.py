@@ -34,7 +34,7 @@ class FileError(BaseModel):
     detail: str
 
 
-class Outcome(BaseModel):
+class JobOutcome(BaseModel):
     result: IngestResult
     """So far."""
     errors: list[FileError] = []
@@ -44,7 +44,7 @@ class Outcome(BaseModel):
     """So far, for a job that enriches."""
 
 
-class Job(Outcome):
+class Job(JobOutcome):
     id: str
     collection: str
     status: Status
@@ -222,4 +222,4 @@ class Jobs:
         return result
 
     def _record(self, stored: StoredJob, job: Job) -> None:
-        self._store.advance(stored, job.done, job.model_dump(include={*Outcome.model_fields}))
+        self._store.advance(stored, job.done, job.model_dump(include={*JobOutcome.model_fields}))

@@ -24,7 +24,7 @@ from router.flows.library import Flow
 from router.flows.state import Draft, State, variable_types, variables
 from router.flows.templates import filled
 from router.flows.values import Value, as_text
-from router.flows.workers import Outcome, Task, dispatch, uncited
+from router.flows.workers import WorkerResult, WorkerTask, dispatch, uncited
 from router.pipeline.steps import Pipeline
 
 _AUTHOR = "flow"
@@ -39,7 +39,7 @@ class Actions:
             pipeline.recorder,
         )
         self.types = variable_types(flow.definition, pipeline.resources.stages.routes)
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[WorkerResult] = []
         self._unverified: tuple[str, str] | None = None
         """The step that wrote a draft, and its lead."""
 
@@ -128,12 +128,12 @@ class Actions:
         room = max(pipeline.resources.settings.flows.max_workers - len(recorder.flow.workers), 0)
         if step.routes:
             await self._classify()
-            tasks = [Task(None, route) for route in step.routes]
+            tasks = [WorkerTask(None, route) for route in step.routes]
         elif step.questions:
-            tasks = [Task(self._question(each.ask), each.route) for each in step.questions]
+            tasks = [WorkerTask(self._question(each.ask), each.route) for each in step.questions]
         else:
             room = min(room, step.max_workers)
-            tasks = [Task(part, AUTO) for part in await pipeline.split(room)]
+            tasks = [WorkerTask(part, AUTO) for part in await pipeline.split(room)]
         if left_out := "; ".join(task.question or task.route for task in tasks[room:]):
             message = f"Only {room} more workers may start. Left out: {left_out[:1000]}"
             recorder.warn("workers_cut", message)

@@ -21,7 +21,7 @@ RouteName = Annotated[str, Field(max_length=200, json_schema_extra={"enum": []})
 """`checks.py` holds it to the routes that there are, and `json_schema` lists them."""
 
 
-class Origin(FlowPart):
+class DraftOrigin(FlowPart):
     """Where a drafted part came from. It has no effect."""
 
     runs: list[str] = []
@@ -45,7 +45,7 @@ def _as_branches(written: Any) -> Any:
 
 class _Step(FlowPart):
     description: str = ""
-    origin: Origin | None = None
+    origin: DraftOrigin | None = None
     next: Annotated[
         list[Branch],
         Field(min_length=1, max_length=20),
@@ -63,7 +63,7 @@ class _Step(FlowPart):
         return {}
 
 
-class Case(FlowPart):
+class RuleCase(FlowPart):
     when: Condition
     then: Option
     because: str = ""
@@ -74,7 +74,7 @@ class RuleStep(_Step):
     """Compares the inputs. The first rule that holds decides; else the decision is `none`."""
 
     do: Literal["rule"]
-    rules: list[Case] = Field([], max_length=100)
+    rules: list[RuleCase] = Field([], max_length=100)
 
 
 class ClassifyStep(_Step):
@@ -110,7 +110,7 @@ class DecideStep(_Step):
 class FixedQuestion(FlowPart):
     ask: Template
     route: RouteName = AUTO
-    origin: Origin | None = None
+    origin: DraftOrigin | None = None
 
 
 def _as_question(written: Any) -> Any:

@@ -8,13 +8,15 @@ from core.records.passages import Passage
 from core.text.citations import cited_numbers, renumbered
 from router.contracts.evidence import Conclusion, Evidence, ScoredPassage, SubAnswers
 from router.contracts.response import Worker
-from router.flows.workers import Outcome
+from router.flows.workers import WorkerResult
 
 _RANK_OFFSET = 2
 _LEAST_WEIGHT = 0.1
 
 
-def fused(outcomes: Sequence[Outcome], probabilities: Mapping[str, float], most: int) -> Evidence:
+def fused(
+    outcomes: Sequence[WorkerResult], probabilities: Mapping[str, float], most: int
+) -> Evidence:
     """By reciprocal rank, each route counting as far as the classifier believes in it."""
     if computed := next(
         (each.evidence for each in outcomes if each.evidence.computed_answer), None
@@ -35,7 +37,7 @@ def fused(outcomes: Sequence[Outcome], probabilities: Mapping[str, float], most:
     return Evidence(found, chained.chains, connects=chained.connects).best(most)
 
 
-def concluded(outcomes: Sequence[Outcome]) -> tuple[Evidence, list[Worker]]:
+def concluded(outcomes: Sequence[WorkerResult]) -> tuple[Evidence, list[Worker]]:
     """The workers' conclusions then cite the joined evidence."""
     scores: dict[Passage, float] = {}
     conclusions, workers = [], []

@@ -20,13 +20,13 @@ _SHARE_OF_TIME = 0.7  # of what is left, so that a worker that hangs leaves time
 _MOST_CITED = 6
 
 
-class Task(NamedTuple):
+class WorkerTask(NamedTuple):
     question: str | None
     """None for a worker that takes the run's own question down one route."""
     route: str
 
 
-class Outcome(NamedTuple):
+class WorkerResult(NamedTuple):
     worker: Worker
     """Its conclusion cites its own evidence."""
     evidence: Evidence
@@ -34,7 +34,9 @@ class Outcome(NamedTuple):
     failure: TriviumError | None = None
 
 
-async def dispatch(tasks: Sequence[Task], step: FanOutStep, pipeline: Pipeline) -> list[Outcome]:
+async def dispatch(
+    tasks: Sequence[WorkerTask], step: FanOutStep, pipeline: Pipeline
+) -> list[WorkerResult]:
     """Raises only if every worker fails. None runs a flow, so none can dispatch more."""
     recorder = pipeline.recorder
     slots = asyncio.Semaphore(step.concurrency or len(tasks))
@@ -68,8 +70,8 @@ def uncited(worker: Worker) -> Worker:
 
 
 async def _supervise(
-    pipeline: Pipeline, task: Task, step: FanOutStep, slots: asyncio.Semaphore
-) -> Outcome:
+    pipeline: Pipeline, task: WorkerTask, step: FanOutStep, slots: asyncio.Semaphore
+) -> WorkerResult:
     recorder, question = pipeline.recorder, task.question or pipeline.search.question.text
     worker = Worker(name=str(recorder.worker), question=question, route=task.route, status="failed")
     try:
@@ -87,20 +89,20 @@ async def _supervise(
     warning = ResponseWarning(code="worker_failed", message=f"{_subject(worker)} failed. {failure}")
     route = recorder.route if recorder.attempts else task.route
     failed = worker.model_copy(update={"error": str(failure), "route": route})
-    return Outcome(failed, Evidence(), [warning], failure)
+    return WorkerResult(failed, Evidence(), [warning], failure)
 
 
-async def _gather(pipeline: Pipeline, worker: Worker) -> Outcome:
+async def _gather(pipeline: Pipeline, worker: Worker) -> WorkerResult:
     with pipeline.recorder.step("retrieve"):
         has_run = await pipeline.retrieve(worker.route)
     if not has_run and (outage := pipeline.search.scope.graph_outage):
         raise outage
     evidence = pipeline.recorder.evidence
     done = worker.model_copy(update={"status": "retrieved"})
-    return Outcome(done, evidence, evidence.warnings)
+    return WorkerResult(done, evidence, evidence.warnings)
 
 
-async def _conclude(pipeline: Pipeline, worker: Worker, step: FanOutStep) -> Outcome:
+async def _conclude(pipeline: Pipeline, worker: Worker, step: FanOutStep) -> WorkerResult:
     response = await run_default(pipeline)
     warnings = [
         ResponseWarning(code=each.code, message=f"{_subject(worker)}: {each.message}")
@@ -115,7 +117,7 @@ async def _conclude(pipeline: Pipeline, worker: Worker, step: FanOutStep) -> Out
         warnings.append(ResponseWarning(code="conclusion_cut", message=message))
     outcome = response.model_dump(include={"status", "route"}) | {"conclusion": conclusion}
     outcome["support"] = response.routing.attempts[-1].support
-    return Outcome(worker.model_copy(update=outcome), pipeline.recorder.evidence, warnings)
+    return WorkerResult(worker.model_copy(update=outcome), pipeline.recorder.evidence, warnings)
 
 
 def _capped(answer: str, max_tokens: int) -> str:

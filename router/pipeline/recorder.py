@@ -29,7 +29,7 @@ from router.contracts.response import (
 from router.contracts.routing import RoutingSignals
 from router.pipeline.events import EventStream
 from router.pipeline.provenance import Provenance
-from router.pipeline.timeline import Span, Timeline
+from router.pipeline.timeline import RunningStep, Timeline
 
 Stage = Literal["route", "retrieve", "synthesize"]
 
@@ -81,7 +81,7 @@ class RunRecorder:
             Provenance(),
         )
         self.worker: str | None = None
-        self.span = Span(0)
+        self.span = RunningStep(0)
         """The step that is running."""
         self.resolved_query: str | None = None
         self.routed, self.evidence, self.flow = Routed(), Evidence(), FlowRecord()
@@ -150,7 +150,7 @@ class RunRecorder:
         self._microseconds.update({stage: int(ms * 1000) for stage, ms in stages.items()})
 
     @contextmanager
-    def step(self, name: str, kind: str | None = None) -> Iterator[Span]:
+    def step(self, name: str, kind: str | None = None) -> Iterator[RunningStep]:
         enclosing = self.span
         try:
             with self.timeline.step(name, kind or name, self.worker, self.calls) as self.span:

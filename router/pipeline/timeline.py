@@ -42,7 +42,7 @@ class StepRecord(Part):
 
 
 @dataclass
-class Span:
+class RunningStep:
     """A step while it runs."""
 
     start_ms: float
@@ -77,9 +77,9 @@ class Timeline:
     @contextmanager
     def step(
         self, name: str, kind: str, worker: str | None, made: Sequence[Completion]
-    ) -> Iterator[Span]:
+    ) -> Iterator[RunningStep]:
         """`made` is the list that the step's model calls are added to."""
-        span, calls_before = Span(self._now_ms()), len(made)
+        span, calls_before = RunningStep(self._now_ms()), len(made)
         try:
             yield span
         except BaseException as error:

@@ -13,7 +13,7 @@ from router.contracts.stages import RouteRequest
 from router.graph.communities import PASSAGES_READ, passages_behind, shortened, summarise
 from router.search.hybrid import HybridSearch
 from router.search.matching import Match
-from router.search.sentences import Line
+from router.search.sentences import MatchedSentence
 from router.search.topic import theme_terms
 
 _TOKENS_A_THEME = 110
@@ -99,4 +99,4 @@ def _themes(
 def _sentence_on_topic(match: Match, search: HybridSearch) -> str:
     topic = search.question.mask(theme_terms(search.question))
     shares = [search.question.share(mask & topic) for mask in match.sentence_masks]
-    return shortened(Line(match, shares.index(max(shares))).wording())
+    return shortened(MatchedSentence(match, shares.index(max(shares))).wording())

@@ -14,7 +14,7 @@ from core.text.dates import iso_day
 from core.text.terms import terms
 from router.search.hybrid import HybridSearch
 from router.search.matching import Match, name_terms
-from router.search.sentences import Line, best_line
+from router.search.sentences import MatchedSentence, best_line
 
 _RIVALS = 10
 _ANSWERS_IT = 0.6  # of the question, covered by the sentence and its headings
@@ -80,7 +80,7 @@ def _by_wording(dated: list[Match], search: HybridSearch) -> Iterator[tuple[Matc
                 yield old.match, new.match
 
 
-def _differ_in_value(old: Line, new: Line) -> bool:
+def _differ_in_value(old: MatchedSentence, new: MatchedSentence) -> bool:
     """They say much the same, each with a figure, or each with a name, that the other lacks."""
     (old_figures, old_names, old_rest), (new_figures, new_names, new_rest) = map(_parts, (old, new))
     is_alike = len(old_rest & new_rest) >= _SAME_STATEMENT * min(len(old_rest), len(new_rest))
@@ -94,7 +94,7 @@ def _differ_in_value(old: Line, new: Line) -> bool:
     )
 
 
-def _parts(line: Line) -> tuple[set[str], set[str], set[str]]:
+def _parts(line: MatchedSentence) -> tuple[set[str], set[str], set[str]]:
     """The figures and the names that aren't the question's, and the other words."""
     said, asked = set(line.sentence.terms), set(line.match.question.terms)
     mentions = (m for m in line.match.passage.analysis.mentions if m.sentence == line.place)
@@ -103,7 +103,7 @@ def _parts(line: Line) -> tuple[set[str], set[str], set[str]]:
     return figures, names - figures, said - figures - names
 
 
-def _covered(line: Line) -> int:
+def _covered(line: MatchedSentence) -> int:
     return line.match.sentence_masks[line.place] | line.match.heading_mask
 
 

@@ -11,7 +11,7 @@ _MARKUP = re.compile(r"^\s*(?:[-*+•>]|#+|\d+[.)])\s+|\*\*|__|`")
 _TABLE_RULE = re.compile(r"\n[ |:]*-[ |:-]*$")
 
 
-class Line(NamedTuple):
+class MatchedSentence(NamedTuple):
     """One sentence or table row of a passage."""
 
     match: Match
@@ -43,9 +43,9 @@ def is_table_header(passage: Passage, sentence: Sentence) -> bool:
     return bool(_TABLE_RULE.search(passage.text, sentence.start, sentence.end))
 
 
-def best_line(match: Match) -> Line:
+def best_line(match: Match) -> MatchedSentence:
     worth = [
         -1.0 if is_table_header(match.passage, sentence) else value
         for value, sentence in zip(match.focus, match.passage.analysis.sentences, strict=True)
     ]
-    return Line(match, worth.index(max(worth)))
+    return MatchedSentence(match, worth.index(max(worth)))

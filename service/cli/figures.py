@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from eval.reporting.comparison import COMPARED, Comparison
 from eval.reporting.diagnosis import Diagnosis
 from eval.reporting.report import Report
-from eval.reporting.rows import ALL, LEGEND, Row, columns_in
+from eval.reporting.rows import ALL, LEGEND, ReportRow, columns_in
 from eval.tuning.folds import FOLDS
 from eval.tuning.replay import Figures
 from eval.tuning.thresholds import Tuning
@@ -40,7 +40,7 @@ def show_report(report: Report) -> None:
         note(f"{failed} queries failed, and count as wrong. --resume asks them again.", "red")
 
 
-def _findings(totals: list[Row], diagnosis: Diagnosis) -> Iterator[str]:
+def _findings(totals: list[ReportRow], diagnosis: Diagnosis) -> Iterator[str]:
     for field, name in (("accuracy", "Accuracy"), ("recall_at_5", "Recall@5")):
         if scored := [row for row in totals if field in row.intervals]:
             spans = (f"{row.route} {_PERCENT.span(row.intervals[field])}" for row in scored)

@@ -22,7 +22,7 @@ class _Result(BaseModel):
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
 
 
-class Excerpt(_Result):
+class ToolSource(_Result):
     number: int
     document_id: str
     title: str
@@ -34,7 +34,7 @@ class Excerpt(_Result):
 
 
 class Findings(_Result):
-    sources: list[Excerpt]
+    sources: list[ToolSource]
     paths: list[SourcePath]
     """Chains of source numbers, with the names that link them."""
     route: str
@@ -52,7 +52,7 @@ class Findings(_Result):
         return cls.model_validate(dict(response) | {"sources": [*kept.values()], "paths": paths})
 
 
-class Answer(Findings):
+class ToolAnswer(Findings):
     """Its sources are those that it cites."""
 
     status: str

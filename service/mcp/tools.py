@@ -19,7 +19,7 @@ from router.contracts.settings import MAX_TOP_K, BudgetRequest
 from router.graph import entities
 from service.app.application import Application
 from service.app.callers import Caller
-from service.mcp.results import Answer, Collections, Findings, Flows, Profile
+from service.mcp.results import Collections, Findings, Flows, Profile, ToolAnswer
 from service.wiring.components import ROUTES
 
 _NAMES_SUGGESTED = 5
@@ -32,14 +32,14 @@ class Lookup(Strict):
     """An ISO date: use only what held then."""
 
 
-class Question(Lookup):
+class FilteredQuestion(Lookup):
     query: Text
     """A whole question in plain words, with names as the documents would write them."""
     filter: Filter | None = None
     """Keeps to the documents that match."""
 
 
-class RoutedQuestion(Question):
+class RoutedQuestion(FilteredQuestion):
     route: str = Field(AUTO, json_schema_extra={"enum": [AUTO, *ROUTES]})
     """`auto` chooses. `vector` is for one fact, `graph` for a chain of facts, `long_context` for
     whole documents, `global` for themes, and `facts` for counts and sums over tables."""
@@ -56,7 +56,7 @@ class Ask(RoutedQuestion):
     """Any text. Calls that share it may refer to each other's questions and answers."""
 
 
-class FlowCall(Question):
+class FlowCall(FilteredQuestion):
     flow: str
     """A name from `list_flows`."""
     inputs: dict[str, InputValue] = {}
@@ -93,7 +93,7 @@ class ToolContext:
         self.caller.require("read", name)
         return name
 
-    async def query(self, asked: Question, **fields: object) -> QueryResponse:
+    async def query(self, asked: FilteredQuestion, **fields: object) -> QueryResponse:
         fields |= dict(asked) | {"collection": self.collection(asked)}
         request = parse_record(fields, "Bad arguments", QueryRequest)
         return await self.application.query(request, caller=self.caller)
@@ -108,13 +108,13 @@ async def search(asked: Search, context: ToolContext) -> Findings:
     return Findings.of(await context.query(asked, synthesize=False))
 
 
-async def ask(asked: Ask, context: ToolContext) -> Answer:
+async def ask(asked: Ask, context: ToolContext) -> ToolAnswer:
     """Answer a question from the user's documents, with the passages that the answer cites.
 
     Prefer it to `search` for a summary, a theme, or a count or sum over tables. The status is
     `abstained` if the documents don't support an answer.
     """
-    return Answer.of(await context.query(asked))
+    return ToolAnswer.of(await context.query(asked))
 
 
 async def entity(asked: EntityLookup, context: ToolContext) -> Profile:
@@ -137,18 +137,18 @@ async def entity(asked: EntityLookup, context: ToolContext) -> Profile:
     return Profile.of(await to_thread(look_up), asked.limit)
 
 
-async def run_flow(asked: FlowCall, context: ToolContext) -> Answer:
+async def run_flow(asked: FlowCall, context: ToolContext) -> ToolAnswer:
     """Put a question through a flow: a stored procedure, such as research or a policy's checks.
 
     `list_flows` gives their names and inputs. If the status is `pending_review`, a person has yet
     to approve the answer, and `get_run` has it once they do.
     """
-    return Answer.of(await context.query(asked))
+    return ToolAnswer.of(await context.query(asked))
 
 
-async def get_run(asked: RunLookup, context: ToolContext) -> Answer:
+async def get_run(asked: RunLookup, context: ToolContext) -> ToolAnswer:
     """Get the outcome of an earlier `ask` or `run_flow`, as it stands now."""
-    return Answer.of(
+    return ToolAnswer.of(
         await to_thread(context.application.runs.get, asked.run_id, context.caller.access)
     )
 

@@ -13,7 +13,7 @@ from core.records.access import EVERYTHING
 from core.records.documents import Document
 from core.records.filters import Filter
 from core.stores import schema
-from core.stores.follower import Step
+from core.stores.follower import ChangeBatch
 from core.stores.runs import RunContext, StoredRun
 from core.text.bm25 import term_weights
 
@@ -156,7 +156,7 @@ def test_an_index_catches_up_on_a_write_that_it_missed(stores, seen):
 def test_a_step_that_comes_late_or_twice_changes_nothing(stores, indexes, seen):
     collection = stores.catch_up("default")
     for index in indexes:
-        index.apply(collection, Step(0, 1, ["a"], []))
+        index.apply(collection, ChangeBatch(0, 1, ["a"], []))
         assert index.cursor(collection) == collection.last_change
     assert seen() == "abcd"
 
@@ -177,7 +177,9 @@ def test_a_lost_index_is_rebuilt_even_from_a_log_that_starts_with_deletions(
 def test_an_index_that_is_ahead_of_the_catalog_is_rebuilt(app, stores, indexes, seen):
     collection = stores.catch_up("default")
     for index in indexes:
-        index.apply(collection, Step(collection.last_change, collection.last_change + 1, ["a"], []))
+        index.apply(
+            collection, ChangeBatch(collection.last_change, collection.last_change + 1, ["a"], [])
+        )
     app.indexer.add("default", [Document(id="e", text="Also by Ingrid Solheim.")])
     assert seen() == "abcde"
 

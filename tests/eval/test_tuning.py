@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from core.errors import InvalidInput
 from eval.harness.records import read_records
 from eval.suites.format import Case
-from eval.tuning.grid import Grid, Thresholds
+from eval.tuning.grid import ThresholdGrid, Thresholds
 from eval.tuning.objective import Objective
 from eval.tuning.own_router import train_router
 from eval.tuning.replay import Figures, Recorded, recorded_questions
@@ -60,7 +60,9 @@ def test_the_grid_has_the_served_decision_at_every_threshold(probabilities, asks
     current = RoutingSettings()
     pairs = {
         (int(place), question.decide(current.model_copy(update=bars._asdict())).routes)
-        for bars, (place,) in asyncio.run(Grid.replayed([question], current)).choices.items()
+        for bars, (place,) in asyncio.run(
+            ThresholdGrid.replayed([question], current)
+        ).choices.items()
     }
     assert len(pairs) == len({place for place, _ in pairs}) == len({routes for _, routes in pairs})
 
@@ -77,7 +79,7 @@ def test_replayed_figures_equal_a_real_run_at_the_same_thresholds(evaluate, remo
         config={"llm": priced, "routing": {"rules": rules}},
     )
     grid = asyncio.run(
-        Grid.replayed(recorded_questions(evaluate.records()), RoutingSettings(rules=rules))
+        ThresholdGrid.replayed(recorded_questions(evaluate.records()), RoutingSettings(rules=rules))
     )
     seen = set()
     for values in (

@@ -10,7 +10,7 @@ from core.records.documents import digest
 from core.records.filters import Filter
 from core.records.selections import Selected, Selection, selected_rows
 from core.stores.catalog import STAGING_PREFIX, Collection
-from core.stores.follower import DAMAGED, Step, index_name
+from core.stores.follower import DAMAGED, ChangeBatch, index_name
 from core.stores.graph import Link
 from core.stores.servers import cypher
 from core.stores.servers.bolt import Bolt, Run
@@ -57,7 +57,7 @@ class Neo4jGraph:
         rows = self._bolt.read(cypher.CURSOR, collection=index_name(collection.id))
         return int(rows[0][0]) if rows else 0
 
-    def apply(self, collection: Collection, step: Step) -> None:
+    def apply(self, collection: Collection, step: ChangeBatch) -> None:
         if step.after == 0 or not self._has_indexes:
             for statement in (*cypher.CONSTRAINTS, *cypher.INDEXES):
                 self._bolt.write_one(statement)
@@ -125,7 +125,7 @@ class Neo4jGraph:
         self,
         run: Run,
         collection: Collection,
-        step: Step,
+        step: ChangeBatch,
         writes: Sequence[Write],
         key: str,
         may_restart: bool,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from core.records.facts import Fact
 from core.records.filters import facets_of
 from core.records.passages import Passage
-from core.stores.follower import Step
+from core.stores.follower import ChangeBatch
 from core.stores.servers import cypher
 from core.text.analysis import entity_links
 
@@ -25,7 +25,7 @@ class Write(NamedTuple):
     """None if it takes `$most` and returns how many it changed. It is repeated until done."""
 
 
-def writes_of(step: Step) -> list[Write]:
+def writes_of(step: ChangeBatch) -> list[Write]:
     kept = {passage.document_id: passage for passage in step.passages}
     changed = {"documents": list(step.document_ids)}
     gone = {"documents": [id_ for id_ in step.document_ids if id_ not in kept]}

@@ -17,10 +17,10 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from core.errors import StoreError, TriviumError
-from core.records.filters import Filter, Span
+from core.records.filters import FacetRange, Filter
 from core.records.passages import Passage, Vector
 from core.stores.catalog import Collection
-from core.stores.follower import Step, index_name
+from core.stores.follower import ChangeBatch, index_name
 from core.stores.servers.breaker import Breaker, silence, unavailable
 from core.stores.settings import IN_MEMORY, StoreSettings
 from core.stores.vectors import Hit, TermWeights, payload, sparse_vector
@@ -103,7 +103,7 @@ class QdrantIndex:
             return int(found[0].payload["cursor"])
         return self._empty_until.get(collection.id, 0)
 
-    def apply(self, collection: Collection, step: Step) -> None:
+    def apply(self, collection: Collection, step: ChangeBatch) -> None:
         if self.cursor(collection) != step.after:
             return
         name = self._name(collection.id)
@@ -157,7 +157,7 @@ class QdrantIndex:
     def _name(self, collection_id: int) -> str:
         return f"{self._settings.namespace}_{index_name(collection_id)}"
 
-    def _create(self, name: str, step: Step) -> bool:
+    def _create(self, name: str, step: ChangeBatch) -> bool:
         """Also finishes what an interrupted call began. False if it is too early to."""
         if not self._client.collection_exists(name):
             if not step.passages:
@@ -256,7 +256,7 @@ def _filter(where: Filter) -> models.Filter | None:
     return None if where.is_empty else models.Filter(must=must or None, must_not=must_not or None)
 
 
-def _has_value_in(span: Span) -> models.Condition:
+def _has_value_in(span: FacetRange) -> models.Condition:
     bounds = models.FieldCondition(key="magnitude", range=models.Range(gte=span.low, lte=span.high))
     inside = models.Filter(must=[_any_of("scale", [span.scale]), bounds])
     return models.NestedCondition(nested=models.Nested(key="ranges[]", filter=inside))

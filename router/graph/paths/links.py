@@ -49,7 +49,7 @@ class LinkFeatures(NamedTuple):
     between_documents: float
 
 
-class Link(NamedTuple):
+class PassageLink(NamedTuple):
     features: LinkFeatures
     bridge: Bridge | None
     shared_name: str
@@ -62,7 +62,7 @@ def link(
     shared_anchors: Shared,
     bridges: list[Bridge],
     contexts: Contexts,
-) -> Link:
+) -> PassageLink:
     source, question = anchors.source, target.question
     same_document = source.shares_article(target)
     asked = [(anchor.rarity, is_entity) for anchor, is_entity in shared_anchors if anchor.asked]
@@ -106,7 +106,7 @@ def link(
     name = max(
         shared, key=lambda t: shared[t] + outward.get(t, 0) + (t in target.title_terms), default=""
     )
-    return Link(features, best, here.written_names.get(name, ""))
+    return PassageLink(features, best, here.written_names.get(name, ""))
 
 
 def _best_among(strengths: dict[str, float], held: Container[str]) -> float:

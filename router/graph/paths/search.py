@@ -19,7 +19,7 @@ from router.graph.paths.features import (
     PathState,
     passage_features,
 )
-from router.graph.paths.links import Link, link
+from router.graph.paths.links import PassageLink, link
 from router.search.hybrid import HybridSearch
 from router.search.matching import Match
 
@@ -61,7 +61,7 @@ class Hop(NamedTuple):
         return Stop(self.target)
 
 
-class Step(NamedTuple):
+class UnscoredPath(NamedTuple):
     """A path that awaits its score."""
 
     matches: tuple[Match, ...]
@@ -93,7 +93,7 @@ class PathSearch:
         self._paths: dict[int, list[Path]] = {}
         self._features: dict[Match, PassageFeatures] = {}
         self._outlooks: dict[Stop, tuple[Anchors, list[Match]]] = {}
-        self._links: dict[Stop, dict[Match, Link]] = defaultdict(dict)
+        self._links: dict[Stop, dict[Match, PassageLink]] = defaultdict(dict)
 
     def ranking(self) -> list[tuple[Match, float]]:
         """Each passage with a score from 0 to 1, best first."""
@@ -133,10 +133,11 @@ class PathSearch:
             self._paths[length] = list(best.values())
         return self._paths[length]
 
-    def steps(self, length: int) -> list[Step]:
+    def steps(self, length: int) -> list[UnscoredPath]:
         if length == 1:
             return [
-                Step((m,), (), self._features_of(m)) for m in seeds(self.search, self._contexts)
+                UnscoredPath((m,), (), self._features_of(m))
+                for m in seeds(self.search, self._contexts)
             ]
         beam = self.paths(length - 1)[: _BEAMS[length]]
         beam = [p for p in beam if p.probability >= _FAR_BEHIND[length] * beam[0].probability]
@@ -164,7 +165,7 @@ class PathSearch:
         rows = [self._features_of(match) for match in matches]
         return [float(logit) for logit in self._scorers["paths-1"].logits(rows)[:, 0]]
 
-    def _extend(self, path: Path, best_logit: float) -> list[Step]:
+    def _extend(self, path: Path, best_logit: float) -> list[UnscoredPath]:
         likely = [seed.matches[0] for seed in self.paths(1)[:_SEEDS_ALWAYS_TRIED]]
         reached = [match for _, found in self.outlooks(path.stops) for match in found]
         targets = [match for match in dict.fromkeys(likely + reached) if match not in path.matches]
@@ -180,10 +181,10 @@ class PathSearch:
                 *map(max, zip(*(each.features for each in links), strict=True)),
             )
             hop = _hop(path, target, links)
-            steps.append(Step((*path.matches, target), (*path.hops, hop), features))
+            steps.append(UnscoredPath((*path.matches, target), (*path.hops, hop), features))
         return steps
 
-    def _links_from(self, stop: Stop, targets: list[Match]) -> list[Link]:
+    def _links_from(self, stop: Stop, targets: list[Match]) -> list[PassageLink]:
         known, anchors = self._links[stop], self._outlooks[stop][0]
         new = {target: anchors.shared_with(target) for target in targets if target not in known}
         found = scored_bridges(anchors, new, self.search, self._scorers["bridges"]) if new else []
@@ -209,7 +210,7 @@ def _leads_out_of(match: Match, pair: Path) -> bool:
     return source is match and bridge is not None and is_elsewhere
 
 
-def _hop(path: Path, target: Match, links: Sequence[Link]) -> Hop:
+def _hop(path: Path, target: Match, links: Sequence[PassageLink]) -> Hop:
     """From whichever of the path's passages leads to the target best."""
     options = list(zip(path.matches, links, strict=True))
     source, best = max(options, key=lambda option: option[1].features.bridge_probability)
