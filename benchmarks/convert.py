@@ -88,7 +88,7 @@ def qmsum(text: str, corpus: Corpus) -> Iterator[Fields]:
             }
 
 
-READERS: dict[str, Callable[[str, Corpus], Iterator[Fields]]] = {
+PARSERS: dict[str, Callable[[str, Corpus], Iterator[Fields]]] = {
     "hotpotqa": hotpotqa,
     "2wiki": hotpotqa,
     "musique": musique,
@@ -96,12 +96,12 @@ READERS: dict[str, Callable[[str, Corpus], Iterator[Fields]]] = {
     "cmrc2018": squad,
     "qmsum": qmsum,
 }
-DataSet = StrEnum("DataSet", {name: name for name in READERS})
+DataSet = StrEnum("DataSet", {name: name for name in PARSERS})
 
 
 def convert(data_set: DataSet, files: list[Path], out: Annotated[Path, typer.Option()]) -> None:
     corpus = Corpus()
-    questions = [q for file in files for q in READERS[data_set](file.read_text("utf-8"), corpus)]
+    questions = [q for file in files for q in PARSERS[data_set](file.read_text("utf-8"), corpus)]
     documents = [
         {"id": id_, "title": title, "text": text if text.strip() else title}
         for (title, text), id_ in corpus.ids.items()

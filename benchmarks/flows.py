@@ -1,4 +1,4 @@
-"""What the shipped flows gain and cost against the plain path, with the built-in model.
+"""What the shipped flows gain and cost against the default pipeline, with the built-in model.
 
 python -m benchmarks.flows suites
 """

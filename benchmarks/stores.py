@@ -53,9 +53,9 @@ def main(folder: Path) -> None:
         with _timed("Restore into PostgreSQL", passages):
             backup.restore(scratch / "backup", servers.stores.database, False, unwatched)
         collection = servers.stores.catalog.collection(DEFAULT_COLLECTION)
-        for name, following in zip(("Qdrant Edge", "Neo4j"), servers.stores.syncs, strict=True):
+        for name, sync in zip(("Qdrant Edge", "Neo4j"), servers.stores.syncs, strict=True):
             with _timed(f"Building {name}", passages):
-                following.catch_up(collection)
+                sync.catch_up(collection)
 
         _compare(suite, {"embedded": embedded, "PostgreSQL and Neo4j": servers})
         ((in_postgres,),) = postgres.run(

@@ -1,4 +1,4 @@
-"""Small files of each format, made by libraries that the readers don't use where there is one."""
+"""Small files of each format, made by libraries that the parsers don't use where there is one."""
 
 from io import BytesIO
 

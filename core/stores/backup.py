@@ -66,7 +66,7 @@ def restore(path: Path, target: Database, replace: bool, progress: Progress) -> 
     """Adds the backup's collections, runs and jobs, all or none. The indexes then catch up."""
     with _migrated_copy(path / CATALOG_FILE if path.is_dir() else path) as source:
         collections = _users_own(Catalog(source).every_collection())
-        with source.snapshot() as reading, target.transaction(patient=True) as writing:
+        with source.snapshot() as reading, target.transaction(no_timeout=True) as writing:
             # New ids, or an index that the original built would be taken for the copy's.
             new_ids = {each.id: secrets.randbits(63) for each in collections}
             _claim_names(

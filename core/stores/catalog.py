@@ -108,7 +108,7 @@ class Catalog:
         return [Collection(*row) for row in self._database.rows(query)]
 
     def collections(self, access: AccessScope = EVERYTHING) -> list[CollectionSummary]:
-        """With the counts of what is within reach."""
+        """With the counts of what the caller may see."""
         return [
             CollectionSummary(
                 name=each.name,
@@ -263,7 +263,7 @@ class Catalog:
     def embeddings(
         self, collection: Collection, keys: Iterable[str], access: AccessScope = EVERYTHING
     ) -> dict[str, Vector]:
-        """A narrow reach gets only its own, or a hit would tell it what others have stored."""
+        """A limited key gets only its own, or a hit would tell it what others have stored."""
         table = schema.embeddings
         query = select(table)
         if not access.is_whole:

@@ -162,7 +162,7 @@ class CommunityStore:
         self, collection: Collection, cursor: int | None, kept: set[str], new: list[Community]
     ) -> None:
         owner = {"collection_id": collection.id}
-        with self._database.transaction(patient=True) as connection:
+        with self._database.transaction(no_timeout=True) as connection:
             table = schema.collections
             exists = select(table.c.id).where(table.c.id == collection.id).with_for_update()
             now = select(community_cursors.c.last_change).filter_by(**owner)

@@ -36,8 +36,8 @@ class Database(ABC):
         return self.rows(query)
 
     @abstractmethod
-    def transaction(self, *, patient: bool = False) -> AbstractContextManager[Connection]:
-        """`patient` lifts the timeout, for work that grows with the catalog."""
+    def transaction(self, *, no_timeout: bool = False) -> AbstractContextManager[Connection]:
+        """`no_timeout` is for work that grows with the catalog."""
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[Connection]:

@@ -15,7 +15,7 @@ _HOLD_NO_TEXT = (
     *("run_id", "status", "answered_by", "route", "usage", "latency_ms"),
     *("flow", "decision", "conversation_id", "review_id"),
 )
-_NOTICE = {
+_WARNING = {
     "code": "source_deleted",
     "message": "A document that this run used was deleted, and with it all that might quote it.",
 }
@@ -87,7 +87,7 @@ def _erased(response: dict[str, Any], gone: Collection[str], is_quoted: bool) ->
         "routing": response["routing"] | {"reason": ""},
         "sources": [s | blank if s["document_id"] in gone else s for s in response["sources"]],
         "paths": [],
-        "warnings": [_NOTICE],
+        "warnings": [_WARNING],
     }
     is_withdrawn = is_quoted and response["status"] == "pending_review"
     return kept | ({"status": "abstained", "review_id": None} if is_withdrawn else {})

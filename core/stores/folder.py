@@ -8,7 +8,7 @@ from filelock import FileLock, Timeout
 from core.errors import FolderInUse, StoreError
 from core.stores.permissions import make_private_folder
 
-_PATIENCE_S = 20
+_LOCK_TIMEOUT_S = 20
 _SUBFOLDERS = ("vectors", "eval")
 # By name, since commands that only look for a server shouldn't have to load the stores.
 _FILES = ("lock", "server-address", "catalog.sqlite", "catalog.sqlite-wal", "catalog.sqlite-shm")
@@ -33,7 +33,7 @@ class DataFolder:
         self.make_private()
         try:
             # Another command will soon be done; a server won't.
-            self._lock.acquire(timeout=0 if self._read_address() else _PATIENCE_S)
+            self._lock.acquire(timeout=0 if self._read_address() else _LOCK_TIMEOUT_S)
         except Timeout as error:
             address = self._read_address()
             owner = f"The server at {address}" if address else "Another Trivium process"

@@ -38,6 +38,7 @@ class StoredJob(NamedTuple):
     options: dict[str, Any]
     outcome: dict[str, Any]
     fence: str | None
+    """The column for a digest of the filter of the key that made it."""
 
     @property
     def superseded(self) -> set[str]:
@@ -65,14 +66,23 @@ class JobStore:
         items: Sequence[Item],
         ids: list[str] | None,
         options: dict[str, Any],
-        fence: str | None,
+        filter_digest: str | None,
     ) -> StoredJob:
         """`ids` are the documents that it will write, unless only reading the items can tell."""
         ((latest,),) = self._database.rows(select(func.max(jobs.c.created_at)).where(_OPEN))
         now = max(time.time(), (latest or 0) + _TICK_S)  # in order, whatever a replica's clock says
         options = options | {"ids": ids}
         job = StoredJob(
-            uuid.uuid4().hex, collection, "queued", now, now, len(items), 0, options, {}, fence
+            uuid.uuid4().hex,
+            collection,
+            "queued",
+            now,
+            now,
+            len(items),
+            0,
+            options,
+            {},
+            filter_digest,
         )
         parts = (
             {"job_id": job.id, "position": position, "part": part, "name": name}

@@ -68,7 +68,7 @@ class Retirement:
             ids = [id_ for (id_,) in self._database.rows(due)] if taken else []
             if not ids:
                 return
-            with self._database.transaction(patient=True) as connection:
+            with self._database.transaction(no_timeout=True) as connection:
                 for owned in schema.OWNED_BY_COLLECTIONS:
                     connection.execute(delete(owned).where(owned.c.collection_id.in_(ids)))
             self._forget_unused_embeddings()
@@ -91,7 +91,7 @@ class Retirement:
     def _forget_unused_embeddings(self) -> None:
         table = schema.embeddings
         unused = ~exists().where(schema.passages.c.embedding_key == table.c.key)
-        with self._database.transaction(patient=True) as connection:
+        with self._database.transaction(no_timeout=True) as connection:
             candidates = connection.scalars(select(table.c.key).where(unused)).all()
         for keys in in_batches(candidates):
             with self._database.transaction() as connection:

@@ -29,6 +29,7 @@ class StoredRun(NamedTuple):
     request: Json
     response: Json
     fence: str | None = None
+    """The column for a digest of the filter of the key that asked."""
     flow: str | None = None
     owner: str | None = None
     """The key that alone may read it, if it is part of a conversation."""
@@ -199,7 +200,7 @@ class RunStore:
                 connection.execute(_marking(True, runs.c.id == run.id, is_same))
 
     def mark_unlinked(self, collection: str) -> None:
-        with self._database.transaction(patient=True) as connection:
+        with self._database.transaction(no_timeout=True) as connection:
             connection.execute(_marking(False, runs.c.is_linked, runs.c.collection == collection))
 
     def expired(self, moment: float, even_kept: bool) -> list[str]:

@@ -27,7 +27,7 @@ _POSTGRES_OPTIONS: dict[str, tuple[str, ...]] = {
 }
 # Hosts add these to tune a client's pool and waits, which `timeout_s` does here.
 _POSTGRES_HINTS = ("pgbouncer", "supa", "connection_limit", "pool_timeout", "connect_timeout")
-_WRITE_PATIENCE = 6
+_WRITE_TIMEOUT_FACTOR = 6
 
 
 class StoreSettings(Strict):
@@ -65,7 +65,7 @@ class StoreSettings(Strict):
 
     @property
     def write_timeout_s(self) -> float:
-        return _WRITE_PATIENCE * self.timeout_s
+        return _WRITE_TIMEOUT_FACTOR * self.timeout_s
 
     @property
     def kinds(self) -> dict[str, str]:

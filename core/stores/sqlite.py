@@ -73,7 +73,7 @@ class Sqlite(Database):
                 driver.set_progress_handler(None, 0)
 
     @contextmanager
-    def transaction(self, *, patient: bool = False) -> Iterator[Connection]:
+    def transaction(self, *, no_timeout: bool = False) -> Iterator[Connection]:
         self._migrate()
         with self._writing, self._connection("BEGIN IMMEDIATE") as connection:
             yield connection

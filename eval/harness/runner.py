@@ -1,4 +1,4 @@
-"""Takes suites' questions through the examiner, several at a time if asked."""
+"""Evaluates suites' questions, several at a time if asked."""
 
 import asyncio
 from collections import Counter

@@ -53,7 +53,7 @@ def calibration_error(bins: Sequence[Bin]) -> float | None:
 
 
 def auroc(scores: Sequence[float], labels: Sequence[bool]) -> float | None:
-    """The chance that a right answer outscores a wrong one. A tie counts half."""
+    """The probability that a right answer outscores a wrong one. A tie counts half."""
     values, is_right = np.asarray(scores), np.asarray(labels, dtype=bool)
     right, wrong = values[is_right], np.sort(values[~is_right])
     if not (len(right) and len(wrong)):

@@ -82,7 +82,7 @@ def _unstated(step: Step, flow: Definition, quote: str) -> Iterator[str]:
 
 
 def _uncompared(when: Condition, flow: Definition, quote: str) -> Iterator[str]:
-    """A bar for `confidence` or `support` is the flow's own, and no policy states it."""
+    """A threshold for `confidence` or `support` is the flow's own, and no policy states it."""
     stated = {0, *numbers_in(quote)}
     for name in (name for name in when if name in flow.inputs):
         declared = flow.inputs[name]

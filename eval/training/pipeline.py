@@ -50,7 +50,7 @@ class Training:
     def collect_routing(self, corpora: Sequence[TrainingCorpus]) -> None:
         scorers = PathFinder.load(self.weights).scorers
         for corpus in corpora:
-            logger.info("Probing %s", corpus.suite.name)
+            logger.info("Searching %s", corpus.suite.name)
             rows = routing.collect(corpus, scorers, self._wording(without=corpus.suite.name))
             self._keep("routing", corpus.suite, rows)
         self._fit_router()

@@ -13,7 +13,7 @@ from router.classify.relatedness import FEATURES, features
 
 _MOST_QUESTIONS = 130
 _SMALL_CORPORA = 8  # a user's first try is on a file or two, where most words are unknown
-_SMALL_CORPUS_STRANGERS = 40  # few of them get past the probe
+_SMALL_CORPUS_STRANGERS = 40  # the search finds anything related for few of them
 _STRANGER_WEIGHT = 0.5  # most questions are asked of the right collection
 
 

@@ -1,4 +1,4 @@
-"""Trains the router: first a model of wording, then one that weighs it against the probe."""
+"""Trains the router: first a model of wording, then one that weighs it against the search."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

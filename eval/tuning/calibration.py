@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from scipy.optimize import minimize
 
 from core.errors import InvalidInput
@@ -16,7 +16,7 @@ from router.flows.calibration import Calibration, Purpose, features
 
 FEWEST_CASES = 4  # of each option
 _FOLDS = 10
-_BARS = (0.5, 0.6, 0.7, 0.8, 0.9)
+_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9)
 # Prior standard deviations, set by each term's scale: log probabilities span units, cosines tenths.
 _SPREAD_OF_MODEL, _SPREAD_OF_LIKENESS, _SPREAD_OF_BIAS = 1.0, 10.0, 1.0
 
@@ -41,12 +41,12 @@ class ReviewThreshold(BaseModel):
     accuracy: float | None
 
 
-class Fit(BaseModel):
+class Fit(BaseModel, serialize_by_alias=True):
     cases: int
     before: Scores
     after: Scores
     """By cross-validation."""
-    bars: list[ReviewThreshold]
+    thresholds: list[ReviewThreshold] = Field(serialization_alias="bars")  # as `--json` has it
 
 
 def calibrated(seen: Sequence[Observation], purpose: Purpose) -> tuple[Calibration, Fit]:
@@ -64,9 +64,12 @@ def calibrated(seen: Sequence[Observation], purpose: Purpose) -> tuple[Calibrati
             held_out[n] = [*fitted.apply(seen[n].own, seen[n].case).values()]
     labels = np.array([options.index(each.label) for each in seen])
     own = np.array([[*each.own.values()] for each in seen])
-    bars = [_bar(confidence, held_out, labels) for confidence in _BARS]
+    thresholds = [_threshold(confidence, held_out, labels) for confidence in _THRESHOLDS]
     fit = Fit(
-        cases=len(seen), before=_scores(own, labels), after=_scores(held_out, labels), bars=bars
+        cases=len(seen),
+        before=_scores(own, labels),
+        after=_scores(held_out, labels),
+        thresholds=thresholds,
     )
     return _fit(seen, purpose), fit
 
@@ -111,7 +114,7 @@ def _scores(probabilities: Matrix, labels: Matrix) -> Scores:
     )
 
 
-def _bar(confidence: float, probabilities: Matrix, labels: Matrix) -> ReviewThreshold:
+def _threshold(confidence: float, probabilities: Matrix, labels: Matrix) -> ReviewThreshold:
     right = (probabilities.argmax(axis=1) == labels)[probabilities.max(axis=1) >= confidence]
     accuracy = right.mean() if right.size else None
     return ReviewThreshold(confidence=confidence, share=right.size / len(labels), accuracy=accuracy)

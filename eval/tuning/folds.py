@@ -31,6 +31,6 @@ def folds_of(records: Sequence[Record], kind: str) -> NDArray[np.int64]:
         raise InvalidInput(
             f"These records hold {distinct} {kind}, and at least {FEWEST_QUESTIONS} are "
             "needed. With fewer, one question is worth over three points, so the result would "
-            "follow chance. Add questions, or raise `--limit`."
+            "be mostly noise. Add questions, or raise `--limit`."
         )
     return stratified_folds(types, FOLDS, questions)

@@ -58,20 +58,20 @@ class ThresholdGrid:
         graph, long_context, supports, *others = (
             sorted({*each, *extra}) for each, extra in zip(steps, given, strict=True)
         )
-        bars = graph, long_context, *others
+        axes = graph, long_context, *others
         settings = cache(lambda *each: current.model_copy(update=_of_routes(each)._asdict()))
-        choices = np.zeros((*map(len, bars), len(questions)), dtype=np.int64)
+        choices = np.zeros((*map(len, axes), len(questions)), dtype=np.int64)
         shape = len(questions), len(AUTO_ROUTES) * len(LADDER), len(supports), len(Figures._fields)
         results = np.full(shape, np.nan)
         for number, question in enumerate(questions):
-            decisions, choices[..., number] = _decisions(question, bars, settings)
-            for (place, decision), (step, bar) in product(
+            decisions, choices[..., number] = _decisions(question, axes, settings)
+            for (place, decision), (step, support) in product(
                 enumerate(decisions), enumerate(supports)
             ):
                 with suppress(NotRecorded):
-                    results[number, place, step] = await question.replay(decision, bar)
+                    results[number, place, step] = await question.replay(decision, support)
         rows = choices.reshape(-1, len(questions))
-        return cls(dict(zip(map(_of_routes, product(*bars)), rows, strict=True)), supports, results)
+        return cls(dict(zip(map(_of_routes, product(*axes)), rows, strict=True)), supports, results)
 
     @property
     def size(self) -> int:
@@ -93,30 +93,30 @@ class ThresholdGrid:
     def means(self, among: NDArray[np.bool_]) -> dict[Thresholds, Figures]:
         """Over these questions, at all the thresholds at which every question can be replayed."""
         found = {}
-        for bars in self.choices:
-            table = self._by_support(bars)
+        for thresholds in self.choices:
+            table = self._by_support(thresholds)
             has_gaps = np.isnan(table[..., 0].sum(axis=0))
             means = table[among].mean(axis=0).tolist()
-            for bar, figures, has_gap in zip(self.supports, means, has_gaps, strict=True):
+            for support, figures, has_gap in zip(self.supports, means, has_gaps, strict=True):
                 if not has_gap:
-                    found[bars._replace(min_support=bar)] = Figures(*figures)
+                    found[thresholds._replace(min_support=support)] = Figures(*figures)
         return found
 
-    def _by_support(self, bars: Thresholds) -> Matrix:
-        return self.results[np.arange(len(self.results)), self.choices[bars]]
+    def _by_support(self, thresholds: Thresholds) -> Matrix:
+        return self.results[np.arange(len(self.results)), self.choices[thresholds]]
 
 
-def _of_routes(bars: Sequence[float]) -> Thresholds:
-    graph, long_context, *others = bars
+def _of_routes(values: Sequence[float]) -> Thresholds:
+    graph, long_context, *others = values
     return Thresholds(graph, long_context, 0, *others)
 
 
 def _decisions(
-    question: Recorded, bars: Sequence[list[float]], settings: Callable[..., RoutingSettings]
+    question: Recorded, axes: Sequence[list[float]], settings: Callable[..., RoutingSettings]
 ) -> tuple[list[Decision], NDArray[np.int64]]:
     """Its distinct decisions, and which it gets at each combination of the routes' thresholds."""
     tried, alike = [], []
-    for route, values in zip(_WITH_THRESHOLDS, bars, strict=True):
+    for route, values in zip(_WITH_THRESHOLDS, axes, strict=True):
         passed = np.searchsorted(sorted(turning_points(route, question.signals)), values)
         _, firsts, same_as = np.unique(passed, return_index=True, return_inverse=True)
         tried.append([values[first] for first in firsts])

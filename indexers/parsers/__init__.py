@@ -1,1 +1,1 @@
-"""Files to documents: one reader for each format, and a process to run the risky ones in."""
+"""Files to documents: one parser for each format, and a process to run the risky ones in."""

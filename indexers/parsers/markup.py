@@ -1,4 +1,4 @@
-"""Writes the Markdown that readers return, so that a file's words never turn into structure."""
+"""Writes the Markdown that parsers return, so that a file's words never turn into structure."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -28,7 +28,7 @@ from indexers.pipeline.preparation import Preparation
 
 _DOCUMENTS_PER_COMMIT = 200
 _CHARACTERS_PER_COMMIT = 200_000
-GENTLE_COMMIT_CHARACTERS = 20_000  # a query waits for a commit that it meets
+JOB_COMMIT_CHARACTERS = 20_000  # a query waits for a commit that it meets
 _PASSAGES_PER_STEP = 32
 _LAST_TRY_S = 2
 
@@ -115,7 +115,7 @@ class Indexer:
             warnings=_unread_dates(changed),
         )
         total, done = sum(len(document.text) for document in changed), 0
-        per_commit = GENTLE_COMMIT_CHARACTERS if job_id else _CHARACTERS_PER_COMMIT
+        per_commit = JOB_COMMIT_CHARACTERS if job_id else _CHARACTERS_PER_COMMIT
         per_step = 1 if job_id else _PASSAGES_PER_STEP
         for batch in commit_batches(changed, per_commit):
             size = sum(len(document.text) for document in batch)

@@ -18,7 +18,7 @@ from indexers.parsers.process import ParserProcess
 from indexers.pipeline.enrichment import Enrichment
 from indexers.pipeline.enrichment_records import Caps, EnrichResult
 from indexers.pipeline.indexer import (
-    GENTLE_COMMIT_CHARACTERS,
+    JOB_COMMIT_CHARACTERS,
     Indexer,
     IngestResult,
     distinct_documents,
@@ -177,7 +177,7 @@ class Jobs:
     ) -> list[Document]:
         documents: list[Document] = []
         taken, end = {*job.result.ids}, min(job.total, job.done + _ITEMS_PER_STEP)
-        while job.done < end and sum(len(d.text) for d in documents) < GENTLE_COMMIT_CHARACTERS:
+        while job.done < end and sum(len(d.text) for d in documents) < JOB_COMMIT_CHARACTERS:
             carry_on()
             if not (item := self._store.item(job.id, job.done)):
                 raise _Ended

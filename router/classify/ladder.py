@@ -1,4 +1,4 @@
-"""The chance that each route is the one a question needs, from its wording and from the probe.
+"""The probability that each route is the one a question needs, from its wording and its search.
 
 Nothing here sees the request's filter, the size of the corpus, or whether questions name titles:
 in the suites, each would give the label away.
@@ -17,8 +17,8 @@ from router.search.topic import topic_terms
 CLASSES = ("vector", "graph", "long_context")
 _NO_PATH = -8.0
 _PLAINLY_SUMMARY = 0.85
-# Below this chance of `graph`, the first hop is spared. With each training suite left out in turn,
-# that is 35% of single-hop questions, and costs 0.2 points of accuracy.
+# Below this probability of `graph`, the first hop is spared. With each training suite left out in
+# turn, that is 35% of single-hop questions, and costs 0.2 points of accuracy.
 _PLAINLY_NO_CHAIN = 0.1
 
 
@@ -58,7 +58,7 @@ class LadderClassifier:
     def probabilities(self, path_search: PathSearch, may_hop: bool = True) -> dict[str, float]:
         logits = self._wording.logits(path_search.search.question.text)
         # With nothing related, only wording tells "summarise this" from an off-topic question.
-        # And a summary draws on several passages, so to the probe it can look like a chain.
+        # And a summary draws on several passages, so to the search it can look like a chain.
         plainly_summary = softmax(logits)[CLASSES.index("long_context")] >= _PLAINLY_SUMMARY
         if path_search.search.found_related and not plainly_summary:
             row = feature_row(logits, search_features(path_search.search))
@@ -73,8 +73,8 @@ def needs_hop(quick_logits: Matrix) -> bool:
     return bool(softmax(quick_logits)[CLASSES.index("graph")] >= _PLAINLY_NO_CHAIN)
 
 
-def feature_row(wording_logits: Matrix, probed: SearchFeatures) -> list[float]:
-    return [*(wording_logits - wording_logits.mean()), *probed]
+def feature_row(wording_logits: Matrix, features: SearchFeatures) -> list[float]:
+    return [*(wording_logits - wording_logits.mean()), *features]
 
 
 def search_features(search: HybridSearch) -> SearchFeatures:

@@ -1,4 +1,4 @@
-"""The chance that the collection is about what a question asks, from the probe alone.
+"""The probability that the collection is about what a question asks, from its search alone.
 
 Any search returns its best passages. What gives a stranger's question away is that its names are
 unknown here, and that its words are found, but not together.

@@ -1,4 +1,4 @@
-"""The chances of `global` and `facts`, which take their share before the other three routes."""
+"""The probabilities of `global` and `facts`, which take their share before the other routes."""
 
 import math
 from collections.abc import Mapping

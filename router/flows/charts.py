@@ -28,7 +28,7 @@ class ChartBranch(Part):
 
 class Chart(Part):
     name: str | None
-    """Null for the plain query path."""
+    """Null for the default pipeline."""
     version: str | None
     description: str
     inputs: dict[str, Input] = {}
@@ -69,7 +69,7 @@ def default_chart() -> Chart:
     return Chart(
         name=None,
         version=None,
-        description="The plain query path.",
+        description="The default pipeline.",
         start="classify",
         steps=[ChartStep(name="classify", kind="classify"), *routes, *_endings(branches)],
         branches=branches,

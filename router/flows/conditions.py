@@ -17,7 +17,7 @@ class InputReference(FlowPart):
 
 Operand = Value | InputReference
 
-_CHANCES = ("support", "confidence", "probability")
+_PROBABILITIES = ("support", "confidence", "probability")
 _OPERATORS: dict[str, tuple[str, Callable[[Any, Any], bool]]] = {
     "is_": ("=", operator.eq),
     "not_": ("≠", operator.ne),
@@ -100,7 +100,7 @@ def flaws(name: str, test: Test, types: Mapping[str, Variable]) -> Iterator[str]
             if flaw := _mismatch(operand, variable, types):
                 yield f"{name}: {flaw}"
             elif (
-                name.partition(".")[0] in _CHANCES
+                name.partition(".")[0] in _PROBABILITIES
                 and isinstance(operand, int | float)
                 and operand > 1
             ):

@@ -1,4 +1,4 @@
-"""The `rule` and `decide` pipeline."""
+"""The `rule` and `decide` steps."""
 
 from collections.abc import Mapping
 

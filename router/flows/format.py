@@ -78,7 +78,7 @@ class RuleStep(_Step):
 
 
 class ClassifyStep(_Step):
-    """Probes the collection, and chooses the routes to try."""
+    """Searches the collection, and chooses the routes to try."""
 
     do: Literal["classify"]
 

@@ -44,10 +44,10 @@ async def resume(
     return await walk.onward()
 
 
-async def _retrieve_again(following: Step | None, state: State, pipeline: Pipeline) -> None:
-    """The documents may have been mended while the run waited."""
+async def _retrieve_again(next_step: Step | None, state: State, pipeline: Pipeline) -> None:
+    """The documents may have been corrected while the run waited."""
     has_retrieved = pipeline.is_classified and pipeline.recorder.route not in (MERGED, NO_ROUTE)
-    if following and following.do != "retrieve" and has_retrieved:
+    if next_step and next_step.do != "retrieve" and has_retrieved:
         await pipeline.retrieve(pipeline.recorder.route, state.top_k)
 
 
@@ -103,7 +103,7 @@ class _Walk:
         state.pauses, state.review, state.workers = state.pauses + 1, "none", recorder.flow.workers
         with recorder.step(name, "review") as span:
             span.note = "waiting"
-        # Each pause has its own id, so a ruling that is sent twice can't settle the next one.
+        # Each pause has its own id, so a decision that is sent twice can't settle the next one.
         recorder.flow.review_id = (
             f"{recorder.context.run_id}-{state.pauses}"
             if state.pauses > 1

@@ -1,4 +1,4 @@
-"""Whose words a run's record may hold, so that deleting a document can reach them.
+"""Whose words a run's record may hold, so that deleting a document can erase them.
 
 A response's sources aren't all of them: a sum reads more rows than it lists, and a worker more
 passages than it cites.

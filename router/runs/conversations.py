@@ -39,7 +39,7 @@ def earlier_turns(runs: RunStore, request: QueryRequest, access: AccessScope) ->
 def borrowed_documents(
     runs: RunStore, earlier: Sequence[Earlier], asked: str, resolved: str | None
 ) -> set[str]:
-    """Those behind the turns that lent the follow-up its words. Deleting one reaches it too."""
+    """Those behind the turns that lent the follow-up its words. Deleting one erases it too."""
     added = set(terms(resolved or "")) - set(terms(asked))
     lenders = (id_ for id_, turn in earlier if added & set(terms(f"{turn.query} {turn.answer}")))
     return {document_id for _, document_id, _ in runs.quoted_documents(lenders)}

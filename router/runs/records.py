@@ -69,7 +69,7 @@ class Run(QueryResponse):
     request: QueryRequest
     feedback: RecordedFeedback | None
     chart: Chart
-    """Of the flow as it was then, or of the plain query path."""
+    """Of the flow as it was then, or of the default pipeline."""
     branches: list[str]
     """The ids of the chart's branches that were taken, in order."""
     steps: list[StepRecord]

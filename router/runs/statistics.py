@@ -67,7 +67,7 @@ class CountedBranch(ChartBranch):
 
 class Coverage(Part):
     flow: FlowVersion | None
-    """Null for the plain query path."""
+    """Null for the default pipeline."""
     runs: int
     branches: list[CountedBranch]
     never_taken: list[str]

@@ -88,7 +88,7 @@ class Application:
             hint = left_behind(self.config.stores, self.folder.path)
             if hint and not self.stores.catalog.every_collection():
                 logger.warning("%s", hint)
-        except StoreUnavailable as outage:  # a refused password, unlike this, won't mend itself
+        except StoreUnavailable as outage:  # a refused password, unlike this, won't pass
             logger.warning("%s Serving starts without it.", outage)
         self.maintenance.start()
         self.indexer.timeout_s = self.config.stores.write_timeout_s

@@ -27,10 +27,10 @@ class Caller:
         if roles.index(self.role) < roles.index(role):
             raise Forbidden(f"This needs a key with the {role} role, and yours has {self.role}.")
         if collection is not None and not self.access.includes(collection):
-            raise Forbidden(f"Your key doesn't reach the collection {collection!r}.")
+            raise Forbidden(f"Your key has no access to the collection {collection!r}.")
 
     def readable(self, collection: str | None) -> AccessScope:
-        """The one named, or else all that the key reaches."""
+        """The one named, or else all that the key has access to."""
         if not collection:
             return self.access
         self.require("read", collection)

@@ -123,11 +123,11 @@ def _examine_stores(config: Config, path: Path) -> Iterator[Finding]:
         collections: list[Collection] = []
         yield _attempt("catalog", partial(_check_catalog, stores, path, collections))
         indexes = []
-        for subject, following in zip(("vector index", "graph store"), stores.syncs, strict=False):
-            yield (found := _attempt(subject, partial(_check_index, following.index)))
+        for subject, sync in zip(("vector index", "graph store"), stores.syncs, strict=False):
+            yield (found := _attempt(subject, partial(_check_index, sync.index)))
             # Opening an embedded index is for the folder's owner alone.
-            if found.verdict == "ok" and (following.index.is_shared or owns_folder):
-                indexes.append(following.index)
+            if found.verdict == "ok" and (sync.index.is_shared or owns_folder):
+                indexes.append(sync.index)
         if not config.stores.neo4j_url:
             yield Finding("ok", "graph store", "The catalog's own tables.")
         for collection in collections:

@@ -148,7 +148,7 @@ class Evaluation:
         }
 
     def _state(self) -> RunState:
-        """Keys, addresses and timeouts are left out, so that mending one doesn't end a run."""
+        """Keys, addresses and timeouts are left out, so that correcting one doesn't end a run."""
         plan, config = self._plan, self._config
         router = config.routing_for(DEFAULT_COLLECTION).router
         of_a_model = {

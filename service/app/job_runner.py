@@ -61,7 +61,7 @@ class JobRunner:
                     reported, delay = None, _POLL_S
                 except (StoreError, ModelError) as outage:
                     if str(outage) != reported:
-                        logger.warning("%s Jobs wait until that is mended.", outage)
+                        logger.warning("%s Jobs wait until that is fixed.", outage)
                     reported, delay = str(outage), _RETRY_S
 
     def _drain(self, jobs: Jobs) -> None:

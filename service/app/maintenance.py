@@ -1,4 +1,4 @@
-"""A server's background work: it mends after outages, expires runs and redoes communities."""
+"""A server's background work: it recovers from outages, expires runs and redoes communities."""
 
 import logging
 import threading
@@ -27,7 +27,7 @@ class Maintenance:
         self._stores, self._runs = stores, runs
         self._rested_at = 0.0
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="maintenance", daemon=True)
 
     def start(self) -> None:
         if not self._thread.ident:

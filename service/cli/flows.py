@@ -149,15 +149,17 @@ def calibrate(
     )
     title = f"{fit.cases} cases, each scored by a fit that left it out"
     terminal.show_table(title, ["probabilities"], ["right", "mean confidence", "Brier score"], rows)
-    bars = (
+    levels = (
         [
-            f"{bar.confidence:g}",
-            f"{bar.share:.0%}",
-            "" if bar.accuracy is None else f"{bar.accuracy:.0%}",
+            f"{each.confidence:g}",
+            f"{each.share:.0%}",
+            "" if each.accuracy is None else f"{each.accuracy:.0%}",
         ]
-        for bar in fit.bars
+        for each in fit.thresholds
     )
-    terminal.show_table("Where to ask for a review", ["below"], ["decided unaided", "right"], bars)
+    terminal.show_table(
+        "Where to ask for a review", ["below"], ["decided unaided", "right"], levels
+    )
     return terminal.say(f"Wrote {saved}.")
 
 

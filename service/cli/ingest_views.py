@@ -94,7 +94,7 @@ def _left_out(plan: IngestPlan) -> str:
 
 
 def must_repeat(attempt: Callable[[], None]) -> bool:
-    """Bad input waits for the next change. Anything else may mend itself."""
+    """Bad input waits for the next change. Anything else may pass by itself."""
     try:
         attempt()
     except InvalidInput as error:

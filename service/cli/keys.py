@@ -18,7 +18,7 @@ def new(
     name: Annotated[str, Argument(help="Whose it is, as the log will have it.")],
     role: Annotated[Literal["read", "write", "admin"], Option(help="What it may do.")] = "read",
     collection: Annotated[
-        list[str] | None, Option(help="One that it reaches. May be repeated. Unset, all.")
+        list[str] | None, Option(help="One that it may use. May be repeated. Unset, all.")
     ] = None,
     as_json: AsJson = False,
     config: ConfigFile = None,

@@ -83,7 +83,7 @@ def restore(
 
 @commands.command()
 def doctor(context: typer.Context, as_json: AsJson = False, config: ConfigFile = None) -> None:
-    """Check the config, the stores and the models, and say how to mend what fails."""
+    """Check the config, the stores and the models, and say how to fix what fails."""
     from service.app.doctor import examine
 
     if terminal.show_findings(examine(config or context.obj), as_json):

@@ -39,7 +39,9 @@ def show_run(run: Run) -> None:
     if run.feedback:
         say(f"  feedback: {_verdict(run.feedback)} {run.feedback.answer or ''}".rstrip())
     if run.steps:
-        title = f"{run.flow.name}, version {run.flow.version}" if run.flow else "The plain path"
+        title = (
+            f"{run.flow.name}, version {run.flow.version}" if run.flow else "The default pipeline"
+        )
         show_table(title, ["step", "", "outcome"], ["start", "ms", "tokens"], _timeline(run))
 
 
@@ -114,7 +116,7 @@ def show_stats(stats: RunStats) -> None:
 
 def _show_coverage(coverage: Coverage) -> None:
     flow, branches = coverage.flow, coverage.branches
-    name = f"{flow.name}, version {flow.version}" if flow else "The plain path"
+    name = f"{flow.name}, version {flow.version}" if flow else "The default pipeline"
     taken = len(branches) - len(coverage.never_taken)
     show_table(
         f"{name}: {taken} of {len(branches)} branches in {coverage.runs:,} runs",

@@ -139,7 +139,7 @@ class RemoteClient:
     def _call(
         self, method: str, route: str, body: dict[str, Any] | None = None, **query: str
     ) -> Any:
-        response = _patiently(self._send, method, route, body, query)
+        response = _with_retries(self._send, method, route, body, query)
         kind = response.headers.get("content-type", "")
         if response.is_success and kind == "application/json":
             return response.json()
@@ -208,7 +208,7 @@ def _announce_wait(state: tenacity.RetryCallState) -> None:
     logger.info("The server is busy. Trying again in %g s.", state.upcoming_sleep)
 
 
-_patiently = tenacity.Retrying(
+_with_retries = tenacity.Retrying(
     retry=tenacity.retry_if_result(lambda response: bool(_wait_asked(response))),
     wait=lambda state: _wait_asked(state.outcome.result()) if state.outcome else 0,
     stop=tenacity.stop_after_attempt(_TRIES),

@@ -41,9 +41,9 @@ class Key(Quota):
     role: KeyRole
     """`read`, `write` or `admin`."""
     collections: list[CollectionName] | None = None
-    """Those that it reaches. Unset, all."""
+    """Those that it has access to. Unset, all."""
     filter: Filter | None = None
-    """The documents that it reaches, written like a query's filter. Unset, all."""
+    """The documents that it has access to, written like a query's filter. Unset, all."""
 
     @field_validator("key")
     @classmethod

@@ -290,7 +290,7 @@ declare namespace Api {
     is_gain: boolean;
   }
 
-  interface Survey {
+  interface ThresholdSweep {
     questions: number;
     current: Thresholds;
     steps: Record<string, number[]>;

@@ -20,7 +20,7 @@ class DeletedCollection(BaseModel):
 
 @routes.get("")
 def list_collections(app: App, caller: CurrentCaller) -> CollectionList:
-    """The collections that the key reaches, with their counts."""
+    """The collections that the key has access to, with their counts."""
     return CollectionList(collections=app.stores.catalog.collections(caller.access))
 
 

@@ -16,7 +16,7 @@ class OwnKey(BaseModel):
     """Null on a server with no keys."""
     role: KeyRole
     collections: list[str] | None
-    """Null if it reaches them all."""
+    """Null if it has access to them all."""
     has_filter: bool
 
 

@@ -36,7 +36,7 @@ def create_server(run_tool: ToolRunner) -> Server[Any]:
             raise MCPError(types.INVALID_PARAMS, unknown_name("tool", call.name, TOOLS))
         try:
             result = await _cancelled_at_most_once(run_tool(call.name, call.arguments or {}))
-        except TriviumError as error:  # as a result, since the model can often mend its call
+        except TriviumError as error:  # as a result, since the model can often correct its call
             return types.CallToolResult(content=[_text(str(error))], is_error=True)
         except Exception:
             logger.exception("Unexpected error")

@@ -15,7 +15,7 @@ def link(scope, name):
     return scope.get_by_role("link", name=name, exact=True)
 
 
-def rule(page, review, action, label, text):
+def decide(page, review, action, label, text):
     button(review, action).click()
     page.get_by_role("dialog").get_by_label(label).fill(text)
     page.get_by_role("dialog").get_by_role("button").last.click()
@@ -32,7 +32,7 @@ def test_the_inspector_draws_the_branches_taken_and_keeps_each_workers_steps_tog
     expect(reached).to_have_count(4)
     assert set(reached.all_text_contents()) == {"classify", "routes", "merge", "write"}
     expect(page.get_by_role("list", name="Branches taken")).to_contain_text("routes → merge")
-    steps = panel(page, "Pipeline").get_by_role("listitem")
+    steps = panel(page, "Steps").get_by_role("listitem")
     expect(steps).to_contain_text(["worker 1", "vector", "worker 2", "graph", "merge"])
     assert fits_its_width(page)
 
@@ -50,15 +50,15 @@ def test_a_corrected_answer_is_listed_as_such_and_offered_as_a_precedent(page, v
     visit("ask")
     ask(page, question)
     link(page, "Inspect the run").click()
-    rule(page, panel(page, "RecordedFeedback"), "Edit", "The right answer", HOSTILE)
-    expect(panel(page, "RecordedFeedback")).to_contain_text(HOSTILE)
+    decide(page, panel(page, "Feedback"), "Edit", "The right answer", HOSTILE)
+    expect(panel(page, "Feedback")).to_contain_text(HOSTILE)
     button(page, "Approve the correction").click()
     expect(page.get_by_text("Approved.")).to_be_visible()
-    button(panel(page, "RecordedFeedback"), "Edit").click()
+    button(panel(page, "Feedback"), "Edit").click()
     expect(page.get_by_label("The right answer")).to_have_value(HOSTILE)
     page.keyboard.press("Escape")
     link(page, "History").click()
-    page.get_by_label("RecordedFeedback").select_option("approved")
+    page.get_by_label("Feedback").select_option("approved")
     expect(page.get_by_role("row")).to_have_text([re.compile("Question"), re.compile("corrected")])
     visit("ask")
     page.reload()
@@ -75,11 +75,11 @@ def test_a_draft_is_sent_back_and_then_edited_and_a_refused_edit_is_not_lost(pag
     ask(page, FACT)
     link(page, "Review it").click()
     review = page.get_by_role("article", name=FACT)
-    rule(page, review, "Reject", "What is wrong", "Say over what period.")
+    decide(page, review, "Reject", "What is wrong", "Say over what period.")
     expect(review.locator(".draft")).to_contain_text("28 days a year")
     assert "Say over what period." in played.prompts[-1]
 
-    rule(page, review, "Edit", "Answer", "Twenty-eight [9]")
+    decide(page, review, "Edit", "Answer", "Twenty-eight [9]")
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("isn't a source")
     expect(answer := page.get_by_role("dialog").get_by_label("Answer")).to_have_value(
         "Twenty-eight [9]"
@@ -125,7 +125,7 @@ def test_a_run_whose_source_was_deleted_says_so_and_has_nothing_to_approve(
     api.delete("/documents/policies/leave.md", params={"collection": collection})
     visit(f"runs/history/{run['run_id']}")
     expect(panel(page, "Answer")).to_contain_text("The answer has been erased.")
-    expect(panel(page, "RecordedFeedback").get_by_role("button")).to_have_text(["Edit", "Reject"])
+    expect(panel(page, "Feedback").get_by_role("button")).to_have_text(["Edit", "Reject"])
 
 
 def test_a_flows_typed_inputs_are_a_form_and_its_decision_can_be_approved(page, visit):

@@ -46,7 +46,7 @@ def test_a_key_can_be_given_after_all_and_is_offered_only_what_it_may_do(page, p
     played.script("28 days [1]")
     ask(page, FACT)
     page.get_by_role("link", name="Inspect the run").click()
-    expect(feedback := panel(page, "RecordedFeedback")).to_be_visible()
+    expect(feedback := panel(page, "Feedback")).to_be_visible()
     expect(feedback).not_to_contain_text("precedent")
     button(feedback, "Approve").click()
     expect(feedback).to_contain_text("isn't offered for other questions")

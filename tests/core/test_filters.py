@@ -66,9 +66,13 @@ def test_every_store_returns_just_the_matching_documents(open_app, any_stores, e
 
     @given(filters, st.none() | filters)
     @settings(max_examples=100)
-    def check(asked, fence):
-        right = {d.id for d in DOCUMENTS if matches(d, asked) and (not fence or matches(d, fence))}
-        where = AccessScope(filter=fence).narrowed(Filter(**asked))
+    def check(asked, key_filter):
+        right = {
+            d.id
+            for d in DOCUMENTS
+            if matches(d, asked) and (not key_filter or matches(d, key_filter))
+        }
+        where = AccessScope(filter=key_filter).narrowed(Filter(**asked))
         scope = Scope(stores, collection, where)
         assert {d.id for d in DOCUMENTS if where.admits(d.id, d.metadata)} == right
         assert {d.id for d in scope.documents(100)} == right

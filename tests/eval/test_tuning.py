@@ -48,19 +48,19 @@ def fickle(body):
     return Reply(text, status=400 if is_broken else 200, usage=(len(prompt), len(text)))
 
 
-CHANCES = st.sampled_from([0, 0.2, 0.35, 0.5, 1]) | st.floats(0, 1)  # some are thresholds
+PROBABILITIES = st.sampled_from([0, 0.2, 0.35, 0.5, 1]) | st.floats(0, 1)  # some are thresholds
 
 
 @settings(max_examples=15)
-@given(st.fixed_dictionaries(dict.fromkeys(ROUTES, CHANCES)), st.booleans())
+@given(st.fixed_dictionaries(dict.fromkeys(ROUTES, PROBABILITIES)), st.booleans())
 def test_the_grid_has_the_served_decision_at_every_threshold(probabilities, asks_connection):
     (record, *_) = made_up.records(1, "single_hop", 0.5, {})
     signals = RoutingSignals(probabilities=probabilities, asks_connection=asks_connection)
     question = Recorded(record, signals, dict.fromkeys(ROUTES, record.outcomes[0]), {})
     current = RoutingSettings()
     pairs = {
-        (int(place), question.decide(current.model_copy(update=bars._asdict())).routes)
-        for bars, (place,) in asyncio.run(
+        (int(place), question.decide(current.model_copy(update=thresholds._asdict())).routes)
+        for thresholds, (place,) in asyncio.run(
             ThresholdGrid.replayed([question], current)
         ).choices.items()
     }
@@ -105,7 +105,7 @@ def test_replayed_figures_equal_a_real_run_at_the_same_thresholds(evaluate, remo
     assert {attempts for _, attempts in seen} >= {0, 1, 2}
 
 
-def test_a_bad_threshold_is_mended_and_the_gain_shows_on_held_out_questions():
+def test_a_bad_threshold_is_corrected_and_the_gain_shows_on_held_out_questions():
     tuning = tune(made_up.mixed(), NO_GRAPH, Objective())
     assert tuning.best == Thresholds.of(RoutingSettings()) and tuning.is_gain
     assert (tuning.before[:2], tuning.after[:2]) == ((0.5, 100), (1, 200))
@@ -192,8 +192,8 @@ def test_an_own_router_that_only_ties_or_memorises_does_not_win():
 
 
 def test_a_slight_saving_tells_no_thresholds_apart_but_a_cap_does():
-    best, near, dear = (Figures(0.5, tokens, 0, 1, 0.3) for tokens in (500, 510, 600))
-    assert Objective().is_as_good(near, best) and not Objective().is_as_good(dear, best)
+    best, near, expensive = (Figures(0.5, tokens, 0, 1, 0.3) for tokens in (500, 510, 600))
+    assert Objective().is_as_good(near, best) and not Objective().is_as_good(expensive, best)
     assert not Objective(max_tokens=505).is_as_good(near, best)
 
 

@@ -49,14 +49,14 @@ def text_of(chunks):
 
 
 def test_the_manuals_example_prints_what_it_shows(run_example, remote, capsys):
-    reply = run_example("chat.md", "OpenAI(")["reply"]
-    assert capsys.readouterr().out == block("chat.md", "", "Sources:")
+    reply = run_example("integrations.md", "OpenAI(")["reply"]
+    assert capsys.readouterr().out == block("integrations.md", "", "Sources:")
     openai.types.chat.ChatCompletion.model_validate(reply.to_dict())
     assert (reply.usage.prompt_tokens, reply.usage.total_tokens) == (113, 120)
     assert {source["metadata"]["team"] for source in reply.trivium["sources"]} == {"people"}
 
 
-def test_the_models_are_the_collections_that_the_key_reaches(sdk):
+def test_the_models_are_the_collections_that_the_key_may_read(sdk):
     assert {model.id for model in sdk.models.list()} >= {"default", "legal"}
     legal = sdk.with_options(api_key="legal").models
     assert legal.list().data == [legal.retrieve("legal")]
@@ -227,7 +227,7 @@ def test_a_caller_who_leaves_stops_the_model(served, remote, request, how):
     ("fields", "status", "code", "cause"),
     [
         ({"key": "wrong"}, 401, "invalid_api_key", "valid key"),
-        ({"key": "legal"}, 403, None, "doesn't reach"),
+        ({"key": "legal"}, 403, None, "no access"),
         ({"model": "gpt-4o"}, 404, "model_not_found", "There are: default"),
         ({"extra_body": {"flow": "reserch"}}, 404, None, "did you mean 'research'"),
         ({"question": "why " * 2000}, 413, "request_too_large", "query.max_characters"),

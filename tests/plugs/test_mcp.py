@@ -87,7 +87,7 @@ async def test_ask_returns_only_the_sources_that_it_cites(connect, remote):
 
 
 def test_the_manuals_example_asks(run_example, remote, capsys):
-    run_example("mcp.md", "streamable_http_client")
+    run_example("integrations.md", "streamable_http_client")
     assert capsys.readouterr().out == "Staff get 28 days [1].\n"
 
 
@@ -116,7 +116,7 @@ async def test_entity_says_what_it_cut_and_suggests_a_whole_name(connect):
     assert found["left_out"]["sources"] == 1
 
 
-async def test_a_bad_call_is_told_how_to_mend_it(connect):
+async def test_a_bad_call_is_told_how_to_correct_it(connect):
     async with connect() as client:
         for arguments, cause in [
             ({"filtr": {}}, "did you mean 'filter'"),
@@ -135,8 +135,8 @@ async def test_a_key_keeps_to_its_collections_filter_and_spend(connect, remote):
         listed = await result(legal, "list_collections")
         assert listed == {"collections": [{"name": "legal", "documents": 1}]}
         assert "90 days" in str(await result(legal, "search", query="What is the notice period?"))
-        assert "doesn't reach" in await refusal(legal, "search", query=FACT, collection="default")
-        assert "doesn't reach" in await refusal(legal, "entity", name="x", collection="default")
+        assert "no access" in await refusal(legal, "search", query=FACT, collection="default")
+        assert "no access" in await refusal(legal, "entity", name="x", collection="default")
         found = await result(product, "search", query=CHAIN, route="graph")
         assert documents_in(found) == ["products/kestrel.md"]
         assert await refusal(product, "entity", name="Ingrid") == (
@@ -234,7 +234,7 @@ async def test_a_borrowed_folder_asks_for_a_key_and_is_given_back(models, tmp_pa
 async def test_a_server_named_by_url_says_why_a_call_failed(served, remote, tmp_path):
     for url, key, cause in [
         (served.url, "", "valid key"),
-        (served.url, "legal", "doesn't reach"),
+        (served.url, "legal", "no access"),
         (remote.address, "", "not as Trivium does"),
         ("localhost", "", "can't be reached"),
     ]:

@@ -65,7 +65,9 @@ def test_an_unknown_price_is_null_and_cannot_be_capped(open_app, ask, llm, remot
         (Reply("28 days [1]", usage=None), "28 days [1]", "usage_estimated"),
     ],
 )
-def test_whatever_was_mended_or_estimated_is_said(open_app, ask, llm, remote, reply, answer, code):
+def test_whatever_was_repaired_or_estimated_is_said(
+    open_app, ask, llm, remote, reply, answer, code
+):
     remote.script(reply)
     response = ask(open_app(llm=llm), FACT)
     assert response.answer == answer and code in codes(response)

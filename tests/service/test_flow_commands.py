@@ -61,6 +61,7 @@ def test_calibrating_ties_a_decision_to_its_model_and_options(trivium, tmp_path,
     )
     assert (fit["cases"], fit["before"]["accuracy"]) == (12, pytest.approx(1 / 3))
     assert fit["after"]["brier"] < fit["before"]["brier"] and len(remote.requests) == 12
+    assert [each["confidence"] for each in fit["bars"]] == [0.5, 0.6, 0.7, 0.8, 0.9]
     assert load_flow(file).calibrations["cause"].purpose.model == llm["model"]
 
 

@@ -92,16 +92,16 @@ def test_a_rejection_goes_back_a_step_with_its_note_a_bounded_number_of_times(
     assert "review_rejected" in codes(last) and http.get("/reviews").json()["total"] == 0
 
 
-def test_a_bad_ruling_leaves_the_review_waiting(http):
+def test_a_bad_decision_leaves_the_review_waiting(http):
     review = pause(http)
-    for ruling, cause in [
+    for decision, cause in [
         ({"decision": "reject"}, "needs a note"),
         ({"decision": "edit", "answer": " "}, "needs an answer"),
         ({"decision": "approve", "answer": "x"}, "only an edit"),
         ({"decision": "edit", "answer": "x [40]"}, "[40], which isn't a source"),
         ({"decision": "edit", "choice": "yes"}, "decided nothing"),
     ]:
-        assert cause in problem(http.post(f"/reviews/{review}", json=ruling), 422)
+        assert cause in problem(http.post(f"/reviews/{review}", json=decision), 422)
     problem(http.post(f"/runs/{review}/feedback", json={"verdict": "approved"}), 409)
     problem(http.post("/reviews/nothing", json=APPROVE), 404)
     assert http.post(f"/reviews/{review}", json=APPROVE).json()["status"] == "answered"

@@ -61,11 +61,14 @@ class Postgres(Database):
             return self._read(query, **parameters)
 
     @contextmanager
-    def transaction(self, *, patient: bool = False) -> Iterator[Connection]:
-        if patient:
+    def transaction(self, *, no_timeout: bool = False) -> Iterator[Connection]:
+        if no_timeout:
             self.version()  # which can time out, as what follows can't
-        with self._breaker.guard(), (self._bulk if patient else self._writes).begin() as connection:
-            self._set_stall_limit(connection, "0" if patient else self._stall_ms)
+        with (
+            self._breaker.guard(),
+            (self._bulk if no_timeout else self._writes).begin() as connection,
+        ):
+            self._set_stall_limit(connection, "0" if no_timeout else self._stall_ms)
             yield connection
 
     @contextmanager

@@ -60,10 +60,10 @@ class QdrantIndex:
             timeout=math.ceil(settings.timeout_s),
             check_compatibility=False,  # it would connect now, and only warn
         )
-        self._patience: dict[str, Any] = {"timeout": math.ceil(settings.write_timeout_s)}
+        self._timeout: dict[str, Any] = {"timeout": math.ceil(settings.write_timeout_s)}
         # Without `wait`, a write is only queued. `ordering` keeps replicas from diverging.
         self._applied: dict[str, Any] = dict(
-            self._patience, wait=True, ordering=models.WriteOrdering.MEDIUM
+            self._timeout, wait=True, ordering=models.WriteOrdering.MEDIUM
         )
         self._breaker = Breaker(self._client.get_collections, self._translate)
         self._one_at_a_time: AbstractContextManager[object] = (
@@ -134,7 +134,7 @@ class QdrantIndex:
         embedded = models.Filter(must=[models.HasVectorCondition(has_vector="dense")])
         with self._calls():
             exists = self._client.collection_exists(name)
-            return self._client.count(name, embedded, **self._patience).count if exists else 0
+            return self._client.count(name, embedded, **self._timeout).count if exists else 0
 
     def collection_ids(self) -> list[int]:
         with self._calls():
@@ -145,7 +145,7 @@ class QdrantIndex:
     def drop(self, collection_id: int) -> None:
         self._empty_until.pop(collection_id, None)
         with self._calls():
-            self._client.delete_collection(self._name(collection_id), **self._patience)
+            self._client.delete_collection(self._name(collection_id), **self._timeout)
 
     def version(self) -> str:
         with self._calls():
@@ -170,7 +170,7 @@ class QdrantIndex:
                 shard_number=self._settings.qdrant_shard_number,
                 replication_factor=self._settings.qdrant_replication_factor,
                 write_consistency_factor=self._settings.qdrant_write_consistency_factor,
-                **self._patience,
+                **self._timeout,
             )
         for field, kind in PAYLOAD_INDEXES.items():
             _confirm(self._client.create_payload_index(name, field, kind, **self._applied))

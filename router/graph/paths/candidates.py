@@ -19,7 +19,7 @@ _OPEN_TERM_WEIGHT = 0.7
 
 
 def seeds(search: HybridSearch, contexts: Contexts) -> list[Match]:
-    """The probe's hits, the rest of its best documents, and those that the question names."""
+    """The search's hits, the rest of its best documents, and those that the question names."""
     titles = [k for k, n in search.question.named.items() if 0 < n.introductions <= _MAX_NAMESAKES]
     named = search.match(link.passage_id for link in search.scope.links([], titles))
     contexts.load([*search.ranked, *named])

@@ -9,19 +9,19 @@ import { seesEveryRun } from "../shell/role.js";
 
 /** @param {Api.Decision} decision */
 export function decisionPanel({ choice, probabilities, decided_by, is_calibrated }) {
-  const gauges = Object.entries(probabilities).map(([option, chance]) =>
+  const gauges = Object.entries(probabilities).map(([option, value]) =>
     h(
       option === choice ? "li.is-chosen" : "li",
       h("span", option),
-      h("span.track", h("span.fill", { "--share": chance })),
-      h("span.figure", probability(chance)),
+      h("span.track", h("span.fill", { "--share": value })),
+      h("span.figure", probability(value)),
     ),
   );
   const trust = gauges.length ? `, ${is_calibrated ? "calibrated" : "not calibrated"}` : "";
   return panel(
     "Decision",
     h("p", h("strong", choice), h("span.note", ` by ${decided_by}${trust}`)),
-    gauges.length > 0 && h("ul.gauges.chances", gauges),
+    gauges.length > 0 && h("ul.gauges.probabilities", gauges),
   );
 }
 

@@ -6,7 +6,7 @@ import { probability } from "../parts/format.js";
 
 const LADDER = ["vector", "graph", "long_context"];
 
-/** A flow judges support by its own bars, and workers with questions are routed by theirs.
+/** A flow judges support by its own thresholds, and workers with questions are routed by theirs.
  * @param {Api.Response} response */
 export function flowRoutingPanel({ routing, workers }) {
   const { min_support, ...thresholds } = routing.thresholds;
@@ -19,8 +19,8 @@ export function flowRoutingPanel({ routing, workers }) {
 export function routingPanel({ probabilities, thresholds, reason, attempts }, isFlow) {
   if (!attempts.length && !reason) return null;
   const chosen = attempts[0]?.route;
-  const gauges = Object.entries(asJudged(probabilities, thresholds)).map(([route, chance]) =>
-    gauge(route, chance, thresholds[route], route === chosen && !isFlow),
+  const gauges = Object.entries(asJudged(probabilities, thresholds)).map(([route, value]) =>
+    gauge(route, value, thresholds[route], route === chosen && !isFlow),
   );
   return panel(
     "Route",
@@ -31,7 +31,7 @@ export function routingPanel({ probabilities, thresholds, reason, attempts }, is
         attempts.map((each) => attempt(each, thresholds.min_support)),
       ),
     gauges.length > 0 && [
-      h("ul.gauges.chances", gauges),
+      h("ul.gauges.probabilities", gauges),
       "graph" in thresholds &&
         h("p.note.legend", h("span.tick"), "The threshold that a route must reach"),
     ],
@@ -40,27 +40,29 @@ export function routingPanel({ probabilities, thresholds, reason, attempts }, is
 }
 
 /** Unless `global` or `facts` wins, the others face their thresholds with their shares of the rest.
- * @param {Record<string, number>} chances @param {Record<string, number>} thresholds */
-function asJudged(chances, thresholds) {
-  const others = Object.keys(chances).filter((route) => !LADDER.includes(route));
-  const total = LADDER.reduce((sum, route) => sum + chances[route], 0);
-  if (!total || others.some((route) => chances[route] >= thresholds[route])) return chances;
-  return { ...chances, ...Object.fromEntries(LADDER.map((r) => [r, chances[r] / total])) };
+ * @param {Record<string, number>} probabilities @param {Record<string, number>} thresholds */
+function asJudged(probabilities, thresholds) {
+  const others = Object.keys(probabilities).filter((route) => !LADDER.includes(route));
+  const total = LADDER.reduce((sum, route) => sum + probabilities[route], 0);
+  const otherWins = others.some((route) => probabilities[route] >= thresholds[route]);
+  if (!total || otherWins) return probabilities;
+  const shares = LADDER.map((route) => [route, probabilities[route] / total]);
+  return { ...probabilities, ...Object.fromEntries(shares) };
 }
 
-/** @param {string} route @param {number} chance @param {number | undefined} threshold
+/** @param {string} route @param {number} value @param {number | undefined} threshold
  * @param {boolean} isChosen */
-function gauge(route, chance, threshold, isChosen) {
+function gauge(route, value, threshold, isChosen) {
   return h(
     isChosen ? "li.is-chosen" : "li",
     { "data-route": route },
     h("span", route),
     h(
       "span.track",
-      h("span.fill", { "--share": chance }),
+      h("span.fill", { "--share": value }),
       threshold !== undefined && h("span.tick", { "--share": Math.min(threshold, 1) }),
     ),
-    h("span.figure", probability(chance), h("span.note", against(chance, threshold))),
+    h("span.figure", probability(value), h("span.note", against(value, threshold))),
   );
 }
 

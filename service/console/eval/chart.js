@@ -2,15 +2,15 @@
 
 import { h, panel, put, svg } from "../parts/dom.js";
 import { percent, whole } from "../parts/format.js";
-import { figuresAt, tunable } from "./survey.js";
+import { figuresAt, tunable } from "./sweep.js";
 
 const HEIGHT = 280;
 const INSET = { top: 16, right: 20, bottom: 42, left: 48 };
 const DOT_SPACING = 4; // pixels. Thousands of settings give only a few hundred distinct dots
 
-/** @param {Api.Survey} survey @param {(thresholds: Api.Thresholds) => void} move */
-export function tradeOffChart(survey, move) {
-  const { net, tokens } = survey.figures;
+/** @param {Api.ThresholdSweep} sweep @param {(thresholds: Api.Thresholds) => void} move */
+export function tradeOffChart(sweep, move) {
+  const { net, tokens } = sweep.figures;
   const every = net.flatMap((each, place) =>
     each === null ? [] : [{ net: each, tokens: tokens[place] ?? 0 }],
   );
@@ -53,8 +53,8 @@ export function tradeOffChart(survey, move) {
   }
 
   function frontier() {
-    return survey.tuning?.frontier.map((point) => {
-      const thresholds = Object.fromEntries(tunable(survey).map((name) => [name, point[name]]));
+    return sweep.tuning?.frontier.map((point) => {
+      const thresholds = Object.fromEntries(tunable(sweep).map((name) => [name, point[name]]));
       const title = svg("title", `${percent(point.net)} for ${whole(point.tokens)} tokens`);
       return svg(
         "circle.frontier",
@@ -66,7 +66,7 @@ export function tradeOffChart(survey, move) {
 
   function draw() {
     if (!drawing.clientWidth) return;
-    const yours = figuresAt(survey, survey.current);
+    const yours = figuresAt(sweep, sweep.current);
     put(
       drawing,
       axes(),
@@ -95,7 +95,7 @@ export function tradeOffChart(survey, move) {
       ["frontier", "The frontier"],
       ["cloud", "Other settings"],
     ]
-      .filter(([kind]) => kind !== "frontier" || survey.tuning)
+      .filter(([kind]) => kind !== "frontier" || sweep.tuning)
       .map(([kind, label]) => h("span.key", h(`span.dot.${kind}`), label)),
   );
   const frame = h("div", drawing);

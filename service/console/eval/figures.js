@@ -44,7 +44,7 @@ export function figuresAgainst(figures, yours) {
   );
 }
 
-/** What `trivium tune` would say. @param {Api.Survey} survey */
+/** What `trivium tune` would say. @param {Api.ThresholdSweep} sweep */
 export function verdictPanel({ tuning, declined }) {
   const title = "On questions that it didn't tune on";
   if (!tuning) return panel("No best is named", h("p", withCode(declined ?? "")));

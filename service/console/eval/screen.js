@@ -20,7 +20,7 @@ export function evalScreen(collection) {
     hint: "The one that it wrote, or just its records.jsonl. Nothing is stored, and no model is called.",
   };
   const zone = dropZone(words, open);
-  /** @type {{ results: Report, survey: Api.Survey, chosen(): Api.Thresholds } | null} */
+  /** @type {{ results: Report, sweep: Api.ThresholdSweep, chosen(): Api.Thresholds } | null} */
   let loaded = null;
 
   /** @param {import("../parts/drop-zone.js").Picked[]} picked */
@@ -36,11 +36,11 @@ export function evalScreen(collection) {
 
   /** @param {Report} results @param {Api.Thresholds} [start] */
   async function replay(results, start = {}) {
-    /** @type {Api.Survey} */
-    const survey = await post("tune", { collection, records: results.records });
-    const bench = workbench(collection, survey, results.rows, start, () => followServer(true));
-    loaded = { results, survey, chosen: bench.chosen };
-    put(element, heading(results.name, survey), bench.element);
+    /** @type {Api.ThresholdSweep} */
+    const sweep = await post("tune", { collection, records: results.records });
+    const bench = workbench(collection, sweep, results.rows, start, () => followServer(true));
+    loaded = { results, sweep, chosen: bench.chosen };
+    put(element, heading(results.name, sweep), bench.element);
   }
 
   /** Thresholds that have been pasted into the config become "yours".
@@ -53,7 +53,7 @@ export function evalScreen(collection) {
       if (shown !== loaded) return;
       if (config_error) throw new Error(`${config_error} The earlier thresholds still hold.`);
       const chosen = shown.chosen();
-      const hasChanged = differing(shown.survey.current, current).length > 0;
+      const hasChanged = differing(shown.sweep.current, current).length > 0;
       if (hasChanged) await replay(shown.results, chosen);
       const untaken = differing(chosen, current);
       if (untaken.length && wasAsked) throw notTaken(untaken, current);
@@ -61,7 +61,7 @@ export function evalScreen(collection) {
     });
   }
 
-  /** @param {string} name @param {Api.Survey} survey */
+  /** @param {string} name @param {Api.ThresholdSweep} sweep */
   function heading(name, { questions }) {
     const about = `${counted(questions, "question")}, replayed with the rules of ${collection}. Figures are means for a question.`;
     return h(

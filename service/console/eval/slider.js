@@ -2,11 +2,12 @@
 
 import { h, put } from "../parts/dom.js";
 import { percent } from "../parts/format.js";
-import { figuresAt } from "./survey.js";
+import { figuresAt } from "./sweep.js";
 
-/** @param {Api.Survey} survey @param {string} name @param {(changes: Api.Thresholds) => void} move */
-export function slider(survey, name, move) {
-  const steps = survey.steps[name];
+/** @param {Api.ThresholdSweep} sweep @param {string} name
+ * @param {(changes: Api.Thresholds) => void} move */
+export function slider(sweep, name, move) {
+  const steps = sweep.steps[name];
   const input = h("input", {
     type: "range",
     max: steps.length - 1,
@@ -15,7 +16,7 @@ export function slider(survey, name, move) {
   });
   const value = h("strong.figure");
   const bars = h("div.stops", { "aria-hidden": "true" });
-  const best = survey.figures.net.reduce(
+  const best = sweep.figures.net.reduce(
     (/** @type {number} */ most, each) => Math.max(most, each ?? 0),
     0,
   );
@@ -32,7 +33,7 @@ export function slider(survey, name, move) {
 
   /** @param {Api.Thresholds} thresholds @param {boolean} isCurrent */
   function bar(thresholds, isCurrent) {
-    const net = figuresAt(survey, thresholds)?.net ?? null;
+    const net = figuresAt(sweep, thresholds)?.net ?? null;
     const title = `${worded(thresholds[name])}: ${percent(net)}`;
     return h(isCurrent ? "span.is-current" : "span", {
       title,
@@ -46,7 +47,7 @@ export function slider(survey, name, move) {
     h(
       "div.spread",
       h("code", name),
-      h("span", h("span.note", `yours: ${worded(survey.current[name])}`), value),
+      h("span", h("span.note", `yours: ${worded(sweep.current[name])}`), value),
     ),
     bars,
     input,

@@ -24,9 +24,9 @@ export function percent(share, digits = 1) {
   return share === null ? ABSENT : `${(share * 100).toFixed(digits)}%`;
 }
 
-/** @param {number | null} chance */
-export function probability(chance) {
-  return chance === null ? ABSENT : chance.toFixed(2);
+/** @param {number | null} value */
+export function probability(value) {
+  return value === null ? ABSENT : value.toFixed(2);
 }
 
 /** A null price isn't a free one. @param {number | null} usd */

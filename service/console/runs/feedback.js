@@ -21,15 +21,15 @@ export function feedbackPanel(run) {
   }
 
   /** It replaces all of the earlier feedback, so what should stay is sent again.
-   * @param {{ verdict: string, answer?: string | null, note?: string | null }} opinion */
-  async function send(opinion) {
-    ({ feedback } = await post(url`runs/${run.run_id}/feedback`, opinion));
+   * @param {{ verdict: string, answer?: string | null, note?: string | null }} body */
+  async function send(body) {
+    ({ feedback } = await post(url`runs/${run.run_id}/feedback`, body));
     show();
   }
 
   function approve() {
-    const opinion = { verdict: "approved", answer: feedback?.answer, note: feedback?.note };
-    report(() => send(opinion), "Approved.");
+    const body = { verdict: "approved", answer: feedback?.answer, note: feedback?.note };
+    report(() => send(body), "Approved.");
   }
 
   function correct() {

@@ -11,7 +11,7 @@ import { emptyState, remarks, report, tell } from "../parts/states.js";
 import { addressOfRun } from "../shell/address.js";
 import { post, url } from "../shell/api.js";
 
-/** @typedef {(ruling: { decision: string, answer?: string, choice?: string, note?: string }) => Promise<void>} Rule */
+/** @typedef {(body: { decision: string, answer?: string, choice?: string, note?: string }) => Promise<void>} Decide */
 
 const PAGE = 10;
 const SETTLE_MS = 700; // longer than a double-click, and too short to read a draft in
@@ -39,15 +39,15 @@ export function reviewQueue(collection) {
   return { element: list.element, show };
 }
 
-/** @param {Api.Review} review @param {() => void} onRuled */
-function reviewCard(review, onRuled) {
+/** @param {Api.Review} review @param {() => void} onDecided */
+function reviewCard(review, onDecided) {
   const { collection, query, draft, sources, support, decision, notes } = review;
 
-  /** @type {Rule} */
-  async function rule(ruling) {
-    const { status } = await post(url`reviews/${review.id}`, ruling);
+  /** @type {Decide} */
+  async function decide(body) {
+    const { status } = await post(url`reviews/${review.id}`, body);
     tell(OUTCOMES.get(status) ?? `The run is ${status}.`);
-    onRuled();
+    onDecided();
   }
 
   const about = [
@@ -79,17 +79,17 @@ function reviewCard(review, onRuled) {
       ),
     h(
       "div.actions",
-      (draft || decision) && approveButton(review, rule),
-      h("button", { onclick: () => edit(review, rule), "data-review": review.id }, "Edit"),
-      h("button", { onclick: () => reject(review, rule), "data-review": review.id }, "Reject"),
+      (draft || decision) && approveButton(review, decide),
+      h("button", { onclick: () => edit(review, decide), "data-review": review.id }, "Edit"),
+      h("button", { onclick: () => reject(review, decide), "data-review": review.id }, "Reject"),
     ),
   );
 }
 
-/** After a ruling the next review moves up under the pointer, and must not take a repeated press.
+/** After a decision the next review moves up under the pointer, and must not take a repeated press.
  * `data-review` keeps the focus from passing to its button.
- * @param {Api.Review} review @param {Rule} rule */
-function approveButton({ id }, rule) {
+ * @param {Api.Review} review @param {Decide} decide */
+function approveButton({ id }, decide) {
   const attributes = { onclick: approve, "data-review": id, "aria-disabled": "true" };
   const button = h("button.primary", attributes, "Approve");
   setTimeout(() => (button.ariaDisabled = null), SETTLE_MS);
@@ -99,7 +99,7 @@ function approveButton({ id }, rule) {
     if (button.ariaDisabled || clicks > 1) return;
     button.ariaDisabled = "true";
     report(() =>
-      rule({ decision: "approve" }).catch((error) => {
+      decide({ decision: "approve" }).catch((error) => {
         button.ariaDisabled = null;
         throw error;
       }),
@@ -109,8 +109,8 @@ function approveButton({ id }, rule) {
   return button;
 }
 
-/** @param {Api.Review} review @param {Rule} rule */
-function edit({ draft, decision, options }, rule) {
+/** @param {Api.Review} review @param {Decide} decide */
+function edit({ draft, decision, options }, decide) {
   const answer = (draft || !decision) && h("textarea", { required: true, rows: 5 }, draft);
   const choice =
     decision &&
@@ -119,7 +119,7 @@ function edit({ draft, decision, options }, rule) {
       options.map((name) => h("option", { value: name, selected: name === decision.choice }, name)),
     );
   const submit = () =>
-    rule({ decision: "edit", answer: answer ? answer.value : undefined, choice: choice?.value });
+    decide({ decision: "edit", answer: answer ? answer.value : undefined, choice: choice?.value });
   promptDialog(
     { title: "Edit and approve", action: "Approve", submit },
     choice && field("Choice", choice),
@@ -127,10 +127,10 @@ function edit({ draft, decision, options }, rule) {
   );
 }
 
-/** @param {Api.Review} review @param {Rule} rule */
-function reject({ rejections_left }, rule) {
+/** @param {Api.Review} review @param {Decide} decide */
+function reject({ rejections_left }, decide) {
   const note = h("textarea", { required: true, rows: 3 });
-  const submit = () => rule({ decision: "reject", note: note.value });
+  const submit = () => decide({ decision: "reject", note: note.value });
   promptDialog(
     { title: "Send it back", action: "Reject", submit },
     field("What is wrong", note),

@@ -102,7 +102,7 @@ function coveragePanel({ flow, runs, branches }) {
       branch.taken > 0 && h("span.figure", whole(branch.taken)),
     );
   return panel(
-    flow ? `${flow.name}, version ${flow.version}` : "The plain query path",
+    flow ? `${flow.name}, version ${flow.version}` : "The default pipeline",
     h(
       "div.flow",
       flowChart(branches, branches[0].source),

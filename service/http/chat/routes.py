@@ -45,7 +45,7 @@ class ChatModelList(BaseModel):
 
 @routes.get("/models")
 def list_models(app: App, caller: CurrentCaller) -> ChatModelList:
-    """The collections that the key reaches."""
+    """The collections that the key has access to."""
     found = app.stores.catalog.collections(caller.access)
     return ChatModelList(data=[ChatModel(id=each.name) for each in found])
 

@@ -121,7 +121,7 @@ def test_repair_that_could_pass_the_cap_is_not_asked_for(compile_, remote):
         (Reply("NO_PROCEDURE"), InvalidInput, "found no procedure"),
     ],
 )
-def test_reply_that_no_repair_can_mend_ends_it(compile_, remote, out, reply, error, message):
+def test_reply_that_no_repair_can_fix_ends_it(compile_, remote, out, reply, error, message):
     remote.script(reply)
 
     with pytest.raises(error, match=message):

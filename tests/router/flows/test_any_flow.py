@@ -43,7 +43,7 @@ APPROVE, REJECT = (
     ReviewDecision(decision="approve"),
     ReviewDecision(decision="reject", note="Try again."),
 )
-RULINGS = [
+DECISIONS = [
     REJECT,
     APPROVE,
     ReviewDecision(decision="edit", answer="Mine"),
@@ -92,22 +92,22 @@ def test_a_flow_that_loads_ends_within_its_bounds(open_app, ask, llm, remote, fl
         flow_files(),
         st.sampled_from([FACT, COUNT, MANY_SIDED, OFF_TOPIC]),
         st.sampled_from([20_000, 600]),
-        st.lists(st.sampled_from(RULINGS), min_size=2, max_size=2),
+        st.lists(st.sampled_from(DECISIONS), min_size=2, max_size=2),
     )
-    def run(text, question, max_tokens, rulings):
+    def run(text, question, max_tokens, decisions):
         flows(any=text)
         remote.script(obliging)
         response = ask(app, question, flow="any", budget={"max_tokens": max_tokens})
-        rulings = chain(rulings, repeat(REJECT, 50))
+        decisions = chain(decisions, repeat(REJECT, 50))
         while response.status == "pending_review":
             assert "Precisely" not in response.model_dump_json(exclude={"precedents"})
             assert response.computation is None
-            ruling = next(rulings)
+            decision = next(decisions)
             try:
-                app.reviews.find(response.review_id, EVERYTHING).check(ruling)
+                app.reviews.find(response.review_id, EVERYTHING).check(decision)
             except InvalidInput:
                 continue
-            response = asyncio.run(app.decide_review(response.review_id, ruling))
+            response = asyncio.run(app.decide_review(response.review_id, decision))
 
         assert response.status == ("answered" if response.answer else "abstained")
         assert response.usage.tokens <= max_tokens and len(response.workers) <= 3

@@ -15,8 +15,8 @@ UNMERGED = """
 """
 
 
-def rule(app, paused, ruling):
-    return asyncio.run(app.decide_review(paused.review_id, ruling))
+def decide(app, paused, decision):
+    return asyncio.run(app.decide_review(paused.review_id, decision))
 
 
 def test_a_computed_answer_is_not_seen_until_it_is_approved(app, ask):
@@ -24,10 +24,10 @@ def test_a_computed_answer_is_not_seen_until_it_is_approved(app, ask):
     paused = ask(app, question, **ALWAYS)
     assert paused.route == "facts" and paused.computation is None
     assert app.runs.get(paused.run_id, EVERYTHING).computation is None
-    assert rule(app, paused, APPROVE).computation.values == [3]
+    assert decide(app, paused, APPROVE).computation.values == [3]
     response = ask(app, question, **ALWAYS)
     for _ in range(3):
-        response = rule(app, response, REJECT)
+        response = decide(app, response, REJECT)
     assert (response.status, response.computation) == ("abstained", None)
 
 
@@ -36,7 +36,7 @@ def test_a_run_whose_workers_were_never_merged_is_resumed_or_withdrawn(
 ):
     remote.script("Nordvik Marine [1]")
     app = open_app(llm=llm, flows=flows(f=UNMERGED))
-    done = rule(app, rule(app, ask(app, FACT, flow="f"), REJECT), APPROVE)
+    done = decide(app, decide(app, ask(app, FACT, flow="f"), REJECT), APPROVE)
     assert (done.answer, done.sources) == ("Done.", [])
     assert [worker.conclusion for worker in done.workers] == ["Nordvik Marine"]
 

@@ -67,7 +67,7 @@ def researcher(parts=PARTS, **instead):
 
 
 @pytest.mark.parametrize("question", [FACT, CHAIN, SUMMARY, OFF_TOPIC])
-def test_research_takes_a_simple_question_as_the_plain_path_does(app, ask, question):
+def test_research_takes_a_simple_question_as_the_default_pipeline_does(app, ask, question):
     plain, flowed = ask(app, question), ask(app, question, flow="research")
     same = {"status", "answer", "sources", "paths", "warnings"}
     assert flowed.model_dump(include=same) == plain.model_dump(include=same)

@@ -57,7 +57,7 @@ def upgrade() -> None:
 
 
 def _note_sources(sources: sa.Table) -> None:
-    """So that deleting a document reaches earlier runs too. Any of their sources may be quoted."""
+    """So that a deletion also erases from earlier runs. Any of their sources may be quoted."""
     runs = sa.table(
         "runs", sa.column("id"), sa.column("collection"), sa.column("response", sa.JSON)
     )

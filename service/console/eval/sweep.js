@@ -1,7 +1,7 @@
 // Looks figures up in what POST /tune replayed. No routing is decided here.
 
 /** Null if those thresholds need a route that the eval didn't run.
- * @param {Api.Survey} survey @param {Api.Thresholds} thresholds @returns {Api.Figures | null} */
+ * @param {Api.ThresholdSweep} sweep @param {Api.Thresholds} thresholds @returns {Api.Figures | null} */
 export function figuresAt({ steps, figures }, thresholds) {
   const place = Object.entries(steps).reduce(
     (sum, [name, values]) => sum * values.length + values.indexOf(thresholds[name]),
@@ -11,7 +11,8 @@ export function figuresAt({ steps, figures }, thresholds) {
   return figures.accuracy[place] === null ? null : Object.fromEntries(found);
 }
 
-/** Those with more than one value: the others' routes weren't in the eval. @param {Api.Survey} survey */
+/** Those with more than one value: the others' routes weren't in the eval.
+ * @param {Api.ThresholdSweep} sweep */
 export function tunable({ steps }) {
   return Object.keys(steps).filter((name) => steps[name].length > 1);
 }
