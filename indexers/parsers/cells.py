@@ -37,6 +37,10 @@ def _styled(value: float, style: str) -> str:
     if set(mask) <= {"0", "-", "\\-", " ", "\\ "} and text.isdecimal() and len(text) <= len(places):
         digits = iter(text.zfill(len(places)))
         text = "".join(next(digits) if token == "0" else token[-1] for token in mask)
+    elif "." in mask and not {"e+", "e-"} & {*map(str.lower, mask)} and "e" not in text:
+        whole, _, fraction = text.partition(".")
+        fraction = fraction.ljust(mask[mask.index(".") :].count("0"), "0")
+        text = f"{whole}.{fraction}".removesuffix(".")
     before, after = (
         "".join(map(_literal, t)) for t in (tokens[: places[0]], tokens[places[-1] + 1 :])
     )

@@ -17,13 +17,9 @@ def test_every_file_is_served_without_a_key_under_a_strict_policy(api):
 
 
 def test_nothing_outside_the_folder_is_served(api):
-    for path in (
-        "%2e%2e/config.py",
-        "..%2fconfig.py",
-        f"{FOLDER.parent}/config.py",
-        "ask",
-        "no.js",
-    ):
+    outside = FOLDER.parent / "__init__.py"
+    assert outside.is_file()
+    for path in (f"%2e%2e/{outside.name}", f"..%2f{outside.name}", outside, "ask", "no.js"):
         problem(api.get(f"/console/{path}"), 404)
     assert "NUL" in problem(api.get("/console/%00"), 422)
 

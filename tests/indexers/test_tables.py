@@ -96,7 +96,7 @@ def test_every_sheet_is_read_with_its_values_as_shown():
         sheet.merge_cells(cells)
     reading = read("a.xlsx", saved(book))
     assert reading.documents[0].text.split("\n\n") == [
-        *("# Stock", "Stock", "Site: Oslo; Share: 7%; Code: 0042; Cost: €0.3; Due: 2026-05-01"),
+        *("# Stock", "Stock", "Site: Oslo; Share: 7%; Code: 0042; Cost: €0.30; Due: 2026-05-01"),
         *("Site: Oslo; Share: 1", "# Sums", "Who: Bo"),
     ]
     assert "Sums!B2 have no saved value" in reading.warnings[0]
@@ -105,11 +105,15 @@ def test_every_sheet_is_read_with_its_values_as_shown():
 @pytest.mark.parametrize(
     ("value", "style", "expected"),
     [
-        (12, '"R$" #,##0.00', "R$ 12"),
+        (12, '"R$" #,##0.00', "R$ 12.00"),
         (-3.5, '0.0 "kg";[Red]-0.0', "-3.5 kg"),
-        (12, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "$12"),
+        (12, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "$12.00"),
         (1234567, "000-00-0000", "001-23-4567"),
-        (5, "0.0_%", "5"),
+        (5, "0.0_%", "5.0"),
+        (1.2345, "0.00", "1.2345"),
+        (7, "0.##", "7"),
+        (1500, "0.00E+00", "1500"),
+        (1e-20, "0.000000", "1e-20"),
         (2_500_000, '0.0,,"M"', "2500000"),
         (timedelta(hours=37.5), "[h]:mm", "37:30:00"),
     ],

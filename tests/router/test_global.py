@@ -1,5 +1,6 @@
 import re
 import threading
+from itertools import count
 
 from core.records.documents import Document
 from core.records.filters import Filter
@@ -74,7 +75,7 @@ def test_a_written_summary_is_shown_only_while_all_its_sources_are(open_app, ser
 
 def test_many_themes_are_mapped_at_once_within_the_budget(open_app, ask, llm, remote):
     def reply(body):
-        if body["messages"][0]["content"].startswith("You take notes"):
+        if body["messages"][0]["content"].startswith("You take notes") and next(notes) < 2:
             together.wait(20)
         return Reply("Letters were written about the week [1][2].")
 
@@ -82,13 +83,10 @@ def test_many_themes_are_mapped_at_once_within_the_budget(open_app, ask, llm, re
         Document(id=str(n), text=f"In week {n} {'many letters were written, ' * 6}")
         for n in range(90)
     ]
-    app, together = open_app(many, llm=llm), threading.Event()
+    app, notes, together = open_app(many, llm=llm), count(), threading.Barrier(2)
     remote.script(reply)
-    threading.Thread(
-        target=lambda: eventually(lambda: len(remote.requests) > 1) and together.set()
-    ).start()
     whole = ask(app, THEMES, route="global")
-    assert whole.usage.llm_calls > 2 and whole.sources[0].cited
+    assert next(notes) >= 2 and not together.broken and whole.sources[0].cited
     small = ask(app, THEMES, route="global", budget={"max_tokens": 5000})
     assert small.status == "answered" and len(small.sources) < len(whole.sources)
 
