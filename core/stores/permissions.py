@@ -8,6 +8,8 @@ from pathlib import Path
 
 logger = logging.getLogger(__name__)
 
+OWNER_ONLY = stat.S_IRUSR | stat.S_IWUSR
+
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
 

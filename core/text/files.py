@@ -35,13 +35,13 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), str(path))
 
 
-def replace_file(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes, mode_if_new: int = 0o666) -> None:
     """No reader sees it half written. A link stays a link, and permissions stay as they were."""
     try:
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name}.part")
-        draft.touch()
+        draft.touch(mode_if_new)
         if target.exists():
             shutil.copymode(target, draft)
         draft.write_bytes(data)

@@ -94,3 +94,5 @@ class Review(Part):
     """Why earlier drafts were sent back."""
     rejections_left: int
     """At 0, a rejection ends the run."""
+    may_read_run: bool = True
+    """False if the run is private to another key, so that only this review shows it."""

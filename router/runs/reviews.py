@@ -76,4 +76,5 @@ class Reviews:
             sources=[each.model_copy(update={"cited": each.number in cited}) for each in sources],
             notes=state.notes,
             rejections_left=step.max_rejections - state.taken[branch_id(state.step, 0)],
+            may_read_run=self._store.find(review.run_id, access) is not None,
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 from core.errors import InvalidInput, NotFound
 from core.stores.catalog import Catalog, Collection
 from core.stores.database import Database, in_batches
+from core.stores.permissions import OWNER_ONLY, make_private_folder
 from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import open_database
 from eval.suites.format import Case
@@ -38,6 +39,7 @@ class SuiteFolder:
         try:
             if not questions.exists():
                 self._write_corpus()
+                questions.touch(OWNER_ONLY)
             with questions.open("a", encoding="utf-8") as lines:
                 fields = case.model_dump(exclude_none=True) | more
                 lines.write(json.dumps(fields, ensure_ascii=False) + "\n")
@@ -45,10 +47,11 @@ class SuiteFolder:
             raise InvalidInput(f"{self._out} can't be written: {error.strerror}.") from error
 
     def _write_corpus(self) -> None:
-        self._out.mkdir(parents=True, exist_ok=True)
+        make_private_folder(self._out, [])
+        (corpus := self._out / "corpus.jsonl").touch(OWNER_ONLY)
         (self._out / "SOURCE.md").write_text(self._source, "utf-8")
         listed = self._catalog.documents(self._collection, self._collection.documents)
-        with (self._out / "corpus.jsonl").open("w", encoding="utf-8") as lines:
+        with corpus.open("w", encoding="utf-8") as lines:
             for ids in in_batches((each.id for each in listed), _DOCUMENTS_AT_A_TIME):
                 for document in self._catalog.whole_documents(self._collection, ids):
                     lines.write(document.model_dump_json() + "\n")

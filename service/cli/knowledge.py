@@ -67,10 +67,12 @@ def export(
     config: ConfigFile = None,
 ) -> None:
     """Write a collection's passages, entities and facts as GraphML."""
+    from core.stores.permissions import OWNER_ONLY, restrict
     from core.text.files import replace_file
 
     with open_client(context, config, url) as client:
-        replace_file(file, client.graphml(collection))
+        replace_file(file, client.graphml(collection), OWNER_ONLY)
+    restrict(file)  # one that it replaced may have been open
     terminal.say(f"Wrote {file}.")
 
 

@@ -216,6 +216,7 @@ declare namespace Api {
     sources: Source[];
     notes: string[];
     rejections_left: number;
+    may_read_run: boolean;
   }
 
   interface Period {

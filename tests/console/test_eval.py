@@ -14,7 +14,7 @@ SECTIONS = {"routing": {"graph_threshold": 1.01}}
 
 
 def write_report(folder, records):
-    folder.mkdir()
+    folder.mkdir(parents=True)
     (folder / "records.jsonl").write_text("".join(f"{r.model_dump_json()}\n" for r in records))
     return folder
 
@@ -27,7 +27,9 @@ def copied(page, name):
 
 def test_moving_a_threshold_moves_the_figures_and_the_toml_holds_it(page, tmp_path):
     open_screen(page, "v1.0", "eval")
-    drop(page, write_report(tmp_path / "report", made_up.mixed()))
+    report = write_report(tmp_path / "report", made_up.mixed())
+    write_report(report / "earlier" / "1", [])
+    drop(page, report)
     figures = panel(page, "Figures")
     expect(figures).to_contain_text("Accuracy50.0%no changeTokens100")
     slider = page.get_by_role("slider", name="graph_threshold")

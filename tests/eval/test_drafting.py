@@ -74,6 +74,16 @@ def test_a_question_that_its_sources_do_not_bear_out_is_dropped(
     assert drafter.dropped[reason] and not drafter.kept and not any(out.iterdir())
 
 
+def test_a_drafted_suite_is_for_its_owner_alone_even_in_a_shared_folder(draft, remote, out):
+    out.mkdir()
+    (out / "notes.txt").touch()
+    out.chmod(0o755)
+    remote.script(faithful)
+    draft(single_hop=1)
+    files = out, out / "corpus.jsonl", out / "questions.jsonl"
+    assert [each.stat().st_mode & 0o777 for each in files] == [0o755, 0o600, 0o600]
+
+
 def test_a_failing_model_leaves_the_questions_so_far(draft, remote, out):
     remote.script(faithful, Reply(status=401))
     with pytest.raises(ModelError, match="1 questions so far"):

@@ -174,6 +174,7 @@ def test_the_commands_enrich_export_and_measure(trivium, tmp_path, llm, remote):
     assert "3 facts from 3 windows" in trivium("enrich", **played).stdout
     assert trivium("export", "g.graphml").returncode == 0
     assert "founder" in (tmp_path / "g.graphml").read_text("utf-8")
+    assert (tmp_path / "g.graphml").stat().st_mode & 0o077 == 0
     shown = trivium("eval", "suite", "--enrich", "--routes", "facts", "--out", "out", **played)
     report = json.loads((tmp_path / "out/enrichment.json").read_text())
     assert report["indexing"]["suite"]["windows"] == 3 and "3 facts from" in shown.stdout

@@ -37,6 +37,7 @@ def test_approved_runs_become_a_suite_on_which_flows_are_compared(trivium, tmp_p
     assert "No approved run" in trivium("runs", "export", "--out", "suite").stderr
     succeeded(trivium("runs", "review", "next", "approve"))
     succeeded(trivium("runs", "export", "--out", "suite"))
+    assert (tmp_path / "suite").stat().st_mode & 0o077 == 0
     (case,) = load_suite(tmp_path / "suite").cases
     assert (case.answers, case.supporting) == (["Ingrid Solheim"], ["notes/keys.txt"])
     succeeded(trivium("runs", "feedback", "last", "approved", "--answer", "Ingrid"))

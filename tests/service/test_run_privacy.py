@@ -106,6 +106,14 @@ def test_a_document_that_leaves_a_filter_takes_its_runs_along(open_app, serve, a
     assert "resolve" not in [step["kind"] for step in steps]
 
 
+def test_a_review_says_whether_its_reader_may_open_the_run(http):
+    run_id = ask(http, "people", flow="reviewed", inputs={"min_support": 2})["run_id"]
+    for key, may_read in {"people": True, "writer": False, "admin": True}.items():
+        (review,) = http.get("/reviews", headers=bearer(key)).json()["reviews"]
+        assert review["may_read_run"] == may_read
+        assert http.get(f"/runs/{run_id}", headers=bearer(key)).is_success == may_read
+
+
 def test_hidden_documents_do_not_shape_a_filtered_keys_communities(open_app, serve):
     joining = [
         Document(id=f"x{n}", text="Ingrid Solheim wrote the Leave policy in Bergen and in Tromsø.")

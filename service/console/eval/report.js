@@ -21,14 +21,18 @@ export async function readReport(picked) {
   };
 }
 
-/** A lone JSONL file may have been renamed. @param {Picked[]} picked */
+/** A lone JSONL file may have been renamed. An eval's folder holds earlier evals further down.
+ * @param {Picked[]} picked */
 function recordsAmong(picked) {
   const isAlone = picked.length === 1 && picked[0].path.endsWith(".jsonl");
   const found = picked.filter(({ file }) => isAlone || file.name === RECORDS);
-  if (found.length === 1) return found[0];
+  const depth = (/** @type {Picked} */ { path }) => path.split("/").length;
+  const least = Math.min(...found.map(depth));
+  const shallowest = found.filter((each) => depth(each) === least);
+  if (shallowest.length === 1) return shallowest[0];
   throw new Error(
     found.length
-      ? `That holds ${found.length} evals, such as ${found[0].path}. Give the folder of one.`
+      ? `That holds ${shallowest.length} evals, such as ${shallowest[0].path}. Give the folder of one.`
       : `There is no ${RECORDS} there. Give the folder that \`trivium eval --out\` wrote.`,
   );
 }

@@ -50,6 +50,7 @@ function reviewCard(review, onDecided) {
     onDecided();
   }
 
+  const href = addressOfRun(collection, review.run_id);
   const about = [
     review.flow.name,
     ago(review.created_at),
@@ -60,7 +61,7 @@ function reviewCard(review, onDecided) {
     { "aria-label": query },
     h(
       "header",
-      h("h2.title", h("a.link", { href: addressOfRun(collection, review.run_id) }, query)),
+      h("h2.title", review.may_read_run ? h("a.link", { href }, query) : query),
       h("p.note", dotted(...about)),
     ),
     pairs(review.inputs),
