@@ -1,1 +1,1 @@
-"""Rebuilds the weights in `router/weights`. See docs/training.md."""
+"""Rebuilds the weights of the classifier and the path search. See docs/architecture.md."""

@@ -42,7 +42,7 @@ _TAKE_IN_EVERY_S = 30
 
 
 class EnrichSettings(FactSchema):
-    """What `trivium enrich` extracts. With a list empty, the model chooses. See docs/graph.md."""
+    """What `trivium enrich` extracts. With a list empty, the model chooses. See docs/routing.md."""
 
     concurrency: int = Field(8, ge=1, le=64)
     """Calls at once."""

@@ -29,7 +29,7 @@ _Group = Annotated[list[Annotated[Text, AfterValidator(_searchable)]], Field(min
 
 
 class NameSettings(Strict):
-    """What the documents don't show about names. See docs/names.md."""
+    """What the documents don't show about names. See docs/routing.md."""
 
     aliases: list[_Group] = []
     """Each list holds the names of one thing, such as `[["Robert Tan", "Bob Tan"]]`."""

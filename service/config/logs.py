@@ -6,7 +6,7 @@ from core.validation import Strict
 
 
 class LogSettings(Strict):
-    """A server's log. See docs/monitoring.md."""
+    """A server's log. See docs/operations.md."""
 
     format: Literal["auto", "json", "text"] = "auto"
     """`json`, `text` or `auto`, which is text on a terminal and JSON elsewhere."""

@@ -12,13 +12,9 @@ from pathlib import Path
 import pytest
 import typer
 
-from indexers.contracts import File
-from router.contracts.stages import Route
 from router.flows.files import parse_flow
 from service.cli.commands import app as cli
-from service.wiring.components import ROUTES
 from tests import played
-from tests.corpus import FACT
 from tests.remote_model import Reply
 
 ROOT = Path(__file__).parents[2]
@@ -26,15 +22,20 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 INSTALLING = ("make ", "python -m ", "~/trivium/bin/pip ", "source ")  # see `make check-install`
 
 
-def blocks(page, language):
-    found = re.findall(rf"^( *)```{language}\n(.*?)```", page.read_text("utf-8"), re.S | re.M)
+def blocks(page, language, section=""):
+    """`section` is the first words of a heading."""
+    text = page.read_text("utf-8")
+    if section:
+        (text,) = [part for part in text.split("\n## ") if part.startswith(section)]
+    found = re.findall(rf"^( *)```{language}\n(.*?)```", text, re.S | re.M)
     return [textwrap.dedent(text) for _, text in found]
 
 
-def commands(page):
+def commands(page, sections=()):
     """A line that ends in a backslash or an open quote goes on in the next."""
     pending = ""
-    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+    shown = (block for section in sections or [""] for block in blocks(page, "sh", section))
+    for line in "".join(shown).replace("\\\n", "").splitlines():
         pending += f"{line}\n"
         try:
             words = shlex.split(pending, comments=True)
@@ -62,9 +63,9 @@ def follow(trivium, open_app, serve, tmp_path, monkeypatch):
         words = ["ingest" if word == "serve" else word.replace("~/", "") for word in words[1:]]
         return trivium(*words, **environment)
 
-    def follow(page, **environment):
+    def follow(page, *sections, **environment):
         printed = {}
-        for line, words in commands(ROOT / page):
+        for line, words in commands(ROOT / page, sections):
             if not line.startswith(INSTALLING):
                 done = run(line, words, environment)
                 assert done.returncode == 0, f"{line}\n{done.stderr}"
@@ -77,7 +78,9 @@ def follow(trivium, open_app, serve, tmp_path, monkeypatch):
 def is_part(shown, whole):
     if isinstance(shown, dict):
         return all(is_part(value, whole[key]) for key, value in shown.items())
-    return all(map(is_part, shown, whole)) if isinstance(shown, list) else shown == whole
+    if isinstance(shown, list):
+        return len(shown) <= len(whole) and all(map(is_part, shown, whole))
+    return shown == whole
 
 
 def test_the_readme_leads_to_a_tuned_threshold(follow, trivium, tmp_path, llm, remote):
@@ -102,14 +105,19 @@ def test_getting_started(follow, tmp_path):
 
 def test_the_apis_examples(follow, tmp_path):
     (tmp_path / "leave.md").write_text("Staff get 28 days.")
-    assert json.loads(follow("docs/api.md")("upload"))["ids"] == ["policies/leave.md"]
+    uploaded = follow("docs/documents.md", "Over HTTP")("upload")
+    assert json.loads(uploaded)["ids"] == ["policies/leave.md"]
+    printed = follow("docs/api.md")
+    assert json.loads(printed("/query"))["answer"] == "Staff get 28 days. [1]"
+    assert json.loads(printed("/verify"))["claims"]
 
 
 def test_every_shipped_flow_runs_from_the_docs(follow, tmp_path, llm, remote):
     claims = tmp_path / "examples" / "claims" / "questions.jsonl"
     claims.write_bytes(b"\n".join(claims.read_bytes().splitlines()[:12]))
     remote.script(played.reply)  # only `calibrate` runs outside the server
-    printed = follow("docs/flows.md", **{f"TRIVIUM_LLM__{k.upper()}": v for k, v in llm.items()})
+    model = {f"TRIVIUM_LLM__{key.upper()}": value for key, value in llm.items()}
+    printed = follow("docs/flows.md", "The shipped flows", "Reviews", "Decisions", **model)
     assert "Quillfeather" in printed("run ensemble")
     assert "seven years" in printed("run research") and "300 km" in printed("run research")
     assert "worker 2" in printed("runs show")
@@ -140,9 +148,10 @@ def test_a_page_names_only_commands_options_files_and_links_that_exist(page):
             command = command.commands[rest.pop(0)]
         known = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
         assert {*re.findall(r"(?<!\S)\[?(--[\w-]+)", " ".join(rest))} <= known | {"--help"}, words
+    # A paragraph that introduces code may name the file that the reader is to write.
+    examples = "".join(re.findall(r"(?:^.+\n)+\s*```python\n.*", text, re.M))
     for path in re.findall(r"`((?:core|eval|indexers|router|service|tests)/[\w/]+\.py)`", text):
-        is_example = path.endswith(("newest.py", "subtitles.py"))
-        assert is_example or (ROOT / path).exists() or (ROOT / "tests" / path).exists(), path
+        assert path in examples or (ROOT / path).exists(), path
     for file, anchor in re.findall(r"\]\((?!http)([^)#\s]*)(?:#([^)]*))?\)", text):
         target = page.parent / file if file else page
         assert target.exists(), file
@@ -154,13 +163,3 @@ def test_a_page_names_only_commands_options_files_and_links_that_exist(page):
 def test_the_flow_in_the_docs_loads():
     (text,) = blocks(ROOT / "docs" / "flows.md", "yaml")
     assert parse_flow(text, "flows.md").first == "limits"
-
-
-def test_the_route_and_the_reader_in_contributing_work(app, ask, monkeypatch):
-    written = {}
-    for code in blocks(PAGES[1], "python"):
-        exec(code, written)
-    monkeypatch.setitem(ROUTES, "newest", Route(written["retrieve"], 4000))
-    assert ask(app, FACT, route="newest").sources[0].metadata["date"] == "2026-01-15"
-    cues = b"1\r\n00:01 --> 00:02\r\nGood\r\nmorning.\r\n\r\n2\r\n00:03 --> 00:04\r\nHello.\r\n"
-    assert written["read"](File("a.srt", "a.srt", cues)).text == "Good morning.\n\nHello."

@@ -36,7 +36,7 @@ class Generated:
 @pytest.fixture(scope="module")
 def api(served, tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
-    fetch, generate = block("clients.md", "sh", "openapi.json").splitlines()
+    fetch, generate = block("integrations.md", "sh", "openapi.json").splitlines()
     assert "/openapi.json" in fetch
     schema = httpx.get(f"{served.url}/openapi.json", headers=bearer("reader"), trust_env=False)
     (folder / "openapi.json").write_bytes(schema.content)
@@ -57,7 +57,7 @@ def test_each_route_has_a_module_of_its_own(api):
 
 
 def test_the_manuals_example_uploads_and_asks(api, run_example, remote, capsys):
-    run_example("clients.md", "trivium_client")
+    run_example("integrations.md", "trivium_client")
     assert capsys.readouterr().out == "Staff get 28 days [1].\n"
     assert api("get_document", "policies/leave.md", collection="hr").metadata["year"] == 2026
     assert api("delete_collection", "hr").name == "hr"

@@ -11,7 +11,7 @@ ONLY_PRODUCTS = {"filter": {"metadata": {"team": "product"}}}
 
 def test_langchain_retrieves_through_trivium(run_example, remote, capsys, monkeypatch):
     monkeypatch.setenv("LANGSMITH_TRACING_V2", "false")
-    names = run_example("clients.md", "langchain_core")
+    names = run_example("integrations.md", "langchain_core")
     assert capsys.readouterr().out.startswith("policies/leave.md")
 
     chain = names["retriever"] | (lambda found: {each.metadata["document_id"] for each in found})
@@ -24,7 +24,7 @@ def test_langchain_retrieves_through_trivium(run_example, remote, capsys, monkey
 
 
 def test_llamaindex_retrieves_through_trivium(run_example, remote, capsys):
-    names = run_example("clients.md", "llama_index")
+    names = run_example("integrations.md", "llama_index")
     assert capsys.readouterr().out.startswith("policies/leave.md")
 
     nodes = asyncio.run(names["retriever"].aretrieve(CHAIN))

@@ -107,8 +107,8 @@ def test_runs_are_linked_to_what_they_used_through_changes_and_rebuilds(app, ask
     response = ask(app, CHAIN, flow="ensemble")
     passages = {source.passage_id for source in response.sources}
     assert passages <= set(used("Passage", "id")) and "ingrid solheim" in used("Entity", "name")
-    page = (Path(__file__).parents[2] / "docs/runs.md").read_text("utf-8")
-    counts = [runs for _, runs in neo4j.run(re.search(r"```cypher\n(.*?)```", page, re.S)[1])]
+    page = (Path(__file__).parents[2] / "docs/servers.md").read_text("utf-8")
+    counts = [runs for _, runs in neo4j.run(re.findall(r"```cypher\n(.*?)```", page, re.S)[1])]
     assert len(counts) >= len({source.document_id for source in response.sources})
     app.indexer.add("default", [DOCUMENTS[2].model_copy(update={"metadata": {"new": 1}})])
     assert passages <= set(used("Passage", "id"))

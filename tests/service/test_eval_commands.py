@@ -39,7 +39,9 @@ def suite(tmp_path, trivium):
     return "compare", "--routes", "vector", "--out", "out"
 
 
-def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(remote, played, tmp_path):
+def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(
+    remote, played, forks, tmp_path
+):
     cases = load_suite(ROOT / "examples").cases
 
     def reader(body):
@@ -53,23 +55,17 @@ def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(remote, pla
 
     remote.script(reader)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    questions = tmp_path / "examples/questions.jsonl"  # half of them show as much
-    questions.write_bytes(b"\n".join(questions.read_bytes().splitlines()[::2]))
-    commands = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tuning.md").read_text(), re.DOTALL)
-    path = {"PATH": f"{Path(TRIVIUM).parent}{os.pathsep}{os.environ['PATH']}"}
+    setup, *steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/eval.md").read_text(), re.DOTALL)
+    subprocess.run(["bash", "-ec", setup], cwd=tmp_path, check=True)
+    folder = tmp_path / "rehearsal"
     few_passages = {"TRIVIUM_RERANK__ENABLED": "false", "TRIVIUM_LLM__EVIDENCE_TOKENS": "500"}
-    result = subprocess.run(
-        ["bash", "-ec", "".join(commands)],
-        cwd=tmp_path,
-        env=os.environ | played | path | few_passages,
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stderr
-    config = (tmp_path / "trivium.toml").read_text()
+    for line in "".join(steps).splitlines():
+        result = forks.run(line.removeprefix("trivium ").split(), folder, played | few_passages)
+        assert result.returncode == 0, f"{line}\n{result.stderr}"
+    config = (folder / "trivium.toml").read_text()
     assert tomllib.loads(config)["routing"]["min_support"] < 0.99 and "guesswork" in config
     before, after = (
-        json.loads((tmp_path / "reports" / name / "report.json").read_text())["rows"][0]
+        json.loads((folder / "reports" / name / "report.json").read_text())["rows"][0]
         for name in ("before", "after")
     )
     assert after["net"] > before["net"] and after["cost_usd"] < before["cost_usd"]

@@ -125,7 +125,8 @@ def test_commands_of_the_docs_run_as_written(trivium, remote, llm, tmp_path):
     remote.script("steps: {late: {do: synthesize, text: 30 days, origin: {lines: [5, 5]}}}")
     priced = llm | {"input_cost_per_token": "1e-6", "output_cost_per_token": "1e-6"}
     model = {f"TRIVIUM_LLM__{key.upper()}": value for key, value in priced.items()}
-    written = map(arguments, commands((ROOT / "docs" / "procedures.md").read_text()))
+    section = (ROOT / "docs" / "flows.md").read_text().partition("## Drafting and exporting")[2]
+    written = map(arguments, commands(section))
 
     done = [trivium(*each, **(model if "compile" in each else {})) for each in written]
 
