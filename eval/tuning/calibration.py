@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -59,8 +60,8 @@ def calibrated(seen: Sequence[Observation], purpose: Purpose) -> tuple[Calibrati
     folds = stratified_folds([each.label for each in seen], _FOLDS)
     held_out = np.zeros((len(seen), len(options)))
     for fold in np.unique(folds):
-        fitted = _fit([seen[n] for n in np.flatnonzero(folds != fold)], purpose)
-        for n in np.flatnonzero(folds == fold):
+        fitted = _fit([*compress(seen, folds != fold)], purpose)
+        for n in np.flatnonzero(folds == fold).tolist():
             held_out[n] = [*fitted.apply(seen[n].own, seen[n].case).values()]
     labels = np.array([options.index(each.label) for each in seen])
     own = np.array([[*each.own.values()] for each in seen])

@@ -74,13 +74,13 @@ def gather(
                 )
             elif not parsed.documents:
                 plan.skipped.append(f"{found.name} (empty)")
-    read = {document.origin.path for document in plan.documents if document.origin}
+    parsed_paths = {document.origin.path for document in plan.documents if document.origin}
     plan.documents = distinct_documents(plan.documents, plan.unchanged)
     held = {*plan.unchanged, *(document.id for document in plan.documents)}
     plan.to_delete = sorted(
         id_
         for id_, origin in known.items()
-        if id_ not in held and (origin.path in read or listing.is_gone(origin.path))
+        if id_ not in held and (origin.path in parsed_paths or listing.is_gone(origin.path))
     )
     return plan
 
