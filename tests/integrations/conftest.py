@@ -1,4 +1,4 @@
-"""One server for all the plugs' tests, which only read its `default` collection."""
+"""One server for all the integrations' tests, which only read its `default` collection."""
 
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from service.config import Config
 from service.http.server import Server, listen
 from service.wiring.models import Models
 from tests.corpus import DOCUMENTS
-from tests.plugs.pages import block
+from tests.integrations.pages import block
 from tests.remote_model import RemoteModel
 
 KEYS = [
@@ -47,7 +47,7 @@ def served(encoder, tmp_path_factory):
         )
         models = Models(config)
         models.encoder = encoder
-        folder = tmp_path_factory.mktemp("plugs")
+        folder = tmp_path_factory.mktemp("integrations")
         application = stack.enter_context(open_application(config, folder, models))
         application.indexer.add("default", DOCUMENTS)
         application.indexer.add("legal", [CONTRACT])

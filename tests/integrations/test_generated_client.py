@@ -13,7 +13,7 @@ import pytest
 
 from tests.calls import bearer
 from tests.corpus import CHAIN, FACT
-from tests.plugs.pages import block
+from tests.integrations.pages import block
 from tests.processes import eventually
 
 

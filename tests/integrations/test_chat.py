@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from service.http.chat.request import ChatRequest
 from tests.calls import bearer, codes
 from tests.corpus import CHAIN, FACT, OFF_TOPIC
-from tests.plugs.pages import block
+from tests.integrations.pages import block
 from tests.remote_model import Reply
 
 LEASE = "What is the notice period for the warehouse lease?"
