@@ -14,7 +14,7 @@ import typer
 from benchmarks.halves import half_of
 from benchmarks.tables import heading, percent, row
 from eval.harness.records import Record
-from eval.harness.runner import Plan
+from eval.harness.runner import EvalPlan
 from eval.reporting.diagnosis import diagnose
 from eval.suites.format import load_suite
 from router.contracts.routing import AUTO
@@ -27,7 +27,7 @@ def main(
 ) -> None:
     suite = load_suite(folder)
     cases = [case for case in half_of(suite.cases, development) if not case.is_summary]
-    plan = Plan([replace(suite, cases=cases)], [AUTO], [only] if only else [], limit)
+    plan = EvalPlan([replace(suite, cases=cases)], [AUTO], [only] if only else [], limit)
     out = data_folder() / "benchmarks" / "answers" / suite.name
     evaluation = Evaluation(plan, Config(), out, EvalOptions(resume=False))
     evaluation.run()

@@ -27,7 +27,7 @@ from core.records.documents import DEFAULT_COLLECTION, Document
 from core.text.citations import without_marks
 from core.text.files import parse_jsonl, read_text
 from eval.harness.records import Record
-from eval.harness.runner import Plan, Runner
+from eval.harness.runner import EvalPlan, Runner
 from eval.harness.variants import variant
 from eval.metrics.scores import contains
 from eval.procedures.drafts import write_draft
@@ -135,7 +135,7 @@ def measure(
     ]
     variants = [variant(route, app.flows) for route in routes]
     flows = {each.name: each.flow for each in variants if each.flow}
-    plan = Plan([Suite("briefings", DOCUMENTS, cases)], [c.name for c in variants], flows=flows)
+    plan = EvalPlan([Suite("briefings", DOCUMENTS, cases)], [c.name for c in variants], flows=flows)
     engine, records = CountingEngine(app.engine), list[Record]()
     Runner(lambda _: nullcontext(engine), None, 1, unwatched).run(loop, plan, [], records.append)
     for name in plan.routes:

@@ -31,7 +31,7 @@ class EvalTask(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class EvalPlan:
     suites: Sequence[Suite]
     routes: Sequence[str]
     types: Sequence[str] = ()
@@ -100,7 +100,11 @@ class Runner:
         self._failures = 0
 
     def run(
-        self, loop: asyncio.Runner, plan: Plan, done: list[Record], keep: Callable[[Record], None]
+        self,
+        loop: asyncio.Runner,
+        plan: EvalPlan,
+        done: list[Record],
+        keep: Callable[[Record], None],
     ) -> None:
         """Hands each record to `keep` as it is made."""
         for suite in plan.suites:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from core.models.llm import BUILTIN
 from core.models.network import sigmoid
 
-# Slope and intercept on the logit, chosen on the development half of guidebook.
+# Slope and intercept on the logit, chosen on the development halves of guidebook and RAGTruth.
 _SCALING = {
     "states_answer": (0.45, 0.55),
     "states_part": (0.45, 0.0),
@@ -27,6 +27,6 @@ def calibrated(model: str, checks: Sequence[str], probabilities: Sequence[float]
             slope, intercept = _SCALING[check]
             logit = math.log(max(probability, _LEAST) / max(1 - probability, _LEAST))
             # The more claims an answer has, the less likely any one of them is to be its fault.
-            prior = math.log(claims) / 2 if check == "supports" else 0
+            prior = math.log(claims) / 5 if check == "supports" else 0
             scaled[place] = sigmoid(slope * logit + intercept + prior)
     return scaled

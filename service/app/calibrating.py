@@ -6,7 +6,7 @@ from pathlib import Path
 from core.errors import InvalidInput
 from core.progress import Progress
 from core.validation import unknown_name
-from eval.harness.runner import Plan
+from eval.harness.runner import EvalPlan
 from eval.harness.variants import Variant
 from eval.suites.format import Case, Suite
 from eval.tuning.calibration import Fit, Observation, calibrated
@@ -25,7 +25,7 @@ def calibrate_flow(
 ) -> tuple[Fit, Path]:
     flow = Library(config.flows.folder, ROUTES).load(file)
     name, step = _decide_step(flow, name)
-    Plan([suite], [flow.name], flows={flow.name: flow})  # which checks each case's inputs
+    EvalPlan([suite], [flow.name], flows={flow.name: flow})  # which checks each case's inputs
     labels = [_label(case, step, flow, suite) for case in suite.cases]
     models, seen, authors = Models(config), [], set()
     variant = Variant(flow.name, _ending_at(flow, name))

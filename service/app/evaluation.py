@@ -18,7 +18,7 @@ from core.text.files import read_text, replace_file
 from eval.harness.estimate import Estimate, estimate
 from eval.harness.journal import Journal, RunState
 from eval.harness.records import Record
-from eval.harness.runner import Plan, Runner
+from eval.harness.runner import EvalPlan, Runner
 from eval.reporting.report import Report, write_report
 from eval.suites.format import Suite
 from indexers.pipeline.enrichment_records import Caps, EnrichEstimate, EnrichResult
@@ -48,7 +48,7 @@ class EvalOptions:
 class Evaluation:
     def __init__(
         self,
-        plan: Plan,
+        plan: EvalPlan,
         config: Config,
         out: Path,
         options: EvalOptions | None = None,

@@ -109,7 +109,7 @@ def run(
     """
     from core.models.budget import job_budget
     from core.stores.folder import DataFolder
-    from eval.harness.runner import Plan, usual_routes
+    from eval.harness.runner import EvalPlan, usual_routes
     from eval.harness.variants import variant
     from eval.reporting.floors import Floor
     from eval.suites.format import load_suite
@@ -128,7 +128,7 @@ def run(
         raise InvalidInput("--routes: two of the flows have the same name. Rename one's file.")
     loaded, flows = [*map(load_suite, suites)], {name: flow for name, flow in named.items() if flow}
     chosen = [*named] or usual_routes(loaded)
-    plan = Plan(loaded, chosen, _split(types or []), limit, not no_answers, judge, flows)
+    plan = EvalPlan(loaded, chosen, _split(types or []), limit, not no_answers, judge, flows)
     budget = job_budget(max_cost)
     options = EvalOptions(
         concurrency, resume, discard, budget, reuse_replies=not (fresh or discard)

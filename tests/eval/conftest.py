@@ -1,7 +1,7 @@
 import pytest
 
 from eval.harness.records import read_records
-from eval.harness.runner import Plan
+from eval.harness.runner import EvalPlan
 from eval.suites.format import Suite
 from service.app import evaluation
 from service.config import Config
@@ -24,7 +24,7 @@ def evaluate(llm, models, out, tmp_path, monkeypatch):
     def prepare(cases, routes=("auto",), documents=DOCUMENTS, config=(), options=(), **plan):
         collection = plan.pop("collection", None)
         return evaluation.Evaluation(
-            Plan([Suite("s", documents, cases)], routes, **plan),
+            EvalPlan([Suite("s", documents, cases)], routes, **plan),
             Config.model_validate({"llm": llm} | dict(config)),
             out,
             evaluation.EvalOptions(**{"reuse_replies": False} | dict(options)),
