@@ -187,7 +187,7 @@ def generate(
     as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
-    """Draft a model-labelled suite from a collection. It needs a LiteLLM model."""
+    """Draft a model-labelled suite from a collection. Use a strong model."""
     from core.models.budget import job_budget
     from core.validation import unknown_name
     from eval.drafting.questions import SHARES, quotas

@@ -75,7 +75,7 @@ def compile_procedure(
     as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
-    """Draft a flow from a written procedure. It needs a LiteLLM model."""
+    """Draft a flow from a written procedure. Use a strong model."""
     from core.models.budget import job_budget
     from eval.procedures.compiling import Compiler
     from eval.procedures.drafts import check_free
