@@ -90,6 +90,7 @@ class RunFigures(NamedTuple):
 
 
 _RUNS = select(*runs.c[StoredRun._fields])
+_STATES = select(*runs.c["id", "collection_state"]).where(runs.c.collection_state.is_not(None))
 _QUOTED = select(*run_sources.c["run_id", "document_id", "fingerprint"]).where(
     run_sources.c.is_quoted
 )
@@ -169,6 +170,10 @@ class RunStore:
     def quoted_documents(self, run_ids: Iterable[str]) -> list[tuple[str, str, str | None]]:
         """The run, the document, and the fingerprint that it had then if that is known."""
         return [tuple(row) for row in self._database.lookup(_QUOTED, run_sources.c.run_id, run_ids)]
+
+    def collection_states(self, run_ids: Iterable[str]) -> dict[str, str]:
+        """Of those runs that have one."""
+        return dict(map(tuple, self._database.lookup(_STATES, runs.c.id, run_ids)))
 
     def flow_version(self, version: str) -> Json | None:
         table = schema.flow_versions

@@ -10,11 +10,12 @@ from typing import NamedTuple
 from core.models.network import Matrix, Network, softmax
 from core.text.terms import words
 from router.classify.wording import WordingModel
+from router.contracts.routing import LADDER
 from router.graph.paths.search import PathSearch
 from router.search.hybrid import HybridSearch
 from router.search.topic import topic_terms
 
-CLASSES = ("vector", "graph", "long_context")
+CLASSES = LADDER
 _NO_PATH = -8.0
 _PLAINLY_SUMMARY = 0.85
 # Below this probability of `graph`, the first hop is spared. With each training suite left out in

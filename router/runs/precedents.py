@@ -127,8 +127,8 @@ def unchanged(
     collection = catalog.collection(name)
     now = catalog.fingerprints(collection, ids, where) if ids else {}
     changed = {run for run, id_, then in quoted if id_ not in now or then not in (None, now[id_])}
-    states = None, state_of(collection)
-    changed |= {r.id for r in runs.among(run_ids, EVERYTHING) if r.collection_state not in states}
+    states = runs.collection_states(run_ids)
+    changed |= {id_ for id_, state in states.items() if state != state_of(collection)}
     documents = defaultdict(list)
     for run_id, document_id, _ in sorted(quoted, key=lambda row: row[1]):
         documents[run_id].append(document_id)

@@ -186,13 +186,10 @@ class RemoteLlm:
         """OpenAI's protocol can't set Ollama's window, and Ollama cuts a prompt to fit it."""
         if self._is_ollama or not (self._settings.api_base and reply.usage):
             return
-        read, sent = (
-            reply.usage.prompt_tokens,
-            estimate_tokens(prompt.instructions + prompt.content),
-        )
+        read = reply.usage.prompt_tokens
         is_window = any(abs(read - 2**power) <= _NEAR_A_WINDOW for power in range(10, 18))
         least = 1 if reply.fingerprint == _OLLAMA_FINGERPRINT else _ESTIMATE_AT_WORST
-        if is_window and sent > least * read:
+        if is_window and estimate_tokens(prompt.instructions + prompt.content) > least * read:
             raise ModelError(
                 f"The model {self.name!r} read only {read:,} tokens of a longer prompt. For "
                 f"Ollama, set {self._section}.model to ollama_chat/NAME, and drop /v1 from "
