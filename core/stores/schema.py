@@ -127,6 +127,15 @@ origins = Table(
     Column("digest", TEXT, nullable=False),
 )
 
+# Only for documents that have any.
+document_warnings = Table(
+    "document_warnings",
+    metadata,
+    _collection_id(),
+    Column("document_id", TEXT, primary_key=True),
+    Column("warnings", JSON, nullable=False),
+)
+
 # Each index starts with what only its own lookup has. To PostgreSQL a new collection looks empty,
 # so it would take any index that started with the collection, and scan it for each row of a join.
 facts = Table(
