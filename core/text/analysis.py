@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from core.records.passages import IN_HEADING, Analysis, Mention, Sentence, caption
 from core.text.acronyms import implied_acronyms, written_acronyms
 from core.text.names import identifiers, name_key, names
+from core.text.plain import plain
+from core.text.spellings import further_terms, language_term
 from core.text.terms import terms
 
 # Raise this when a change here, or in what is imported here, alters what would be stored.
-ANALYSIS_VERSION = 3
+ANALYSIS_VERSION = 4
 # Version 1 knows no acronyms, and no subject but the title. Earlier passages mix with later ones.
 FIRST_WITH_FACTS = 3
 READABLE_ANALYSES = range(1, ANALYSIS_VERSION + 1)
@@ -21,16 +23,19 @@ def analyse(
     headings: tuple[str, ...],
     text: str,
     spans: Sequence[tuple[int, int, str]],
+    path: str = "",
+    language: str | None = None,
 ) -> Analysis:
     """`spans` holds each sentence's start, end and table header."""
     sentences, mentions = [], list(_heading_mentions(subject, title, headings))
-    heading_terms = terms(caption(title, headings)) + _acronyms(
-        mentions[1:], caption(title, headings)
-    )
-    counts = Counter(heading_terms + terms(spans[0][2]))
+    heading_terms = _terms(plain(caption(title, headings)), mentions[1:], language)
+    heading_terms += [term for term in _terms(path, [], language) if term not in heading_terms]
+    counts = Counter(heading_terms + _terms(spans[0][2], [], language))
+    counts.update([language_term(language)] if language else [])
     for position, (start, end, table_header) in enumerate(spans):
-        named = list(_mentions(text[start:end], position))
-        found = terms(text[start:end]) + _acronyms(named, text[start:end])
+        sentence = plain(text[start:end])
+        named = list(_mentions(sentence, position))
+        found = _terms(sentence, named, language)
         counts.update(found)
         sentences.append(Sentence(start, end, table_header, tuple(found)))
         mentions += named
@@ -55,6 +60,11 @@ def entity_links(analysis: Analysis, position: int) -> dict[str, bool]:
     subjects = {mention.key for mention in analysis.mentions if mention.kind == "subject"}
     opens = position == analysis.article_start
     return {m.key: opens and m.key in subjects for m in analysis.mentions}
+
+
+def _terms(text: str, mentions: Sequence[Mention], language: str | None) -> list[str]:
+    own = terms(text)
+    return own + _acronyms(mentions, text) + further_terms(text, own, language)
 
 
 def _acronyms(mentions: Sequence[Mention], text: str) -> list[str]:

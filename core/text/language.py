@@ -1,4 +1,4 @@
-"""The language that a question is written in."""
+"""The language that a text is written in."""
 
 from functools import cache
 from typing import Any
@@ -15,8 +15,12 @@ def language_of(text: str) -> str | None:
     """Its English name. None where it isn't clear, as with a few keywords."""
     from babel import Locale
 
+    return Locale("en").languages.get(language_code(text))
+
+
+def language_code(text: str) -> str | None:
     code, probability = _identifier().classify(text)
-    return Locale("en").languages.get(code) if probability >= _SURE_ENOUGH else None
+    return code if probability >= _SURE_ENOUGH else None
 
 
 @cache

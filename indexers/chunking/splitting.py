@@ -10,6 +10,7 @@ from core.models.encoder import Encoder
 from core.records.documents import Document
 from core.records.passages import PAGE_BREAK, caption
 from core.text.outline import Block, Section, Unit
+from core.text.plain import plain
 
 # A word-piece tokenizer reads any very long word as one token, so tokens alone don't bound size.
 _MAX_CHARACTERS_PER_TOKEN = 10
@@ -51,7 +52,8 @@ class _SectionSplitter:
         for units in self._pack():
             text = self._text[units[0].start : units[-1].end]
             lines = (self._caption, self._headers[units[0].table_header], text)
-            yield Chunk(self._section.headings, units, text, "\n".join(filter(None, lines)))
+            read = "\n".join(filter(None, map(plain, lines)))
+            yield Chunk(self._section.headings, units, text, read or text)
 
     def _pack(self) -> Iterator[Block]:
         """Whole blocks share a passage while they fit, and are on one page."""
@@ -103,7 +105,7 @@ class _SectionSplitter:
         by_length = math.ceil(len(text) / _MAX_CHARACTERS_PER_TOKEN)
         if by_length > self._encoder.window or not text:
             return by_length
-        return max(by_length, self._encoder.count_tokens(text))
+        return max(by_length, self._encoder.count_tokens(plain(text)))
 
     def _shortened(self, text: str) -> str:
         if self._size(text) <= self._context_limit:

@@ -17,6 +17,8 @@ from core.stores.stores import Stores
 from core.stores.writer import SplitDocument
 from core.text.analysis import analyse
 from core.text.outline import outline
+from core.text.paths import path_of
+from core.text.spellings import stemmed_language
 from indexers.chunking.articles import articles
 from indexers.chunking.splitting import Chunk, split
 from indexers.facts.gathering import with_facts
@@ -70,12 +72,15 @@ class Preparation:
     ) -> Iterator[Passage]:
         ids = [_passage_id(document, chunk) for chunk in chunks]
         page_ends = [found.start() for found in re.finditer(PAGE_BREAK, document.text)]
+        path, language = path_of(document.id), stemmed_language(document.text)
         for subject, positions, is_entry in articles(document.title, chunks):
             entry_ids = tuple(ids[n] for n in positions[:OPENING_PASSAGES] if is_entry)
             for position in positions:
                 chunk = chunks[position]
                 spans = [(a - chunk.start, b - chunk.start, header) for a, b, header in chunk.units]
-                analysis = analyse(subject, document.title, chunk.headings, chunk.text, spans)
+                analysis = analyse(
+                    subject, document.title, chunk.headings, chunk.text, spans, path, language
+                )
                 key = self._key(chunk)
                 yield Passage(
                     id=ids[position],

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 from core.records.passages import Passage
 from core.text.citations import disarm, marks
+from core.text.paths import heading_of
 from core.text.plain import plain
 from core.text.terms import estimate_tokens
 from router.contracts.response import Computation, ResponseWarning
@@ -164,7 +165,7 @@ class Evidence:
 
 def source_text(passage: Passage) -> str:
     """As a model reads it. Its own bracketed numbers are disarmed, so it can't pass for another."""
-    return f"{disarm(plain(passage.caption))}\n{source_body(passage)}"
+    return f"{disarm(heading_of(passage))}\n{source_body(passage)}"
 
 
 def source_body(passage: Passage) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from core.models.local.cross_encoder import CrossEncoder
 from core.models.network import sigmoid
 from core.records.passages import Passage
+from core.text.paths import heading_of
 from core.text.plain import plain
 from core.text.sentences import sentence_spans
 from router.contracts.evidence import ScoredPassage
@@ -40,8 +41,8 @@ class CrossEncoderReranker:
     ) -> dict[Match, float]:
         searched = {m: m.bm25 / search.best_bm25 + _DENSE_WEIGHT * m.dense for m in matches}
         pool = sorted(searched, key=searched.__getitem__, reverse=True)[:count]
-        texts = [f"{m.passage.caption}\n{plain(m.passage.standalone_text)}" for m in pool]
-        model, question = self._model, search.question.text
+        texts = [f"{heading_of(m.passage)}\n{plain(m.passage.standalone_text)}" for m in pool]
+        model, question = self._model, search.question.spelled
         aliases = "".join(f" ({', '.join(g)})" for g in search.scope.names.groups_in(question))
         logits = zip(
             model.logits(question + aliases, texts),

@@ -15,6 +15,7 @@ from core.text.names import longest_keys, possible_keys
 from core.text.sentences import cells
 from core.text.terms import terms, words
 from router.search.scope import Scope
+from router.search.spelling import best_known, corrected, corrections, in_known_script
 
 _NEIGHBOUR = 0.7  # prose carries a topic on to the next sentence; table rows don't
 _REPEATED_HEADING = 0.3
@@ -24,7 +25,11 @@ _LABEL_TERMS = 3
 class Question:
     def __init__(self, text: str, scope: Scope, encoder: Encoder) -> None:
         self.text = text
-        known = scope.asked_entity_counts(possible_keys(text, any_case=True))
+        self.corrections = corrections(text, scope)
+        self.spelled = text = in_known_script(corrected(text, self.corrections), scope)
+        """What is searched for. A model that answers is shown the question as it was asked."""
+        keys = (key for each in {text, self.text} for key in possible_keys(each, any_case=True))
+        known = scope.asked_entity_counts(keys)
         self.entities = known
         self.named = {key: known[key] for key in longest_keys(known)}
         """The entities named in full, not just inside a longer name."""
@@ -47,7 +52,8 @@ class Question:
 
     def terms_of(self, text: str, named: Iterable[str] = ()) -> list[str]:
         """The search terms for the question or a part of it, with aliases and acronyms."""
-        return _with_acronyms(self._scope.names.question_terms(text), text, named, self._scope)
+        found = _with_acronyms(self._scope.names.question_terms(text), text, named, self._scope)
+        return best_known(text, found, self._scope)
 
     def mask(self, found: Iterable[str]) -> int:
         return sum(map(self.bits.__getitem__, self.bits.keys() & found))

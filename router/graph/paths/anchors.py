@@ -8,6 +8,7 @@ from core.records.passages import IN_HEADING
 from core.stores.catalog import EntityCount
 from core.text.acronyms import is_acronym_term
 from core.text.names import longest_keys, possible_keys
+from core.text.spellings import is_stem_term
 from core.text.terms import terms
 from router.search.matching import Match, name_terms, with_neighbours
 from router.search.scope import Scope
@@ -128,7 +129,8 @@ def _anchors(
     for term, place in _best_places(focus, places).items():
         passages, in_names = term_counts[term]
         has_one_form = is_acronym_term(term) and not 0 < in_names < passages
-        if passages > 1 and not has_one_form and (rarity := scope.rarity(passages)) >= _MIN_RARITY:
+        is_link = passages > 1 and not has_one_form and not is_stem_term(term)
+        if is_link and (rarity := scope.rarity(passages)) >= _MIN_RARITY:
             asked = term in question.idf or term in spent
             anchors.terms[term] = _anchor(term, place, rarity, passages, in_names / passages, asked)
     return anchors
