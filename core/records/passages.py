@@ -32,6 +32,12 @@ class Sentence(NamedTuple):
     terms: tuple[str, ...]
 
 
+EntityType = Literal[
+    "person", "organisation", "place", "product", "document", "event", "identifier"
+]
+"""A system or a project is a `product`, and a law or a film is a `document`."""
+
+
 class Mention(NamedTuple):
     """A candidate entity. How much it counts is decided at query time, by its rarity."""
 
@@ -39,6 +45,13 @@ class Mention(NamedTuple):
     name: str
     kind: Literal["subject", "name", "identifier"]
     sentence: int
+    type: EntityType | None = None
+    """The likeliest. Passages from before analysis version 4 have none."""
+    probability: float = 1.0
+    """That it names a thing, judged from its own document."""
+    alias_of: str = ""
+    """The key of a name that the sentence says it stands for."""
+    stated_as: Literal["", "alias in text", "alias in table"] = ""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """A passage's terms and candidate mentions, each tied to its sentence."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 
 from core.records.passages import IN_HEADING, Analysis, Mention, Sentence, caption
 from core.text.acronyms import implied_acronyms, written_acronyms
-from core.text.names import identifiers, name_key, names
+from core.text.candidates import Line
 from core.text.plain import plain
 from core.text.spellings import further_terms, language_term
 from core.text.terms import terms
@@ -16,36 +16,43 @@ ANALYSIS_VERSION = 4
 FIRST_WITH_FACTS = 3
 READABLE_ANALYSES = range(1, ANALYSIS_VERSION + 1)
 
+Spans = Sequence[tuple[int, int, str]]
+"""Each sentence's start, end and table header."""
+Recognised = Mapping[Line, Sequence[Mention]]
+"""The mentions in each line of a document, which don't yet say their sentence."""
+
+
+def lines_of(
+    subject: str, title: str, headings: tuple[str, ...], text: str, spans: Spans
+) -> list[Line]:
+    """Where a passage's mentions are looked for."""
+    return [*_heading_lines(subject, title, headings), *_text_lines(text, spans)]
+
 
 def analyse(
     subject: str,
     title: str,
     headings: tuple[str, ...],
     text: str,
-    spans: Sequence[tuple[int, int, str]],
+    spans: Spans,
+    recognised: Recognised,
     path: str = "",
     language: str | None = None,
 ) -> Analysis:
-    """`spans` holds each sentence's start, end and table header."""
-    sentences, mentions = [], list(_heading_mentions(subject, title, headings))
-    heading_terms = _terms(plain(caption(title, headings)), mentions[1:], language)
+    mentions = [*_heading_mentions(_heading_lines(subject, title, headings), recognised)]
+    sentences, heading_terms = [], _terms(plain(caption(title, headings)), mentions, language)
     heading_terms += [term for term in _terms(path, [], language) if term not in heading_terms]
     counts = Counter(heading_terms + _terms(spans[0][2], [], language))
     counts.update([language_term(language)] if language else [])
-    for position, (start, end, table_header) in enumerate(spans):
-        sentence = plain(text[start:end])
-        named = list(_mentions(sentence, position))
-        found = _terms(sentence, named, language)
+    for position, line in enumerate(_text_lines(text, spans)):
+        named = _mentions(line, position, recognised)
+        found = _terms(plain(line.markdown), named, language)
         counts.update(found)
-        sentences.append(Sentence(start, end, table_header, tuple(found)))
+        sentences.append(Sentence(*spans[position], tuple(found)))
         mentions += named
     distinct = {(mention.key, mention.sentence): mention for mention in reversed(mentions)}
-    return Analysis(
-        tuple(heading_terms),
-        tuple(sentences),
-        tuple(mention for mention in reversed(distinct.values()) if mention.key),
-        dict(counts),
-    )
+    kept = tuple(reversed(distinct.values()))
+    return Analysis(tuple(heading_terms), tuple(sentences), kept, dict(counts))
 
 
 def name_terms(analysis: Analysis) -> set[str]:
@@ -72,14 +79,17 @@ def _acronyms(mentions: Sequence[Mention], text: str) -> list[str]:
     return list(dict.fromkeys([*written_acronyms(text), *implied]))
 
 
-def _heading_mentions(subject: str, title: str, headings: tuple[str, ...]) -> Iterator[Mention]:
-    yield Mention(name_key(subject), subject, "subject", IN_HEADING)
-    for line in (title, *headings):
-        yield from _mentions(line, IN_HEADING)
+def _heading_lines(subject: str, title: str, headings: tuple[str, ...]) -> list[Line]:
+    return [Line(subject, "subject"), *(Line(each, "heading") for each in (title, *headings))]
 
 
-def _mentions(sentence: str, position: int) -> Iterator[Mention]:
-    for identifier in identifiers(sentence):
-        yield Mention(name_key(identifier), identifier, "identifier", position)
-    for name in names(sentence):
-        yield Mention(name_key(name), name, "name", position)
+def _text_lines(text: str, spans: Spans) -> list[Line]:
+    return [Line(text[start:end], "text", table_header) for start, end, table_header in spans]
+
+
+def _heading_mentions(lines: Sequence[Line], recognised: Recognised) -> list[Mention]:
+    return [mention for line in lines for mention in _mentions(line, IN_HEADING, recognised)]
+
+
+def _mentions(line: Line, position: int, recognised: Recognised) -> list[Mention]:
+    return [mention._replace(sentence=position) for mention in recognised[line]]

@@ -1,7 +1,8 @@
-"""Candidate entities, found by how they are written. No model is involved."""
+"""Names and identifiers, found by how they are written. No model is involved."""
 
 import re
 from collections.abc import Collection, Iterator
+from typing import NamedTuple, Self
 
 import rjieba
 
@@ -14,15 +15,30 @@ _PARTICLES = frozenset({"of", "de", "da", "del", "der", "di", "du", "la", "le", 
 _WORD = re.compile(f"{LETTER_OR_DIGIT}+")
 _JOINERS = frozenset({" ", "\n", "\r\n", "\u00a0", "-", "'", "’", " & "})
 _MARKED = re.compile(
-    r"`([^`\n]{2,60})`|(?<![\w.])[@#]([^\W\d][\w.-]*\w)|[《「“]([^》」”\n]{2,20})[》」”]"
+    r"`(?P<code_span>[^`\n]{2,60})`|(?<![\w.])(?P<handle>[@#][^\W\d][\w.-]*\w)"
+    r"|[《「“](?P<quoted>[^》」”\n]{2,20})[》」”]"
 )
+_CODE_MARK = re.compile(r"[\d_]")
+_REST_OF_CODE = re.compile(r"(?:-[A-Z]{1,8}){0,4}-[A-Z]{0,8}\d|_\w")
 _LABEL = re.compile(
     rf"\b([^\W\d_{HAN}]{{3,20}}) (\d{{1,3}}[A-Za-z]?|[A-Z]\d{{0,2}})(?![\w-]|[.,:]\d)"
 )
 _QUANTITY = re.compile(r"\d+([./-]\d+)?[a-z]{0,2}|\d{4}-\d\d-\d\d")
 _QUALIFIER = re.compile(r"\s*[(（][^()（）]*[)）]$")
 _DEFINITION = re.compile(r"(.{2,100}?)(?:\s*[(（,，]|\s(?:is|was|are|were)\s|是)")
-_CHINESE_NAME_TAGS = frozenset({"nr", "nrt", "nrfg", "ns", "nt", "nz"})
+CHINESE_NAME_TAGS = frozenset({"nr", "nrt", "nrfg", "ns", "nt", "nz"})
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    text: str
+    form: str
+    """What marks it out, such as `capitals`, `code` or `handle`."""
+
+    @classmethod
+    def of(cls, sentence: str, start: int, end: int, form: str) -> Self:
+        return cls(start, end, " ".join(sentence[start:end].split())[:_MAX_NAME_LENGTH], form)
 
 
 def name_key(name: str) -> str:
@@ -52,31 +68,71 @@ def opening_name(text: str) -> str:
 
 
 def names(sentence: str) -> Iterator[str]:
-    for span in _capitalised_spans(sentence):
-        while span and (span[0][0].lower() in STOPWORDS or span[0][0].islower()):
-            span = span[1:]
-        if not span or len(span) > MAX_NAME_WORDS:
-            continue
-        opens_sentence = not _WORD.search(sentence, 0, span[0].start()) and sentence[0] != "|"
-        if len(span) > 1 or (len(span[0][0]) > 1 and not opens_sentence):
-            yield sentence[span[0].start() : span[-1].end()][:_MAX_NAME_LENGTH]
-        if len(span) > 2 and opens_sentence:  # "Ask Ingrid Solheim"
-            yield sentence[span[1].start() : span[-1].end()][:_MAX_NAME_LENGTH]
-    for run in HAN_RUN.findall(sentence):
-        yield from (w for w, tag in rjieba.tag(run) if tag in _CHINESE_NAME_TAGS and len(w) > 1)
+    return (found.text for found in name_spans(sentence))
 
 
 def identifiers(sentence: str) -> Iterator[str]:
     """Ticket and part numbers, handles, code spans, quoted terms, and labels like `Tier 2`."""
-    for compound in COMPOUND.findall(sentence):
-        is_code = "_" in compound or any(character.isdigit() for character in compound)
-        if is_code and len(compound) <= _MAX_NAME_LENGTH and not _QUANTITY.fullmatch(compound):
-            yield compound
+    return (found.text.lstrip("@#") for found in identifier_spans(sentence))
+
+
+def name_spans(sentence: str) -> Iterator[Span]:
+    for run in capitalised_runs(sentence):
+        opens = opens_sentence(sentence, run[0].start())
+        if len(run) > 1 or (len(run[0][0]) > 1 and not opens):
+            yield Span.of(sentence, run[0].start(), run[-1].end(), "capitals")
+        if len(run) > 2 and opens and run[1][0][0].isupper():  # "Ask Ingrid Solheim"
+            yield Span.of(sentence, run[1].start(), run[-1].end(), "rest")
+    for word in chinese_words(sentence):
+        if word.form in CHINESE_NAME_TAGS and len(word.text) > 1:
+            yield word
+
+
+def identifier_spans(sentence: str) -> Iterator[Span]:
+    for match in COMPOUND.finditer(sentence):
+        is_code = _CODE_MARK.search(match[0]) and not _QUANTITY.fullmatch(match[0])
+        if is_code and len(match[0]) <= _MAX_NAME_LENGTH:
+            yield Span.of(sentence, *match.span(), "code")
     for match in _MARKED.finditer(sentence):
-        yield next(filter(None, match.groups()))[:_MAX_NAME_LENGTH]
+        form = str(match.lastgroup)
+        yield Span.of(sentence, *match.span(form), form)
     for match in _LABEL.finditer(sentence):
         if match[1].lower() not in STOPWORDS and match[2] != "I":
-            yield match[0]
+            yield Span.of(sentence, *match.span(), "label")
+
+
+def capitalised_runs(sentence: str) -> Iterator[list[re.Match[str]]]:
+    """Each starts and ends with a capital, and takes no part of a code: "Fixes TK-12" is two."""
+    runs: list[list[re.Match[str]]] = [[]]
+    for word in _WORD.finditer(sentence):
+        if runs[-1] and not _continues(runs[-1][-1], word):
+            runs.append([])
+        is_capitalised = word[0][0].isupper() and not _REST_OF_CODE.match(sentence, word.end())
+        if is_capitalised or (runs[-1] and word[0] in _PARTICLES):
+            runs[-1].append(word)
+        elif runs[-1]:
+            runs.append([])
+    for run in runs:
+        while run and run[-1][0] in _PARTICLES:
+            run.pop()
+        while run and (run[0][0].lower() in STOPWORDS or run[0][0].islower()):
+            if run[0][0].isupper() and len(run[0][0]) > 1 and len(run) > 1:  # "US Navy"
+                break
+            run.pop(0)
+        if 0 < len(run) <= MAX_NAME_WORDS:
+            yield run
+
+
+def opens_sentence(sentence: str, start: int) -> bool:
+    return not _WORD.search(sentence, 0, start) and sentence[0] != "|"
+
+
+def chinese_words(sentence: str) -> Iterator[Span]:
+    """Each one's form is its part of speech."""
+    for run in HAN_RUN.finditer(sentence):
+        start = run.start()
+        for word, tag in rjieba.tag(run[0]):
+            yield Span(start, start := start + len(word), word, tag)
 
 
 def possible_keys(text: str, *, any_case: bool) -> set[str]:
@@ -106,21 +162,8 @@ def longest_keys(keys: Collection[str]) -> list[str]:
     )
 
 
-def _capitalised_spans(sentence: str) -> Iterator[list[re.Match[str]]]:
-    spans: list[list[re.Match[str]]] = [[]]
-    for word in _WORD.finditer(sentence):
-        if spans[-1] and not _continues(spans[-1][-1], word):
-            spans.append([])
-        if word[0][0].isupper() or (spans[-1] and word[0] in _PARTICLES):
-            spans[-1].append(word)
-        elif spans[-1]:
-            spans.append([])
-    for span in spans:
-        while span and span[-1][0] in _PARTICLES:
-            span.pop()
-        yield span
-
-
 def _continues(previous: re.Match[str], word: re.Match[str]) -> bool:
     gap = word.string[previous.end() : word.start()]
-    return gap in _JOINERS or (len(previous[0]) == 1 and gap in (".", ". "))
+    if len(previous[0]) == 1 and gap in (".", ". "):  # an initial, unless a sentence ended there
+        return len(word[0]) == 1 or word[0].lower() not in STOPWORDS
+    return gap in _JOINERS

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from core.models.encoder import Encoder
+from core.models.entities.recognition import recognise
 from core.records.access import AccessScope
 from core.records.documents import Document, digest
 from core.records.facts import Extraction
@@ -15,7 +16,7 @@ from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.database import in_batches
 from core.stores.stores import Stores
 from core.stores.writer import SplitDocument
-from core.text.analysis import analyse
+from core.text.analysis import Spans, analyse, lines_of
 from core.text.outline import outline
 from core.text.paths import path_of
 from core.text.spellings import stemmed_language
@@ -73,14 +74,18 @@ class Preparation:
         ids = [_passage_id(document, chunk) for chunk in chunks]
         page_ends = [found.start() for found in re.finditer(PAGE_BREAK, document.text)]
         path, language = path_of(document.id), stemmed_language(document.text)
-        for subject, positions, is_entry in articles(document.title, chunks):
+        found = articles(document.title, chunks)
+        parts = [
+            (subject, document.title, chunks[n].headings, chunks[n].text, _spans(chunks[n]))
+            for subject, positions, _ in found
+            for n in positions
+        ]
+        recognised = recognise(line for part in parts for line in lines_of(*part))
+        for _, positions, is_entry in found:
             entry_ids = tuple(ids[n] for n in positions[:OPENING_PASSAGES] if is_entry)
             for position in positions:
                 chunk = chunks[position]
-                spans = [(a - chunk.start, b - chunk.start, header) for a, b, header in chunk.units]
-                analysis = analyse(
-                    subject, document.title, chunk.headings, chunk.text, spans, path, language
-                )
+                analysis = analyse(*parts[position], recognised, path, language)
                 key = self._key(chunk)
                 yield Passage(
                     id=ids[position],
@@ -102,6 +107,10 @@ class Preparation:
                     embedding_key=key,
                     vector=vectors[key],
                 )
+
+
+def _spans(chunk: Chunk) -> Spans:
+    return [(a - chunk.start, b - chunk.start, header) for a, b, header in chunk.units]
 
 
 def _passage_id(document: Document, chunk: Chunk) -> int:

@@ -7,16 +7,24 @@ from typing import Annotated
 import typer
 
 from eval.suites.format import load_suite
+from eval.training import entities
 from eval.training.corpora import TrainingCorpus
 from eval.training.pipeline import Training
 from service.config import Config, data_folder
 from service.wiring.models import Models
 
 
-def train(public_suites: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
+def train(
+    public_suites: Annotated[list[Path] | None, typer.Argument()] = None,
+    only_entities: Annotated[bool, typer.Option(help="Stop after the entity model.")] = False,
+    lexicon: Annotated[bool, typer.Option(help="Also rebuild that model's lexicon.")] = False,
+) -> None:
     """Refit from the stored rows. Given the public suites, train everything from the start."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("eval").setLevel(logging.INFO)
+    entities.train(Path("training"), Path("core/models/entities"), new_lexicon=lexicon)
+    if only_entities:
+        return
     training = Training(Path("training"), Path("router"))
     training.fit_meaning(encoder := Models(Config()).encoder)
     if public_suites:

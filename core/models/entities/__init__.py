@@ -1,0 +1,1 @@
+"""Decides which candidate mentions name things, and of which type."""
