@@ -5,6 +5,7 @@ _CODE = (
     ".mjs .php .pl .proto .ps1 .py .pyi .r .rb .rs .scala .sh .sql .swift .tf .toml .ts .tsx .vue "
     ".yaml .yml"
 )
+_IMAGES = ".bmp .gif .jpeg .jpg .png .tif .tiff .webp"
 
 SOURCES: dict[str, str] = {
     "file": "indexers.sources.folders:items",
@@ -16,6 +17,10 @@ PARSERS: dict[str, str] = {
     ".docx": "indexers.parsers.word:read",
     ".pptx": "indexers.parsers.slides:read",
     ".eml": "indexers.parsers.mail:read",
+    ".msg": "indexers.parsers.outlook:read",
+    ".epub": "indexers.parsers.epub:read",
+    **dict.fromkeys([".odt", ".ods", ".odp"], "indexers.parsers.opendocument:read"),
+    **dict.fromkeys(_IMAGES.split(), "indexers.parsers.images:read"),
     ".rst": "indexers.parsers.text:read_rst",
     **dict.fromkeys([".xlsx", ".xlsm"], "indexers.parsers.workbook:read"),
     **dict.fromkeys([".csv", ".tsv"], "indexers.parsers.delimited:read"),
@@ -25,3 +30,14 @@ PARSERS: dict[str, str] = {
     **dict.fromkeys(_CODE.split(), "indexers.parsers.text:read_code"),
 }
 """By suffix, in lower case."""
+
+REVISIONS: dict[str, int] = {
+    "indexers.parsers.delimited:read": 1,
+    "indexers.parsers.mail:read": 1,
+    "indexers.parsers.pdf:read": 1,
+    "indexers.parsers.slides:read": 1,
+    "indexers.parsers.webpage:read": 1,
+    "indexers.parsers.word:read": 1,
+    "indexers.parsers.workbook:read": 1,
+}
+"""How often each parser's result has changed. Add 1, and `ingest` reads its files again."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pydantic import BaseModel, Field
 
 from core.errors import InvalidInput, TooLarge
+from core.progress import Progress, unwatched
 from core.records.documents import Document, Metadata
 from core.text.files import decode
 from core.validation import Strict
@@ -52,15 +53,19 @@ class FileLimits(Strict):
     max_bytes: int = Field(512 * _MIB, ge=1)
     """Its size. JSONL has no limit."""
     max_unpacked_bytes: int = Field(1024 * _MIB, ge=1)
-    """The size of a DOCX, PPTX or XLSX file once unpacked."""
+    """The size of an Office, OpenDocument or EPUB file once unpacked."""
     max_pages: int = Field(10_000, ge=1)
     """Pages or slides."""
+    max_scanned_pages: int = Field(1000, ge=0)
+    """Pages that need OCR, which takes a few seconds each. 0 turns OCR off."""
+    max_pixels: int = Field(120_000_000, ge=1)
+    """Of one image."""
     max_rows: int = Field(250_000, ge=1)
     """Rows of a spreadsheet or a delimited file."""
     max_memory_bytes: int = Field(2048 * _MIB, ge=256 * _MIB)
     """The memory of the process that parses it."""
     timeout_s: float = Field(300, gt=0, le=86_400)
-    """The time for parsing it."""
+    """The time for parsing it, which starts again with each page that needs OCR."""
 
     def check(self, key: str, found: int, unit: str, name: str) -> None:
         if found > (limit := getattr(self, key)):
@@ -78,6 +83,8 @@ class File:
     encoding: str | None = None
     """The one that the user named, for text that isn't Unicode."""
     limits: FileLimits = field(default_factory=FileLimits)
+    progress: Progress = unwatched
+    """A parser calls it before each slow step, which also starts its time limit again."""
 
     @property
     def suffix(self) -> str:

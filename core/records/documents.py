@@ -20,6 +20,7 @@ from core.validation import Strict, Text, check_storable
 DEFAULT_COLLECTION = "default"
 MAX_METADATA_CHARACTERS = 65_536
 MAX_TITLE_CHARACTERS = 1024
+MAX_WARNINGS, MAX_WARNING_CHARACTERS = 100, 1000
 
 
 def check_collection_name(name: str) -> str:
@@ -65,6 +66,10 @@ class Document(Strict):
     metadata: Metadata = {}
     """Returned with every source, and matched by a query's `filter`."""
     origin: Origin | None = Field(None, exclude_if=lambda origin: origin is None)
+    warnings: list[Annotated[Text, Field(max_length=MAX_WARNING_CHARACTERS)]] = Field(
+        [], max_length=MAX_WARNINGS
+    )
+    """What was left unread in its file, or may have been misread."""
 
     @model_validator(mode="before")
     @classmethod
@@ -96,7 +101,7 @@ class Document(Strict):
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.title, self.text, self.metadata)
+        return digest(self.title, self.text, self.metadata, *self.warnings)
 
 
 class DocumentSummary(BaseModel):
@@ -104,6 +109,8 @@ class DocumentSummary(BaseModel):
     title: str
     metadata: Metadata
     passages: int
+    warnings: list[str] = []
+    """What was left unread in its file, or may have been misread."""
 
 
 class DocumentOrigin(Origin):

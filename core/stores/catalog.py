@@ -38,6 +38,14 @@ STAGING_PREFIX = "."
 _ORIGINS_PER_PAGE = 5000
 _DOCUMENTS_PER_STEP = 200
 _PASSAGES_PER_STEP = 1000
+_WARNINGS = (
+    select(schema.document_warnings.c.warnings)
+    .where(
+        schema.document_warnings.c.collection_id == schema.documents.c.collection_id,
+        schema.document_warnings.c.document_id == schema.documents.c.id,
+    )
+    .label("warnings")
+)
 
 
 @dataclass(frozen=True)
@@ -156,6 +164,7 @@ class Catalog:
         own = (origins.c.collection_id == collection.id) & (origins.c.document_id == table.c.id)
         query = (
             select(*table.c["id", "title", "text", "metadata"], *origins.c["path", "digest"])
+            .add_columns(_WARNINGS)
             .outerjoin_from(table, origins, own)
             .where(table.c.collection_id == collection.id)
         )
@@ -166,6 +175,7 @@ class Catalog:
                 text=row.text,
                 metadata=row.metadata,
                 origin=Origin(path=row.path, digest=row.digest) if row.path else None,
+                warnings=row.warnings or [],
             )
             for row in self._database.lookup(query, table.c.id, ids)
         ]
@@ -200,12 +210,12 @@ class Catalog:
     ) -> list[DocumentSummary]:
         table = schema.documents
         query = (
-            select(*table.c["id", "title", "metadata", "passages"])
+            select(*table.c["id", "title", "metadata", "passages"], _WARNINGS)
             .where(*documents_matching(collection.id, where, name))
             .order_by(table.c.id)
         )
         rows = self._database.rows(query.limit(limit).offset(offset))
-        return [DocumentSummary(**row._asdict()) for row in rows]
+        return [DocumentSummary(**r._asdict() | {"warnings": r.warnings or []}) for r in rows]
 
     def fingerprints(
         self, collection: Collection, ids: Iterable[str], where: Filter | None = None

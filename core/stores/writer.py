@@ -22,6 +22,13 @@ from core.stores.rows import analysis_from_json, passage_to_row, vector_to_bytes
 from core.text.analysis import ANALYSIS_VERSION, entity_links, name_terms
 
 _Rows = list[dict[str, Any]]
+_OWNED_BY_DOCUMENTS = (
+    schema.facets,
+    schema.origins,
+    schema.document_warnings,
+    schema.fact_tables,
+    schema.extractions,
+)
 
 
 class SplitDocument(NamedTuple):
@@ -166,11 +173,16 @@ class CatalogWriter:
         rows: dict[Table, _Rows] = {
             schema.documents: [
                 owner
-                | d.model_dump(exclude={"origin"})
+                | d.model_dump(exclude={"origin", "warnings"})
                 | {"fingerprint": d.fingerprint, "passages": len(parts)}
                 for d, parts, *_ in put
             ],
             schema.origins: _origin_rows(collection_id, (item.document for item in put)),
+            schema.document_warnings: [
+                owner | {"document_id": document.id, "warnings": document.warnings}
+                for document, *_ in put
+                if document.warnings
+            ],
             schema.facets: [
                 owner | {"document_id": document.id} | facet._asdict()
                 for document, *_ in put
@@ -268,7 +280,7 @@ def _remove(
     for batch in in_batches(row.id for row in gone):
         stated = facts.c.collection_id == collection_id, facts.c.passage_id.in_(batch)
         connection.execute(delete(facts).where(*stated))
-    for table in (schema.facets, schema.origins, schema.fact_tables, schema.extractions):
+    for table in _OWNED_BY_DOCUMENTS:
         connection.execute(
             delete(table).where(
                 table.c.collection_id == collection_id, table.c.document_id.in_(ids)

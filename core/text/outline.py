@@ -15,6 +15,7 @@ from core.text.sentences import sentence_spans, trimmed
 MAX_HEADING_LENGTH = 200
 _MAX_UNDERLINED_LENGTH = 80
 _MAX_TABLE_HEADER_LENGTH = 500
+_LINK = re.compile(r"\[([^\[\]]+)\]\([^()\s]+\)")
 
 
 class Unit(NamedTuple):
@@ -47,6 +48,10 @@ def first_heading(text: str) -> str | None:
     """The heading that opens the text, after any front matter."""
     tokens = [token for token in _parse(text) if token.type != "front_matter"]
     return tokens[1].content if tokens and _is_heading(tokens[0], tokens[1:2]) else None
+
+
+def without_links(text: str) -> str:
+    return _LINK.sub(r"\1", text)
 
 
 def outline(text: str) -> list[Section]:

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from core.text.outline import Block, Section
+from core.records.passages import PAGE_BREAK
+from core.text.outline import Block, Section, without_links
 from core.text.sentences import cells
+from core.text.tables import AS_ABOVE, SECTION
 
 _LABEL = re.compile(r"(?:^|; )((?:[^:;\n]|[:;](?! )){1,120}): ")
 _EMPHASIS = re.compile(r"^(\*\*|__|`)(.+)\1$")
 _FEWEST_LONE_CELLS = 5  # fewer lines of "Note: …" are prose
 _LEAD_IN_LENGTH = 300
+_MOST_BETWEEN = 4  # blocks, such as the lines of a footer
 
 
 class Row(NamedTuple):
@@ -29,7 +32,7 @@ class Grid(NamedTuple):
 def grids(text: str, sections: list[Section]) -> Iterator[Grid]:
     for section in sections:
         lead_in = ""
-        read = ((block, _labelled(text, block)) for block in section.blocks)
+        read = ((block, _labelled(text, block)) for block in _whole_tables(text, section.blocks))
         for is_labelled, run in groupby(read, lambda pair: bool(pair[1].cells)):
             blocks, labelled = zip(*run, strict=True)
             if is_labelled:
@@ -43,13 +46,34 @@ def grids(text: str, sections: list[Section]) -> Iterator[Grid]:
                     lead_in = text[block[0].start : block[-1].end][:_LEAD_IN_LENGTH]
 
 
+def _whole_tables(text: str, blocks: list[Block]) -> list[Block]:
+    """A table that goes on over the page, under the same header, is one table."""
+    whole: list[Block] = []
+    for block in blocks:
+        if header := block[-1].table_header:
+            recent = reversed(whole[-_MOST_BETWEEN - 1 :])
+            table = next((each for each in recent if each[-1].table_header), None)
+            between = text[table[-1].end : block[0].start] if table else ""
+            is_turned = PAGE_BREAK in between and not between.rpartition(PAGE_BREAK)[2].strip()
+            if table and is_turned and table[-1].table_header == header:
+                table += block[1:]
+                continue
+        whole.append([*block])
+    return whole
+
+
 def _markdown_rows(text: str, block: Block) -> list[Row]:
     header, *body = (text[unit.start : unit.end] for unit in block)
     names = [name or f"Column {n}" for n, name in enumerate(_plain(header.splitlines()[0]), 1)]
-    return [
-        Row(unit.start, unit.end, _by_name(list(zip(names, _plain(line), strict=False))))
-        for unit, line in zip(block[1:], body, strict=True)
-    ]
+    rows, group = [], []
+    for unit, line in zip(block[1:], body, strict=True):
+        first, *rest = cells(line)
+        if len(names) > 1 and not any(rest) and first.startswith("**") and first.endswith("**"):
+            group = [(SECTION, first.strip("*:"))]
+        else:
+            named = [*zip(names, _plain(line), strict=False), *group]
+            rows.append(Row(unit.start, unit.end, _by_name(named)))
+    return rows
 
 
 def _plain(line: str) -> list[str]:
@@ -69,7 +93,8 @@ def _labelled(text: str, block: Block) -> Row:
 def _by_name(named: list[tuple[str, str]]) -> dict[str, str]:
     found: dict[str, str] = {}
     for place, (name, value) in enumerate(named, 1):
-        name, value = name.replace("\xa0", " "), value.replace("\xa0", " ")
+        name, value = without_links(name).replace("\xa0", " "), value.replace("\xa0", " ")
+        value = "" if value == AS_ABOVE else without_links(value)
         found[f"{name} {place}" if name in found else name] = value
     return found
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from core.text.numbers import amounts
+from core.text.tables import SECTION
 from indexers.facts.grids import Row
 
 _WORDS = r"(?:(?:grand|sub)[ -]?)?totals?|sum|summe|gesamt|overall|average|[合总小]计|平均"
@@ -23,12 +24,15 @@ def without_totals(rows: Sequence[Row], decimal_mark: str) -> Iterator[Row]:
     since = 0  # where the rows since the last total start
     for number, row in enumerate(rows):
         figures = {n: each.number for n in names if (each := columns[n][number])}
-        labels = [cell for name, cell in row.cells.items() if name not in figures]
+        labels = [*{cell: 0 for name, cell in row.cells.items() if name not in (*figures, SECTION)}]
         label, has_gaps = "".join(labels[:1]), any(name not in row.cells for name in worded)
         is_named = bool(_PERHAPS.search(label)) or (has_gaps and not labels)
         is_closing = number == len(rows) - 1 and len(whole) > 2 and has_gaps
+        # As tax and carriage stand between an invoice's subtotal and its total.
+        is_surcharge = 0 < since == len(whole) and len(labels) == 1 and names[0] not in row.cells
         if (
             _PLAINLY.fullmatch(label)
+            or (is_surcharge and len(figures) == 1 and len(names) > 3)
             or (is_named and has_gaps and len(labels) == 1)
             or ((is_named or is_closing) and _adds_up(figures, whole, since))
         ):

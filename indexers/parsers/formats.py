@@ -2,38 +2,49 @@
 
 import unicodedata
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 from pkgutil import resolve_name
 
 from core.errors import TooLarge
-from core.records.documents import MAX_TITLE_CHARACTERS, Document
+from core.records.documents import (
+    MAX_TITLE_CHARACTERS,
+    MAX_WARNING_CHARACTERS,
+    MAX_WARNINGS,
+    Document,
+)
 from core.text.files import parse_jsonl, parse_record
 from core.text.outline import first_heading
-from indexers.components import PARSERS
+from indexers.components import PARSERS, REVISIONS
 from indexers.contracts import Content, File, ParsedFile, Parser
 
 MAX_DOCUMENT_CHARACTERS = 20_000_000
-# Raise this when a parser's result changes, so that `ingest` reads unchanged files again.
-PARSERS_VERSION = 3
 RECORDS = (".jsonl", ".ndjson")
 
 _TEXT_PARSERS = "indexers.parsers.text:"
+_FIRST_VERSION = 3  # stored origins count from here
+_MAIL = (".eml", ".msg")
+_ZIPPED = {".docx", ".pptx", ".xlsx", ".xlsm", ".odt", ".ods", ".odp", ".epub"}
 _SIGNATURES = {
     b"%PDF-": ("a PDF", {".pdf"}),
-    b"PK\x03\x04": ("a ZIP or Office file", {".docx", ".pptx", ".xlsx", ".xlsm"}),
-    b"\xd0\xcf\x11\xe0": ("an encrypted or pre-2007 Office file", set()),
+    b"PK\x03\x04": ("a ZIP or Office file", _ZIPPED),
+    b"\xd0\xcf\x11\xe0": ("an encrypted or pre-2007 Office file", {".msg"}),
     b"{\\rtf": ("an RTF file", set()),
     b"\x89PNG": ("an image", set()),
     b"\xff\xd8\xff": ("an image", set()),
 }
-# Other formats may well start with one of those signatures, as an EPUB file is a ZIP file.
-_CHECKED = {
-    *(".pdf", ".docx", ".pptx", ".xlsx", ".xlsm"),
-    *(".csv", ".tsv", ".html", ".htm", ".xhtml", ".eml"),
-}
+# Other formats may well start with one of those signatures, as many are ZIP files.
+_CHECKED = {*_ZIPPED, *_MAIL, ".pdf", ".csv", ".tsv", ".html", ".htm", ".xhtml"}
 
 
 def is_readable(suffix: str) -> bool:
     return suffix.lower() in PARSERS or suffix.lower() in RECORDS
+
+
+def parser_version(path: str) -> int:
+    """A mail may hold a file of any type, so every parser counts for it."""
+    suffix = PurePosixPath(path).suffix.lower()
+    parsers = REVISIONS if suffix in _MAIL else [PARSERS.get(suffix, "")]
+    return _FIRST_VERSION + sum(REVISIONS.get(parser, 0) for parser in parsers)
 
 
 def is_plain_text(file: File) -> bool:
@@ -52,8 +63,7 @@ def read(file: File) -> ParsedFile:
 
 
 def parse(file: File, parser_name: str) -> ParsedFile:
-    parser: Parser = resolve_name(parser_name)
-    content = parser(file) if file.data else Content("")
+    content = content_of(file, parser_name)
     if not content.text.strip():
         if content.warnings:
             raise file.refusal(f"has no text: {content.warnings[0]}")
@@ -65,11 +75,20 @@ def parse(file: File, parser_name: str) -> ParsedFile:
         "title": title[:MAX_TITLE_CHARACTERS],
         "text": content.text,
         "metadata": content.metadata,
+        "warnings": [
+            (warning[0].upper() + warning[1:])[:MAX_WARNING_CHARACTERS]
+            for warning in content.warnings[:MAX_WARNINGS]
+        ],
     }
     return ParsedFile(
         documents=[parse_record(fields, file.name, Document)],
         warnings=[f"{file.name}: {warning}" for warning in content.warnings],
     )
+
+
+def content_of(file: File, parser_name: str) -> Content:
+    parser: Parser = resolve_name(parser_name)
+    return parser(file) if file.data else Content("")
 
 
 def check_length(file: File, size: int) -> None:
@@ -97,8 +116,9 @@ def _check_size(subject: str, text: str) -> None:
 def check_type(file: File) -> None:
     if not is_readable(file.suffix):
         raise file.refusal(
-            "is of a type that can't be read. Use PDF, DOCX, PPTX, XLSX, CSV, TSV, HTML, EML, "
-            "Markdown, reStructuredText, text, source code or JSONL."
+            "is of a type that can't be read. Use PDF, DOCX, PPTX, XLSX, OpenDocument, CSV, TSV, "
+            "HTML, EPUB, EML, MSG, an image, Markdown, "
+            "reStructuredText, text, source code or JSONL."
         )
     if file.suffix not in _CHECKED and not is_plain_text(file):
         return

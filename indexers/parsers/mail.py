@@ -1,10 +1,11 @@
-"""EML: the message's headers and text. Attachments are named, not read."""
+"""EML: the message's headers and text, and then its attachments."""
 
 import email
 import email.errors
 import email.header
 import email.policy
 import email.utils
+import mimetypes
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +16,7 @@ import webencodings
 
 from core.records.documents import Metadata
 from indexers.contracts import Content, File
-from indexers.parsers import markup
+from indexers.parsers import attachments, markup
 from indexers.parsers.webpage import from_html
 
 _ADDRESS_HEADERS = ("from", "to", "cc")
@@ -33,17 +34,41 @@ def read(file: File) -> Content:
     defects = [defect for part in message.walk() for defect in part.defects]
     if any(isinstance(defect, email.errors.CloseBoundaryNotFoundDefect) for defect in defects):
         raise file.refusal("is truncated. Copy or save it again.")
-    attached = [
-        markup.one_line(part.get_filename() or part.get_content_type())
-        for part in message.walk()
-        if not _is_text(part) and not part.is_multipart() and not part["content-id"]
+    return from_message(file, message)
+
+
+def from_message(file: File, message: EmailMessage) -> Content:
+    body = markup.blocks(_message(file, message))
+    leaves = [part for part in message.walk() if not part.is_multipart() and not _is_text(part)]
+    html = b"".join(_data(p) for p in message.walk() if p.get_content_type() == "text/html")
+    inline = [part for part in leaves if _is_shown_in(html, part)]
+    attached = [p for p in leaves if p not in inline and "signature" not in p.get_content_type()]
+    sections = [
+        attachments.section(file, _name(part), _data(part), _known(part.get_content_charset()))
+        for part in attached
     ]
     metadata = _metadata(file, message)
     if attached:
-        metadata["attachments"] = [*attached]
-    warnings = [f"its attachments aren't read ({', '.join(attached)})."] if attached else []
-    text = markup.blocks(_message(file, message))
+        metadata["attachments"] = [*map(_name, attached)]
+    warnings = [warning for section in sections for warning in section.warnings]
+    warnings += ["the pictures within its text aren't read."] if inline else []
+    text = markup.blocks([body, *(section.text for section in sections)])
     return Content(text, str(metadata.get("subject") or file.stem), metadata, warnings)
+
+
+def _is_shown_in(html: bytes, part: Any) -> bool:
+    """Some mailers give every attachment an id, so it takes a reference to it too."""
+    content_id = str(part.get("content-id", "")).strip("<> ").encode(errors="replace")
+    return bool(content_id) and b"cid:" + content_id in html
+
+
+def _name(part: Any) -> str:
+    suffix = mimetypes.guess_extension(part.get_content_type()) or ""
+    return markup.one_line(part.get_filename() or f"attachment{suffix}")
+
+
+def _data(part: Any) -> bytes:
+    return part.get_payload(decode=True) or b""
 
 
 def _message(file: File, message: EmailMessage) -> Iterator[str]:
@@ -66,7 +91,7 @@ def _body(file: File, part: Any) -> Iterator[str]:
     elif part.is_multipart():
         yield from (block for each in part.iter_parts() for block in _body(file, each))
     elif _is_text(part):
-        text = file.decode(part.get_payload(decode=True), _known(part.get_content_charset()))
+        text = file.decode(_data(part), _known(part.get_content_charset()))
         plain = markup.blocks(map(markup.paragraph, text.replace("\n-- \n", "\n\n").split("\n\n")))
         yield from_html(text).text if kind == "text/html" else plain
 

@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
 from core.records.passages import PAGE_BREAK
-from core.text.outline import MAX_HEADING_LENGTH
+from core.text.outline import MAX_HEADING_LENGTH, without_links
 
 _STRUCTURE = re.compile(r"^[ \t]*(#{1,6}\s|```|~~~|[-=]+[ \t]*$)", re.MULTILINE)
 _INVISIBLE = re.compile("[\0\xad\u200b\ufeff]")
+_BOXES = str.maketrans({"☐": "[ ]", "☒": "[x]", "☑": "[x]"})
+_PAGE_NUMBER = re.compile(r"\W*([^\W\d]+\.? ?)?(\d+|\b[ivxl]+)( ?(/|[^\W\d]+) ?\d*)?\W*")
+_NO_PLACE = re.compile("#|javascript:|vbscript:|data:|cid:", re.IGNORECASE)
+_ENDS_ADDRESS = re.compile(r"[\s()<>|\\\0]")
 
 
 def one_line(text: str) -> str:
@@ -15,7 +20,7 @@ def one_line(text: str) -> str:
 
 
 def heading(text: str, level: int) -> str:
-    text = one_line(text)
+    text = one_line(without_links(text))
     if 0 < len(text) <= MAX_HEADING_LENGTH:
         return f"{'#' * min(level, 6)} {text}"
     return paragraph(text)
@@ -32,10 +37,42 @@ def verbatim(text: str) -> str:
     return f"{fence}\n{text}\n{fence}" if text.strip() else ""
 
 
+def link(text: str, address: str) -> str:
+    """One that leads within the page, or runs a script, is only its text."""
+    words, address = one_line(text), address.strip()
+    if not words or not address or _NO_PLACE.match(address):
+        return text
+    if words in (address, address.removeprefix("mailto:"), address.removesuffix("/")) and (
+        ":" in address
+    ):
+        return text
+    address = _ENDS_ADDRESS.sub(lambda found: quote(found[0]), address)
+    words = words.replace("[", "(").replace("]", ")")
+    return f"{' ' * text[0].isspace()}[{words}]({address}){' ' * text[-1].isspace()}"
+
+
+def struck(text: str) -> str:
+    return f"~~{text}~~"
+
+
+def tick(is_ticked: bool) -> str:
+    return "[x]" if is_ticked else "[ ]"
+
+
+def with_ticks(text: str) -> str:
+    return text.translate(_BOXES)
+
+
+def is_page_number(text: str) -> bool:
+    """Such as `- 7 -` or `Page 7 of 9`."""
+    return bool(_PAGE_NUMBER.fullmatch(text))
+
+
 def table(rows: Iterable[Sequence[str]]) -> str:
+    """The first row is the header, even if it is empty."""
     cells = [[one_line(cell).replace("|", "\\|") for cell in row] for row in rows]
-    cells = [row for row in cells if any(row)]
-    if not cells:
+    cells[1:] = filter(any, cells[1:])
+    if not any(map(any, cells)):
         return ""
     width = max(map(len, cells))
     cells.insert(1, ["---"] * width)
@@ -48,6 +85,11 @@ def blocks(parts: Iterable[str]) -> str:
 
 def pages(texts: Iterable[str]) -> str:
     return "".join(f"{text}\n\n{PAGE_BREAK}\n\n" for text in texts)
+
+
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Such as `page 2` or `pages 2, 5–9`."""
+    return f"{noun}{'s' * (len(numbers) > 1)} {number_list(numbers)}"
 
 
 def number_list(numbers: Sequence[int]) -> str:

@@ -1,42 +1,58 @@
-"""PDF: its pages' text, and which pages have none that can be read."""
+"""PDF: each page's own text, or what OCR reads on a page that has none."""
 
 import math
 import re
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw
 
 from indexers.contracts import Content, File
-from indexers.parsers import markup
-from indexers.parsers.layout import Line, page_texts
-from indexers.parsers.pdf_lines import lines_of
-from indexers.parsers.running_lines import without_running_lines
+from indexers.parsers import markup, scans
+from indexers.parsers.pages.layout import draft_of, page_texts
+from indexers.parsers.pages.records import Page
+from indexers.parsers.pdf_drawing import Drawing
+from indexers.parsers.pdf_page import page_of
 
 _ENDS_WITHIN_BYTES = 4096
-_UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\ue000-\uf8ff\ufffd-\uffff]")
+# A font that doesn't say what its glyphs mean gives these, as do some bullets.
+_UNMAPPED = re.compile("[\0-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd-\uffff]")
 _STAMP_CHARACTERS = 100  # a scan often carries a line of real text, such as a case number
+_SMALLEST_PICTURE = 0.03  # of the page; smaller ones are logos and icons
+_BACKGROUND = 0.9  # or a scan that comes with its text
 
 
 def read(file: File) -> Content:
     document = _opened(file)
     file.limits.check("max_pages", len(document), "pages", file.name)
+    is_xfa = document.get_formtype() == raw.FORMTYPE_XFA_FULL
     document.init_forms()
-    pages, unread = [], []
-    for number in range(1, len(document) + 1):
-        page = document[number - 1]
-        pages.append(lines_of(page))
-        if _is_unread(page, pages[-1]):
-            unread.append(number)
-        page.close()
-    text = markup.pages(page_texts(without_running_lines([_legible(page) for page in pages])))
-    if not unread:
-        return Content(text)
-    where = f"page{'s' * (len(unread) > 1)} {markup.number_list(unread)}"
-    if not text.strip():
-        raise file.refusal(f"has no readable text on {where}, as if scanned. Run OCR on it first.")
-    warning = f"{where} can't be read, being scanned or drawn. Run OCR on the file to add that."
-    return Content(text, metadata={"unread_pages": [*unread]}, warnings=[warning])
+    drafts, scanned, illustrated = [], [], []
+    for index in range(len(document)):
+        with closing(document[index]) as page:
+            drawing, area = Drawing.of(page), math.prod(page.get_size())
+            found = page_of(page, drawing)
+        drafts.append(draft_of(_legible(found)))
+        if _is_scanned(found, drawing, area):
+            scanned.append(index + 1)
+        elif any(_SMALLEST_PICTURE < picture / area < _BACKGROUND for picture in drawing.pictures):
+            illustrated.append(index + 1)
+    reader = scans.Reader(file, len(scanned))
+    for number in scanned:
+        if (found := reader.read(number, partial(_rendered, document, number))).words:
+            drafts[number - 1] = draft_of(found)
+    text = markup.pages(page_texts(drafts))
+    warnings = reader.warnings("page")
+    if illustrated:
+        warnings.append(f"pictures aren't read ({markup.numbered('page', illustrated)}).")
+    if count := document.count_attachments():
+        names = (document.get_attachment(index).get_name() for index in range(count))
+        warnings.append(f"its attachments aren't read ({markup.one_line(', '.join(names))}).")
+    if is_xfa:
+        warnings.append("its XFA form isn't read. Print it to a new PDF.")
+    return Content(text, "", {"unread_pages": [*reader.unread]} if reader.unread else {}, warnings)
 
 
 def _opened(file: File) -> Any:
@@ -53,24 +69,33 @@ def _opened(file: File) -> Any:
         raise file.refusal("is damaged, or has no pages. Copy or save it again.") from error
 
 
-def _legible(lines: list[Line]) -> list[Line]:
-    """A font that doesn't say what its glyphs mean gives control characters, as do some bullets."""
-    text = "".join(line.text for line in lines)
-    if len(_UNMAPPED.findall(text)) > 0.2 * len(text):
-        return []
-    cleaned = (line._replace(text=markup.one_line(_UNMAPPED.sub(" ", line.text))) for line in lines)
-    return [line for line in cleaned if line.text]
-
-
-def _is_unread(page: Any, lines: list[Line]) -> bool:
-    length = sum(len(line.text) for line in _legible(lines))
-    if length > _STAMP_CHARACTERS:
-        return False
-    if lines and not length:
+def _is_scanned(page: Page, drawing: Drawing, area: float) -> bool:
+    text = "".join(word.text.strip() for word in page.words if word.kind in ("text", "turned"))
+    if _is_garbled(text):
         return True
-    drawn = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_PATH]))
-    images = [each.get_bounds() for each in drawn if each.type == raw.FPDF_PAGEOBJ_IMAGE]
-    if not length:
-        return bool(images) or len(drawn) > 10  # a blank page may have a background and a rule
-    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in images)
-    return bool(covered > 0.5 * math.prod(page.get_size()))
+    if not text:
+        return bool(drawing.pictures) or drawing.shapes > 10  # a blank page may have a rule or two
+    is_covered = sum(drawing.pictures) > 0.5 * area
+    return len(text) <= _STAMP_CHARACTERS and is_covered
+
+
+def _is_garbled(text: str) -> bool:
+    return len(_UNMAPPED.findall(text)) > 0.2 * len(text)
+
+
+def _rendered(document: Any, number: int) -> Any:
+    with closing(document[number - 1]) as page:
+        return page.render(scale=scans.LONG_SIDE / max(page.get_size())).to_pil()
+
+
+def _legible(page: Page) -> Page:
+    text = "".join(word.text for word in page.words)
+    if _is_garbled(text):
+        return page._replace(words=[])
+    words = (
+        word._replace(text=_UNMAPPED.sub("•" * (len(word.text.strip()) == 1), word.text))
+        if _UNMAPPED.search(word.text)
+        else word
+        for word in page.words
+    )
+    return page._replace(words=[word for word in words if word.text.strip()])

@@ -6,11 +6,13 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO, Self, cast
 
 from pydantic import BaseModel
 
 from core.errors import InvalidInput, TooLarge
+from core.progress import unwatched
 from indexers.components import PARSERS
 from indexers.contracts import File, ParsedFile
 from indexers.parsers import formats
@@ -20,6 +22,8 @@ class WorkerReply(BaseModel):
     parsed: ParsedFile = ParsedFile()
     refusal: str | None = None
     is_too_large: bool = False
+    progress: tuple[str, int, int] | None = None
+    """If this is set, more replies follow."""
 
 
 class ParserProcess:
@@ -39,13 +43,26 @@ class ParserProcess:
         if formats.is_plain_text(file):
             return formats.read(file)
         formats.check_type(file)
-        reply = self._ask(file)
+        try:
+            reply = self._ask(file)
+        except BaseException:  # or the next file would get this one's reply
+            self._stop()
+            raise
         if reply.refusal:
             raise (TooLarge if reply.is_too_large else InvalidInput)(reply.refusal)
         return reply.parsed
 
     def _ask(self, file: File) -> WorkerReply:
         self.process = process = self.process or _start()
+        request = pickle.dumps((replace(file, progress=unwatched), PARSERS[file.suffix]))
+        while (reply := self._exchange(process, request, file)).progress:
+            file.progress(*reply.progress)
+            request = b""
+        return reply
+
+    def _exchange(
+        self, process: subprocess.Popen[bytes], request: bytes, file: File
+    ) -> WorkerReply:
         requests, replies = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         timed_out, line = threading.Event(), b""
 
@@ -57,19 +74,17 @@ class ParserProcess:
         timer.start()
         try:
             with suppress(BrokenPipeError):
-                pickle.dump((file, PARSERS[file.suffix]), requests)
+                requests.write(request)
                 requests.flush()
                 line = replies.readline()
         finally:
             timer.cancel()
         if timed_out.is_set():
-            self._stop()
             raise TooLarge(
                 f"{file.name} couldn't be read within {file.limits.timeout_s:g} s. "
                 "Split it, or raise files.timeout_s."
             )
         if not line.endswith(b"\n"):
-            self._stop()
             raise file.refusal(
                 "crashed its parser. It may be damaged, or need more than files.max_memory_bytes."
             )

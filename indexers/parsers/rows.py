@@ -5,29 +5,60 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, zip_longest
 
+from core.text.tables import SECTION
 from indexers.parsers import markup
+from indexers.parsers.sheet_tables import (
+    ROWS_SAMPLED,
+    Formatted,
+    Row,
+    heads,
+    is_bold,
+    kind,
+    tables,
+    values,
+)
 
-Row = Sequence[str]
-
-_ROWS_SAMPLED = 50
+_MOST_HEADER_ROWS = 4
+_MOST_DETAILS = 10  # such as an invoice's number and date, above its items
 _SEPARATOR, _UNBROKEN = re.compile("([:;]) "), "\\1\xa0"
-_KINDS = {
-    "year": re.compile(r"(19|20)\d\d"),
-    "date": re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?"),
-    "number": re.compile(r"[-+(]?[$€£¥]?\d[\d.,' ]*[%€)]?"),
-    "address": re.compile(r"\S+@\S+"),
-}
 
 
 def paragraphs(sheet: Sequence[Row]) -> Iterator[str]:
-    for table in _tables([[markup.one_line(cell) for cell in row] for row in sheet]):
-        above, header, rows = _parts(table)
-        for row in above:
-            yield markup.paragraph(" ".join(dict.fromkeys(filter(None, row))))
-        for row in rows:
-            cells = ((name, cell) for name, cell in zip_longest(header, row) if cell)
-            if row != header:
-                yield markup.paragraph("; ".join(_labelled(name, cell) for name, cell in cells))
+    tidied = [[c if isinstance(c, Formatted) else markup.one_line(c) for c in row] for row in sheet]
+    for number, (table, following) in enumerate(pairwise([*tables(tidied), []])):
+        leads_in = not number and len(table) < _MOST_DETAILS and any(len(r) > 2 for r in following)
+        yield from map(markup.paragraph, _lines(table, leads_in))
+
+
+def _lines(table: list[Row], leads_in: bool) -> Iterator[str]:
+    if _has_labels_down_the_side(table, leads_in):
+        yield from _turned(table)
+        return
+    above, header, rows = _parts(table)
+    yield from map(_loose, above)
+    if end := _end_of_form(header, rows):
+        yield from (_record([*zip_longest(header, row)]) for row in rows[:end])
+        header, rows = [], rows[end:]
+    titles, section = _titles(header, rows), ""
+    for number, row in enumerate(rows):
+        if number not in titles:
+            cells = [*zip_longest(header, row), (SECTION, section)]
+            yield _record(cells) if row != header else ""
+        elif number + 1 in titles or number + 1 == len(rows):  # a note
+            yield _loose(row)
+        else:
+            section = _loose(row).rstrip(":")
+
+
+def _record(cells: Sequence[tuple[str | None, str]]) -> str:
+    """Words that are merged across stand again only under another name."""
+    kept = (
+        _labelled(name, cell)
+        for (before, _), (name, cell) in pairwise([(None, ""), *cells])
+        if cell
+        and not (isinstance(cell, Formatted) and cell.is_copy and name in (before, None, ""))
+    )
+    return "; ".join(kept)
 
 
 def _labelled(name: str | None, cell: str) -> str:
@@ -38,94 +69,125 @@ def _labelled(name: str | None, cell: str) -> str:
     return f"{_SEPARATOR.sub(_UNBROKEN, name.rstrip(':'))}: {cell}"
 
 
-def _tables(sheet: list[list[str]]) -> Iterator[list[Row]]:
-    """A new one starts where, after an empty row, words head a column of figures."""
-    table: list[Row] = []
-    gap = 0  # where the rows since the last empty one start
-    for row, following in pairwise([*sheet, []]):
-        if not any(row):
-            gap = len(table)
-            continue
-        row = row[: _extent(row)]
-        titles = table[gap : gap + 3]
-        if gap > 1 and len(titles) < 3 and all(len(_values(title)) == 1 for title in titles):
-            last = table[gap - 1]
-            # Otherwise it is more likely a row with "unknown" in place of a figure.
-            is_unlike = [*map(_kind, last)] != [*map(_kind, following[: len(row)])]
-            is_repeat = row in table[:_ROWS_SAMPLED]
-            is_new = (titles or is_unlike or row[0] == table[0][0]) and not is_repeat
-            if is_new and _heads(row, following) and _is_figures(last):
-                yield table[:gap]
-                table, gap = table[gap:], 0
-        table.append(row)
-    if table:
-        yield table
+def _loose(row: Row) -> str:
+    return " ".join(dict.fromkeys(filter(None, row)))
+
+
+def _end_of_form(header: Row, rows: Sequence[Row]) -> int:
+    """Labels such as `Order no.:` stand over one row of values, and not over all that follows."""
+    if not header or not header[0].endswith(":"):
+        return 0
+    unnamed = [any(c and not name for name, c in zip_longest(header, row)) for row in rows]
+    return int(sum(unnamed) > len(rows) / 2 or unnamed[1:].count(True) > 2)
+
+
+def _titles(header: Row, rows: Sequence[Row]) -> set[int]:
+    """The rows that hold only words that are merged across, or bold, or that open each group."""
+    if len(values(header)) < 2:
+        return set()
+    lone = {n: row for n, row in enumerate(rows) if len(values(row)) == 1 and row[0]}
+    lone = {n: row for n, row in lone.items() if kind(row[0]) in ("word", "year")}
+    merged = {n for n, row in lone.items() if len(row) >= len(header) and all(row)}
+    alone = {n for n, row in lone.items() if len(row) == 1}
+    opens_groups = 0 in alone and 1 < len(alone) <= len(rows) / 2 and len(rows) - 1 not in alone
+    return merged | {n for n in alone if opens_groups or is_bold(rows[n])}
+
+
+def _has_labels_down_the_side(table: list[Row], leads_in: bool) -> bool:
+    """They are bold or end in a colon, have values of all kinds, or lead in to a wider table."""
+    rows = [row for row in table[:ROWS_SAMPLED] if len(values(row)) > 1]
+    if len(rows) < 2 or not all(row[0] and kind(row[0]) == "word" for row in rows):
+        return False
+    if is_bold(rows[0]):
+        return False
+    if all(is_bold(row[:1]) or row[0].endswith(":") for row in rows):
+        return not heads(rows[0], rows[1]) or _is_mixed(rows)
+    is_details = leads_in and not all(heads(rows[0], row) for row in rows[1:])
+    return all(len(values(row)) == 2 for row in rows) and (is_details or _is_mixed(rows))
+
+
+def _is_mixed(rows: Sequence[Row]) -> bool:
+    """A column of figures has some words too, but they are few or say the same, as "n/a" does."""
+    cells = [row[-1] for row in rows[1:]]
+    words = {cell.lower() for cell in cells if kind(cell) == "word"}
+    kinds = {kind(cell).replace("year", "number") for cell in cells}
+    is_mixed = len(kinds) > 2 or (len(kinds) > 1 and len(words) >= max(2, 0.4 * len(cells)))
+    return is_mixed and len({row[0] for row in rows}) == len(rows)
+
+
+def _turned(table: list[Row]) -> Iterator[str]:
+    """One column of values gives a line for each label, and several a record for each column."""
+    if all(len(values(row)) < 3 for row in table) or any(
+        cell.endswith(":") for row in table for cell in row[1:]
+    ):
+        for row in table:
+            cells = [cell for before, cell in pairwise(["", *row]) if cell not in ("", before)]
+            for label, value in zip_longest(cells[::2], cells[1::2]):
+                yield _labelled(label, value) if value else label
+        return
+    yield from (_loose(row) for row in table if len(row) == 1)
+    labels, *columns = zip_longest(*(row for row in table if len(row) > 1), fillvalue="")
+    yield from (_record([*zip(labels, column, strict=True)]) for column in columns)
 
 
 def _parts(table: list[Row]) -> tuple[Sequence[Row], Row, Sequence[Row]]:
     """The title lines, the header, and the data."""
-    sample = table[:_ROWS_SAMPLED]
-    widths = Counter(len(row) for row in sample if len(_values(row)) > 1)
+    sample = table[:ROWS_SAMPLED]
+    widths = Counter(len(row) for row in sample if len(values(row)) > 1)
     width = max(widths, key=lambda each: (widths[each], each), default=1)
     start = next(
         (n for n, row in enumerate(sample) if width == 1 or _may_head(row, width, sample[n + 1 :])),
         0,
     )
     header, rows = table[start], table[start + 1 :]
-    if not rows or _is_data(header, rows[0]):
+    if width == 1 and any(": " in row[0] for row in rows[:ROWS_SAMPLED]) and len(rows) < 5:
+        return table, [], []  # loose notes
+    if not rows or (_is_data(header, rows[0]) and not (is_bold(header) and not is_bold(rows[0]))):
         return table[:start], [], table[start:]
-    if len(rows) > 1 and _groups(header, rows[0]):
-        pairs = zip_longest(header, rows[0], fillvalue="")
-        header, rows = [" ".join(dict.fromkeys(pair)).strip() for pair in pairs], rows[1:]
-    return table[:start], header, rows
+    names = [header]
+    while len(rows) > 1 and len(names) < _MOST_HEADER_ROWS and _groups(names[-1], rows[0], rows[1]):
+        names, rows = [*names, rows[0]], rows[1:]
+    columns = zip_longest(*(_filled(row, names[-1]) for row in names[:-1]), names[-1], fillvalue="")
+    return table[:start], header if len(names) == 1 else [*map(_loose, columns)], rows
 
 
 def _may_head(row: Row, width: int, below: Sequence[Row]) -> bool:
-    if len(_values(row)) < 2:
+    if len(below) > 1 and len(row) > 1 and len({*row}) > 1 and _groups(row, *below[:2]):
+        return True
+    if len(values(row)) < 2:
         return width == len(row) == 2 and not row[0]  # one column, beside row labels
     if len(row) == 2 and row[0].endswith(":") and not row[1].endswith(":"):  # "Exported by:"
         return False
     is_full = len(row) >= width and sum(map(bool, row[1:width])) >= width - 1
-    return is_full or not any(_heads(a, b) and len(a) >= width for a, b in pairwise(below[:10]))
+    return is_full or not any(heads(a, b) and len(a) >= width for a, b in pairwise(below[:10]))
 
 
-def _groups(row: Row, below: Row) -> bool:
-    """Its cells were merged over the names of their columns."""
-    is_merged = any(left and left == right for left, right in pairwise(row))
-    is_header = below[0] in ("", row[0]) or row[0] in ("", *row[1:2])
-    return is_merged and is_header and all(_kind(cell) != "number" for cell in below)
+def _groups(row: Row, below: Row, further: Row) -> bool:
+    """Its cells are merged over the names of their columns, or were before it was saved as text."""
+    if len(values(below)) < 2 or any(kind(cell) == "number" for cell in below):
+        return False
+    if any(left and left == right for left, right in pairwise(row)):
+        return below[0] in ("", row[0]) or row[0] in ("", *row[1:2])
+    has_gaps = any(name and not group for group, name in zip_longest(row[1:], below[1:]))
+    is_named = not below[0] or (not row[0] and heads(below, further))
+    return has_gaps and is_named and any(row[1 : len(below) - 1])
 
 
-def _heads(row: Row, below: Row) -> bool:
-    """It is all words or years, and one of them stands over a figure."""
-    kinds = [(_kind(cell), _kind(under)) for cell, under in zip(row, below, strict=False) if cell]
-    return (
-        len(_values(row)) > 1
-        and all(kind in ("word", "year") for kind, _ in kinds)
-        and any(under not in (kind, "word") for kind, under in kinds)
-    )
+def _filled(row: Row, below: Row) -> Row:
+    """Each group's name reaches to the next one's, unless its cells say how far it does."""
+    if any(left and left == right for left, right in pairwise(row)):
+        return row
+    padded = [*row, *[""] * (len(below) - len(row))]
+    reach = padded[1:2]
+    for cell in padded[2:]:
+        reach.append(cell or reach[-1])
+    return [row[0], *(a if b else c for a, b, c in zip_longest(reach, below[1:], padded[1:]))]
 
 
 def _is_data(row: Row, below: Row) -> bool:
     """Its figures are of the same kinds as those under them, and don't just count the columns."""
-    figures = [(c, u) for c, u in zip(row, below, strict=False) if _kind(c) != "word"]
+    figures = [(c, u) for c, u in zip(row, below, strict=False) if kind(c) != "word"]
     numbers = [int(cell) for cell, _ in figures if cell.isdecimal() and len(cell) < 5]
     counts = len(numbers) > 1 and all(b == a + 1 or 1900 < a < b for a, b in pairwise(numbers))
-    alike = [_kind(cell) == _kind(under) for cell, under in figures]
-    return not counts and bool(alike) and all(alike) and not _heads(row, below)
-
-
-def _is_figures(row: Row) -> bool:
-    return len(_values(row)) > 1 and any(_kind(cell) != "word" for cell in row)
-
-
-def _kind(cell: str) -> str:
-    return next((kind for kind, form in _KINDS.items() if form.fullmatch(cell)), "word")
-
-
-def _values(row: Row) -> set[str]:
-    return set(filter(None, row))
-
-
-def _extent(row: Row) -> int:
-    return max(place for place, cell in enumerate(row, start=1) if cell)
+    alike = [kind(cell) == kind(under) for cell, under in figures]
+    return not counts and bool(alike) and all(alike) and not heads(row, below)

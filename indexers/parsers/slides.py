@@ -2,21 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from itertools import groupby
 from typing import Any
 
 import pptx
-from openpyxl.styles.numbers import is_date_format
-from openpyxl.utils.datetime import from_excel
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.opc.constants import RELATIONSHIP_TYPE
-from pptx.oxml import parse_xml
 from pptx.oxml.ns import qn
 from pptx.util import Inches
 
 from indexers.contracts import Content, File
-from indexers.parsers import markup, office
-from indexers.parsers.cells import shown
+from indexers.parsers import drawings, equations, markup, office, scans, tables
 
 _ROW_HEIGHT = Inches(0.4)
 _RUNNING = (PP_PLACEHOLDER.DATE, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.SLIDE_NUMBER)
@@ -26,33 +22,47 @@ _HIDDEN_SHAPES = ".//*[*/p:cNvPr[@hidden='1' or @hidden='true']]"
 def read(file: File) -> Content:
     slides = pptx.Presentation(office.opened(file)).slides
     file.limits.check("max_pages", len(slides), "slides", file.name)
-    texts, unread, hidden, partly_hidden = [], [], [], []
+    titles, bodies, hidden, partly_hidden = [], [], [], []
+    pictures: dict[int, list[bytes]] = {}
     for number, slide in enumerate(slides, start=1):
         if slide.element.get("show") in ("0", "false"):
             hidden.append(number)
-            texts.append("")  # so that later slides keep their numbers
+            titles.append("")
+            bodies.append("")  # so that later slides keep their numbers
             continue
         if _remove_hidden_shapes(slide):
             partly_hidden.append(number)
-        title = slide.shapes.title
-        named = title.text_frame.text.strip() if title is not None else ""
-        body = markup.blocks(
-            [*_shapes(s for s in slide.shapes if s != title), *_diagrams(slide), _notes(slide)]
-        )
-        if named or body:
-            body = markup.blocks([markup.heading(named or f"Slide {number}", 1), body])
-        elif slide.element.xpath(".//p:pic"):
-            unread.append(number)
-        texts.append(body)
-    opening = slides[0].shapes.title if len(slides) and 1 not in hidden else None
-    name = markup.one_line(opening.text_frame.text) if opening is not None else ""
+        _choose_alternatives(slide)
+        title, shapes = slide.shapes.title, list(slide.shapes)
+        titles.append(markup.one_line(title.text_frame.text) if title is not None else "")
+        own = _shapes(shape for shape in shapes if shape != title)
+        bodies.append(markup.blocks([*own, _notes(slide), *_related(slide)]))
+        pictures[number] = list(_pictures(slide))
+    scanned = [n for n, own in pictures.items() if own and not (titles[n - 1] or bodies[n - 1])]
+    reader = scans.Reader(file, sum(len(pictures[number]) for number in scanned))
+    for number in scanned:
+        bodies[number - 1] = markup.blocks(reader.text_in(number, p) for p in pictures.pop(number))
+    texts = [
+        markup.blocks([markup.heading(title or f"Slide {number}", 1), body])
+        if title or body
+        else ""
+        for number, (title, body) in enumerate(zip(titles, bodies, strict=True), start=1)
+    ]
     left_out = {
         "its hidden slides aren't read ({}).": hidden,
         "hidden shapes, which aren't read, are on slide {}.": partly_hidden,
-        "only pictures, which aren't read, are on slide {}.": unread,
+        "pictures, which aren't read, are on slide {}.": [n for n in pictures if pictures[n]],
     }
     warnings = [text.format(markup.number_list(where)) for text, where in left_out.items() if where]
-    return Content(markup.pages(texts), name or file.stem, warnings=warnings)
+    name = "".join(titles[:1]) or file.stem
+    return Content(markup.pages(texts), name, warnings=warnings + reader.warnings("slide"))
+
+
+def _choose_alternatives(slide: Any) -> None:
+    """A shape with an equation is wrapped, with a picture of it for older programs."""
+    for choice in list(slide.element.iter("{*}Choice")):
+        if (shape := choice.find(qn("p:sp"))) is not None:
+            choice.getparent().getparent().replace(choice.getparent(), shape)
 
 
 def _remove_hidden_shapes(slide: Any) -> bool:
@@ -72,15 +82,13 @@ def _shapes(shapes: Iterable[Any]) -> Iterator[str]:
         elif getattr(shape, "has_table", False):
             yield _table(shape.table)
         elif getattr(shape, "has_chart", False):
-            yield from _chart(shape.chart)
+            yield from drawings.chart(shape.chart.part._element)
         else:
             yield from _shapes(getattr(shape, "shapes", ()))
 
 
 def _frame(frame: Any) -> str:
-    for raised in frame._element.xpath(".//a:r[a:rPr/@baseline > 0]/a:t"):
-        raised.text = re.sub(r"^(?=[-−]?\d)", "^", raised.text or "")
-    lines = [(each.level, markup.one_line(each.text)) for each in frame.paragraphs]
+    lines = [(each.level, _line(each)) for each in frame.paragraphs]
     lines = [(level, text) for level, text in lines if text]
     if len(lines) == 1:
         return markup.paragraph(lines[0][1])
@@ -88,47 +96,60 @@ def _frame(frame: Any) -> str:
 
 
 def _table(table: Any) -> str:
-    grid = [[cell.text for cell in row.cells] for row in table.rows]
-    for top, row in enumerate(table.rows):
-        for left, cell in enumerate(row.cells):
-            for below in grid[top : top + cell.span_height] if cell.is_merge_origin else ():
-                below[left : left + cell.span_width] = [cell.text] * cell.span_width
-    return markup.table(grid)
+    cells = [
+        tables.Cell(" ".join(map(_line, c.text_frame.paragraphs)).strip(), top, left, *_size(c))
+        for top, row in enumerate(table.rows)
+        for left, c in enumerate(row.cells)
+        if not c.is_spanned
+    ]
+    return tables.markdown(cells)
 
 
-def _chart(chart: Any) -> Iterator[str]:
-    if chart.has_title:
-        yield _frame(chart.chart_title.text_frame)
-    # Plots of points have no categories, and python-pptx knows no 3-D ones.
-    for series in chart.part._element.xpath(".//c:ser[c:cat]"):
-        levels = series.xpath("c:cat//c:lvl")[::-1] or series.xpath("c:cat")
-        names, rows = [*map(_points, levels)], [("", " ".join(series.xpath("c:tx//c:v/text()")))]
-        for place, value in _points(series.find(qn("c:val"))).items():
-            # A group's name is given once, at its first place.
-            label = (
-                each.get(max((n for n in each if n <= place), default=0), "") for each in names
-            )
-            rows.append((" ".join(label), value))
-        yield markup.table(rows)
+def _size(cell: Any) -> tuple[int, int]:
+    return (cell.span_height, cell.span_width) if cell.is_merge_origin else (1, 1)
 
 
-def _points(element: Any) -> dict[int, str]:
-    style = element.findtext(f".//{qn('c:formatCode')}")
-    points = {int(p.get("idx")): p.findtext(qn("c:v")) for p in element.iter(qn("c:pt"))}
-    for place, text in points.items() if style else ():
-        with suppress(ValueError):  # such as #N/A
-            points[place] = shown(
-                from_excel(float(text)) if is_date_format(style) else float(text), style
-            )
-    return points
+def _line(paragraph: Any) -> str:
+    parts = []
+    for (address, is_struck), runs in groupby(paragraph._p, lambda run: _marks(paragraph, run)):
+        text = "".join(map(_run, runs))
+        text = f" {markup.struck(text.strip())} " if is_struck and text.strip() else text
+        parts.append(markup.link(text, address))
+    return markup.one_line("".join(parts))
 
 
-def _diagrams(slide: Any) -> Iterator[str]:
-    """SmartArt keeps its words in a part of its own."""
+def _marks(paragraph: Any, run: Any) -> tuple[str, bool]:
+    link = run.find("{*}rPr/{*}hlinkClick")
+    target = None if link is None else paragraph.part.rels.get(link.get(qn("r:id")))
+    is_struck = any(each.get("strike", "noStrike") != "noStrike" for each in run.iter("{*}rPr"))
+    return target.target_ref if target and target.is_external else "", is_struck
+
+
+def _run(run: Any) -> str:
+    if run.tag == qn("a:br"):
+        return " "
+    if (equation := run.find(".//{*}oMath")) is not None:
+        return equations.linear(equation)
+    is_raised = any(each.get("baseline", "0")[0] in "123456789" for each in run.iter("{*}rPr"))
+    text: str = run.findtext(qn("a:t")) or ""
+    return re.sub(r"^(?=[-−]?\d)", "^", text) if is_raised else text
+
+
+def _related(slide: Any) -> Iterator[str]:
+    """SmartArt and comments keep their words in parts of their own."""
     for link in slide.part.rels.values():
         if link.reltype == RELATIONSHIP_TYPE.DIAGRAM_DATA:
-            for paragraph in parse_xml(link.target_part.blob).iter(qn("a:p")):
-                yield markup.paragraph("".join(t.text or "" for t in paragraph.iter(qn("a:t"))))
+            yield from map(markup.paragraph, drawings.lines(office.xml(link.target_part.blob)))
+        elif link.reltype.endswith("/comments"):
+            for comment in office.xml(link.target_part.blob).iter("{*}text", "{*}txBody"):
+                text = " ".join(drawings.lines(comment)) or comment.text or ""
+                yield text.strip() and markup.paragraph(f"Comment: {markup.one_line(text)}")
+
+
+def _pictures(slide: Any) -> Iterator[bytes]:
+    for name in slide.element.xpath(".//p:pic//a:blip/@r:embed"):
+        if name in slide.part.rels:
+            yield slide.part.related_part(name).blob
 
 
 def _notes(slide: Any) -> str:

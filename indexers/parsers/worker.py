@@ -6,6 +6,7 @@ import pickle
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 from core.errors import InvalidInput, TooLarge
 from indexers.contracts import File, FileLimits
@@ -20,12 +21,20 @@ def main() -> None:
     sys.setrecursionlimit(_NESTING)
     if sys.platform != "win32":
         os.nice(5)  # queries come first
+
+    def send(reply: WorkerReply) -> None:
+        replies.write(reply.model_dump_json().encode() + b"\n")
+        replies.flush()
+
+    def report(task: str, done: int, total: int) -> None:
+        _confine(file.limits)
+        send(WorkerReply(progress=(task.encode(errors="replace").decode(), done, total)))
+
     with suppress(EOFError):
         while True:
             file, parser_name = pickle.load(sys.stdin.buffer)
             _confine(file.limits)
-            replies.write(_reply(file, parser_name).model_dump_json().encode() + b"\n")
-            replies.flush()
+            send(_reply(replace(file, progress=report), parser_name))
             _confine(None)
 
 

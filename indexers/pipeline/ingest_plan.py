@@ -52,7 +52,8 @@ def gather(
     with ParserProcess() as parser:
         for done, found in enumerate(listing.files):
             progress("Reading", done, len(listing.files))
-            file, read = File(found.id, found.name, b"", limits=limits), cache(found.read)
+            file = File(found.id, found.name, b"", limits=limits, progress=progress)
+            read = cache(found.read)
             try:
                 formats.check_length(file, found.item.size)
                 origin, its_encoding = _origin(found, read, known.get(found.id), encoding)
@@ -92,7 +93,7 @@ def _origin(
     # A local file goes by its bytes, so that it is still known after it has been copied.
     by_bytes = found.root or not found.item.version
     version = hashlib.sha256(read()).hexdigest() if by_bytes else found.item.version
-    if stored and not encoding and (before := FileVersion.parse(stored)).has_bytes(version):
+    if stored and not encoding and (before := FileVersion.parse(stored)).has_bytes(found, version):
         with suppress(ValueError):  # the API takes any digest
             encoding = check_encoding(before.encoding) if before.encoding else None
     origin = {"path": found.id, "digest": str(FileVersion.of(found, version, encoding))}

@@ -182,7 +182,7 @@ class Jobs:
             if not (item := self._store.item(job.id, job.done)):
                 raise _Ended
             try:
-                parsed = self._read(item, options, parser)
+                parsed = self._read(item, options, parser, carry_on)
                 self._indexer.within(options.access).check_may_write(
                     job.collection, parsed.documents
                 )
@@ -194,10 +194,12 @@ class Jobs:
             job.done += 1
         return documents
 
-    def _read(self, item: Item, options: _Options, parser: ParserProcess) -> ParsedFile:
+    def _read(
+        self, item: Item, options: _Options, parser: ParserProcess, carry_on: Callable[..., None]
+    ) -> ParsedFile:
         if not options.are_files:
             return ParsedFile(documents=[Document.model_validate_json(item.data)])
-        file = File(item.name, item.name, item.data, options.encoding, self._limits)
+        file = File(item.name, item.name, item.data, options.encoding, self._limits, carry_on)
         return read_upload(parser, file, options.metadata)
 
     def _write(

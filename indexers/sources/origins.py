@@ -19,7 +19,7 @@ _CONTENT_DIGITS, _PLACE_DIGITS = 16, 8
 
 class FileVersion(NamedTuple):
     content: str
-    """Of its bytes or the version that its source gave, and of the parsers' version."""
+    """Of its bytes or the version that its source gave, and of its parser's version."""
     place: str
     """Of the path that `ingest` was given. Earlier releases recorded neither this nor `inodes`."""
     inodes: str
@@ -28,7 +28,7 @@ class FileVersion(NamedTuple):
 
     @classmethod
     def of(cls, found: Found, version: str, encoding: str | None) -> Self:
-        content = _content(version, formats.PARSERS_VERSION)
+        content = _content(version, formats.parser_version(found.id))
         return cls(
             content, _place(found.root) if found.root else "", _inodes(found), encoding or ""
         )
@@ -42,9 +42,10 @@ class FileVersion(NamedTuple):
     def __str__(self) -> str:
         return f"{self.content}:{self.place}:{self.inodes} {self.encoding}".strip()
 
-    def has_bytes(self, version: str) -> bool:
-        """Whichever version of the parsers read them."""
-        return self.content in (_content(version, n + 1) for n in range(formats.PARSERS_VERSION))
+    def has_bytes(self, found: Found, version: str) -> bool:
+        """Whichever version of the file's parser read them."""
+        versions = range(1, formats.parser_version(found.id) + 1)
+        return any(self.content == _content(version, each) for each in versions)
 
 
 def came_from(stored: Collection[Origin], roots: Sequence[Path], listing: Listing) -> bool:
@@ -70,12 +71,12 @@ def came_from(stored: Collection[Origin], roots: Sequence[Path], listing: Listin
 
 def _holds(found: Found, version: FileVersion) -> bool:
     with suppress(OSError), Path(found.name).open("rb") as file:
-        return version.has_bytes(hashlib.file_digest(file, "sha256").hexdigest())
+        return version.has_bytes(found, hashlib.file_digest(file, "sha256").hexdigest())
     return False
 
 
-def _content(version: str, parsers_version: int) -> str:
-    return digest(version, parsers_version)[:_CONTENT_DIGITS]
+def _content(version: str, parser_version: int) -> str:
+    return digest(version, parser_version)[:_CONTENT_DIGITS]
 
 
 def _place(root: Path) -> str:

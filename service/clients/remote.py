@@ -44,7 +44,8 @@ class RemoteClient:
         outage = None
         for batch in commit_batches(distinct):
             progress("Indexing", len(total.ids), len(distinct))
-            body = {"collection": collection, "documents": [d.model_dump() for d in batch]}
+            sent = [document.model_dump(exclude_defaults=True) for document in batch]
+            body = {"collection": collection, "documents": sent}
             try:
                 result, outage = (
                     self._call("POST", "documents", body),

@@ -29,7 +29,7 @@ def test_a_dropped_folder_fills_a_new_collection_and_its_bad_file_is_named(
 ):
     (folder := tmp_path / "notes" / "hr").mkdir(parents=True)
     (folder / "leave.md").write_text(f"# Leave\n\nStaff get 28 days. {HOSTILE}")
-    (folder / "<b>scan.png").write_bytes(b"\x89PNG")
+    (folder / "<b>song.mp3").write_bytes(b"ID3")
     (folder / ".hidden.txt").write_text("Not for the index.")
     visit("documents")
     button(page, "New collection").click()
@@ -37,7 +37,7 @@ def test_a_dropped_folder_fills_a_new_collection_and_its_bad_file_is_named(
     expect(page.get_by_text("No documents yet")).to_be_visible()
     drop(page, folder.parent)
     expect(panel(page, "Jobs")).to_contain_text("1 added · 1 failed")
-    expect(panel(page, "Jobs")).to_contain_text("notes/hr/<b>scan.png is of a type")
+    expect(panel(page, "Jobs")).to_contain_text("notes/hr/<b>song.mp3 is of a type")
     button(page, "Leave").click()
     expect(page.get_by_role("dialog")).to_contain_text(HOSTILE)
     assert ids_in(api, "笔记") == ["notes/hr/leave.md"]

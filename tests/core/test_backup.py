@@ -33,13 +33,16 @@ def put_back(file, app, replace=False):
 
 
 def test_a_backup_moves_to_any_stores_and_back_whole(app, open_app, any_stores, ask, tmp_path):
-    app.indexer.add("other", DOCUMENTS[:2])
+    warned = DOCUMENTS[0].model_copy(update={"warnings": ["Page 2 is unread."]})
+    app.indexer.add("other", [warned, DOCUMENTS[1]])
     before = ask(app, CHAIN, route="graph", synthesize=False)
     source = app
     for number, stores in enumerate((any_stores, {})):
         back_up(source.stores.database, file := tmp_path / f"backup {number} #?%", unwatched)
         put_back(file, source := open_app(None, stores=stores))
         assert source.stores.catalog.collections() == app.stores.catalog.collections()
+        catalog = source.stores.catalog
+        assert catalog.document(catalog.collection("other"), warned.id) == warned
         assert source.runs.get(before.run_id, EVERYTHING) == app.runs.get(before.run_id, EVERYTHING)
         after = ask(source, CHAIN, route="graph", synthesize=False)
         assert (after.sources, after.paths) == (before.sources, before.paths)

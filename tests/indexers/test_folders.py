@@ -37,11 +37,11 @@ def test_ids_start_with_the_folders_name_however_it_is_spelled(tmp_path, monkeyp
 
 
 def test_a_bad_file_is_named_and_the_others_are_read(tmp_path):
-    write(tmp_path, {"a.txt": "fine", "b.txt": b"caf\xe9", "c.png": b"\x89", "d.md": " \n"})
+    write(tmp_path, {"a.txt": "fine", "b.txt": b"caf\xe9", "c.mp3": b"\x89", "d.md": " \n"})
     plan = read_paths([tmp_path])
     assert [document.text for document in plan.documents] == ["fine"]
     assert len(plan.problems) == 1 and "b.txt isn't UTF-8" in plan.problems[0]
-    assert [Path(name).name for name in plan.skipped] == ["c.png", "d.md (empty)"]
+    assert [Path(name).name for name in plan.skipped] == ["c.mp3", "d.md (empty)"]
 
 
 @pytest.mark.parametrize(

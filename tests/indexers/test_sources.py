@@ -49,10 +49,10 @@ def test_a_file_is_fetched_again_only_if_its_version_has_changed_or_it_has_none(
 
 
 def test_only_a_file_that_is_no_longer_listed_counts_as_gone():
-    names = "a.md gone.md old/b.md .git/c.md d.png"
+    names = "a.md gone.md old/b.md .git/c.md d.mp3"
     BUCKET.update(dict.fromkeys(names.split(), ("1", b"Text")))
     first = plan_for()
-    assert (FETCHED, first.skipped) == (["a.md", "gone.md", "old/b.md"], ["bucket://docs/d.png"])
+    assert (FETCHED, first.skipped) == (["a.md", "gone.md", "old/b.md"], ["bucket://docs/d.mp3"])
     del BUCKET["gone.md"]
     BUCKET.update(dict.fromkeys(["a.md", "old/b.md"], ("2", None)))
     second = plan_for(first, exclude=["old"])

@@ -10,8 +10,10 @@ from openpyxl.worksheet.table import Table
 from core.errors import InvalidInput, TooLarge
 from core.text.outline import outline
 from indexers.chunking.splitting import split
+from indexers.facts.grids import grids
+from indexers.facts.totals import without_totals
 from indexers.parsers.cells import shown
-from tests.files import read, saved, text_of, workbook
+from tests.files import read, sample, saved, text_of, workbook
 
 ROWS = "Part: Bolt, hex; Price: 1234.50; Bin: 007\n\nPart: Nut; Price: 0.25; Bin: 12"
 
@@ -61,6 +63,72 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(text, above, encoding)
 )
 def test_no_value_is_changed_or_put_under_a_wrong_name(text, expected):
     assert text_of("a.csv", text) == expected
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Firm,Fenwick\nTown,Kendal\nStaff,42\nAuditor,Lowe",
+            "Firm: Fenwick|Town: Kendal|Staff: 42|Auditor: Lowe",
+        ),
+        (
+            "In,Sum,,Out,Sum\nRaffle,640,,Band,450\nCakes,310",
+            "In: Raffle; Sum: 640|In: Cakes; Sum: 310|Out: Band; Sum: 450",
+        ),
+        ("Item,,2024,2025\nBolt,,5,6", "Item: Bolt; 2024: 5; 2025: 6"),
+        (
+            "Dish,Price\nLunch\nSoup,5\nDinner\nStew,12",
+            "Dish: Soup; Price: 5; Section: Lunch|Dish: Stew; Price: 12; Section: Dinner",
+        ),
+        (
+            "Shop,2026\n,May,,June\n,Plan,Real,Plan,Real\nYork,1,2,3,4\nHull,5",
+            "Shop: York; 2026 May Plan: 1; 2026 May Real: 2; 2026 June Plan: 3; 2026 June Real: 4"
+            "|Shop: Hull; 2026 May Plan: 5",
+        ),
+    ],
+    ids=["labels", "side by side", "spacer", "sections", "three header rows"],
+)
+def test_a_sheet_is_read_as_it_is_laid_out(name, text, expected):
+    rows = [[cell or None for cell in line.split(",")] for line in text.split("\n")]
+    found = text_of(name, text if name == "a.csv" else saved(workbook(A=rows)))
+    assert found.removeprefix("# A\n\n").split("\n\n") == expected.split("|")
+
+
+@pytest.mark.parametrize("name", ["sales.xlsx", "sales.ods"])
+def test_bold_type_merges_links_and_comments_count_in_either_format(name):
+    document, oslo = sample(name), "[Oslo](https://example.org/oslo)"
+    assert document.text.split("\n\n")[2:11] == [
+        f"Site: {oslo}; Share: 7%; Cost: $1234.50; Due: 2026-05-01; Ship: 10",
+        "Site: Rome; Share: 12.5%; Cost: $-3.00; Ship: (as above)",
+        *(
+            "Team: Yard; Lead: Bo",
+            "Team: Dock; Lead: Al",
+            f"Comment on B4 ({oslo}, 7%): Provisional",
+        ),
+        *(
+            "# T",
+            "Name: Fenwick; Town: Kendal; Staff: 42",
+            "Name: Marsh; Town: Truro; Staff: 7",
+            "# F",
+        ),
+    ]
+    sites = next(grids(document.text, outline(document.text))).rows
+    assert [(row.cells["Site"], row.cells["Ship"]) for row in sites] == [
+        ("Oslo", "10"),
+        ("Rome", ""),
+    ]
+    assert len(document.warnings) == 2
+
+
+def test_section_rows_totals_and_tax_are_no_records():
+    rows = ["Item|Count|Price|Sum", "-|-|-|-", "**Parts**|||", "Bolt|2|3|6", "Nut|5|1|5"]
+    text = "\n".join(f"| {row} |" for row in (*rows, "||Subtotal|11", "||VAT|2", "||Total|13"))
+    (grid,) = grids(text, outline(text))
+    filled = [row._replace(cells={k: v for k, v in row.cells.items() if v}) for row in grid.rows]
+    kept = [(row.cells["Item"], row.cells["Section"]) for row in without_totals(filled, ".")]
+    assert kept == [("Bolt", "Parts"), ("Nut", "Parts")]
 
 
 def test_each_row_stays_whole_in_a_passage(encoder):

@@ -4,7 +4,7 @@ import pytest
 
 from core.errors import InvalidInput
 from core.text.outline import outline
-from tests.files import read, text_of
+from tests.files import outlook, pdf, read, text_of
 
 
 def test_a_page_is_read_without_its_scripts_and_navigation():
@@ -51,6 +51,20 @@ def test_a_legacy_encoding_is_refused_until_named_and_then_spares_utf8_files(nam
         ('<head><script src="a.js"/><title/></head><p>Text', "Text"),
         ("<del>100</del><ins>80</ins>", "~~100~~ 80"),
         ('<span style="display:none">99</span>10<sup>-3</sup>', "10^-3"),
+        ('<div style="DISPLAY: none">Old</div>New', "New"),
+        ("<style>.a{display:none}.a.on{display:block}</style><p class=a>1<p class='a on'>2", "2"),
+        ("<style>@media print{p{display:none}}</style><p>On screen<div>Too", "On screen\n\nToo"),
+        ("<style>#app{display:none}</style><div id=app>Shown by a script", "Shown by a script"),
+        ('<b style="text-decoration:line-through">80</b>65', "~~80~~ 65"),
+        ("N <input value=37><input type=password value=x><input type=hidden value=y>", "N 37"),
+        ("<input type=radio checked>A<select><option>S<option selected>L</select>", "[x] A L"),
+        ('<a href="../b c.html">B</a> <a href="#top">Top</a>', "[B](../b%20c.html) Top"),
+        ('<h2><a href="b.html">B</a></h2><a href="javascript:go()">Go</a>', "## B\n\nGo"),
+        ("<table><tr><th>Town<td>Oslo<tr><th>Staff<td>4</table>", "Town: Oslo\nStaff: 4"),
+        (
+            "<table><tr><th rowspan=2>A<th colspan=2>B<tr><th>x<th>y<tr><td>1<td colspan=2>50",
+            "| A | B x | B y |\n| --- | --- | --- |\n| 1 | 50 |  |",
+        ),
         ("<table><td><h3>A</h3><td>B<tr><td>5<td>9</table>", "| A | B |\n| --- | --- |\n| 5 | 9 |"),
     ],
 )
@@ -90,10 +104,14 @@ def mail():
     message.set_content("This mail has a version in HTML, which you should read instead.")
     message.add_alternative("<p>The café opens at nine.", subtype="html", charset="latin-1")
     message.add_attachment(b"%PDF-", "application", "pdf", filename="plan.pdf")
+    message.add_attachment(b"Item,Price\nLadder,88", "text", "csv", filename="q.csv", cid="<q>")
+    message.add_attachment(
+        pdf(["#Terms", "", "Net 30 days."]), "application", "pdf", filename="t.pdf"
+    )
     return message.as_bytes()
 
 
-def test_a_mails_headers_become_metadata_and_its_attachments_are_named():
+def test_a_mails_headers_become_metadata_and_its_attachments_are_read():
     reading = read("a.eml", mail())
     (document,) = reading.documents
     assert document.metadata == {
@@ -101,10 +119,25 @@ def test_a_mails_headers_become_metadata_and_its_attachments_are_named():
         "to": ["a@example.org", "b@example.org"],
         "subject": "Café",
         "date": "2026-05-01T09:30:00+02:00",
-        "attachments": ["plan.pdf"],
+        "attachments": ["plan.pdf", "q.csv", "t.pdf"],
     }
-    assert document.text.startswith("From: Mara Ø <") and "plan.pdf" in reading.warnings[0]
-    assert document.text.endswith("\n\nThe café opens at nine.")
+    assert document.text.startswith("From: Mara Ø <")
+    assert document.text.split("\n\n")[1:] == [
+        *("The café opens at nine.", "# Attachment: q.csv", "Item: Ladder; Price: 88"),
+        *("# Attachment: t.pdf", "## Terms", "Net 30 days."),
+    ]
+    assert document.warnings == [
+        "An attachment isn't read: plan.pdf is truncated. Copy or save it again."
+    ]
+
+
+def test_an_outlook_message_reads_like_any_mail():
+    fields = {0x37: "Café", 0xC1A: "Mara", 0xC1F: "mara@example.org", 0x1000: "It opens at nine."}
+    attached = {0x3707: "q.csv", 0x3701: b"Item,Price\nLadder,88"}, {0x3001: "Re: Ladders"}
+    (document,) = read("a.msg", outlook(fields, *attached)).documents
+    assert (document.title, document.metadata["from"]) == ("Café", "mara@example.org")
+    assert document.text.endswith("nine.\n\n# Attachment: q.csv\n\nItem: Ladder; Price: 88")
+    assert "Re: Ladders isn't read" in document.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,8 @@ def test_documents_are_added_listed_read_and_deleted(http):
     place = {"collection": "法务"}
     page = http.get("/documents", params=place | {"limit": 1, "offset": 1}).json()
     assert ([d["id"] for d in page["documents"]], page["total"]) == (["a/b c.md"], 2)
-    assert http.get("/documents/a/b c.md", params=place).json() == documents[0] | {"title": ""}
+    whole = http.get("/documents/a/b c.md", params=place).json()
+    assert whole == documents[0] | {"title": "", "warnings": []}
     assert http.delete("/documents/a/b c.md", params=place).status_code == 200
     problem(http.delete("/documents/a/b c.md", params=place), 404)
     counts = {c["name"]: c["documents"] for c in http.get("/collections").json()["collections"]}

@@ -11,6 +11,7 @@ import pytest
 from core.errors import InvalidInput
 from core.progress import unwatched
 from core.records.documents import Document, Origin, digest
+from indexers.components import PARSERS, REVISIONS
 from indexers.contracts import FileLimits
 from indexers.sources.listing import Finder
 from service.clients.ingestion import Ingestion
@@ -43,6 +44,32 @@ def ingest(request, app, serve, folder):
 def held(app):
     catalog = app.stores.catalog
     return {d.id.removeprefix("share/") for d in catalog.documents(catalog.collection("share"), 99)}
+
+
+def test_a_better_parser_reads_only_its_own_files_again(ingest, folder, monkeypatch):
+    (folder / "d.rst").write_text("Text")
+    ingest()
+    monkeypatch.setitem(REVISIONS, PARSERS[".rst"], 1)
+    plan, _ = ingest()
+    assert ([d.id for d in plan.documents], len(plan.unchanged)) == (["share/d.rst"], 3)
+
+
+def test_warnings_stay_on_a_document_for_as_long_as_they_hold(ingest, folder, app, serve):
+    (folder / "a.md").write_text("---\na: [\n---\nText")
+    ingest()
+    app.reindex("share")
+    http, place = serve(app), {"collection": "share"}
+
+    def warnings():
+        listed = http.get("/documents", params=place).json()["documents"]
+        own = http.get("/documents/share/a.md", params=place).json()["warnings"]
+        assert [each["warnings"] for each in listed] == [own, [], []]
+        return own
+
+    assert warnings()[0].startswith("Its front matter isn't usable")
+    (folder / "a.md").write_text("Text")
+    ingest()
+    assert warnings() == []
 
 
 def test_only_files_that_changed_are_parsed_again_even_after_a_reindex(ingest, folder, app):
