@@ -10,6 +10,7 @@ from itertools import islice, takewhile, zip_longest
 from indexers.contracts import Content, File
 from indexers.parsers import markup
 from indexers.parsers.rows import paragraphs
+from indexers.parsers.sheet_tables import ONE_TABLE, may_hide_a_table
 
 _DELIMITERS = "\t;,|"  # on a tie, the one that is least likely to be part of the text
 _NAMED_DELIMITER = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)  # Excel's hint
@@ -28,7 +29,7 @@ def read(file: File) -> Content:
     delimiter = named[1] if named else max(_DELIMITERS, key=lambda each: _regularity(text, each))
     rows = _rows(file, text, delimiter)
     _tidy(rows, delimiter)
-    warnings = _read_decimal_commas(rows, delimiter)
+    warnings = _read_decimal_commas(rows, delimiter) + [ONE_TABLE] * may_hide_a_table(rows)
     return Content(markup.blocks(paragraphs(rows)), file.stem, warnings=warnings)
 
 

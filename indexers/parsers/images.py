@@ -15,7 +15,9 @@ def read(file: File) -> Content:
     try:
         picture = scans.opened(file, file.data)
     except UnidentifiedImageError as error:
-        raise file.refusal("isn't an image. Correct its name, or save it as one.") from error
+        raise file.refusal(
+            "isn't an image, or is damaged. Correct its name, or save it again."
+        ) from error
     if max(picture.size) < _SMALLEST_SIDE:
         return Content("")
     count = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1

@@ -20,6 +20,7 @@ from indexers.parsers.sheet_tables import (
 
 _MOST_HEADER_ROWS = 4
 _MOST_DETAILS = 10  # such as an invoice's number and date, above its items
+_SAYS_MORE = re.compile(r"\d|.{30}")
 _SEPARATOR, _UNBROKEN = re.compile("([:;]) "), "\\1\xa0"
 
 
@@ -38,8 +39,10 @@ def _lines(table: list[Row], leads_in: bool) -> Iterator[str]:
     yield from map(_loose, above)
     if end := _end_of_form(header, rows):
         yield from (_record([*zip_longest(header, row)]) for row in rows[:end])
+        yield _unused(header, rows[:end])
         header, rows = [], rows[end:]
     titles, section = _titles(header, rows), ""
+    yield _unused(header, [row for n, row in enumerate(rows) if n not in titles])
     for number, row in enumerate(rows):
         if number not in titles:
             cells = [*zip_longest(header, row), (SECTION, section)]
@@ -71,6 +74,13 @@ def _labelled(name: str | None, cell: str) -> str:
 
 def _loose(row: Row) -> str:
     return " ".join(dict.fromkeys(filter(None, row)))
+
+
+def _unused(header: Row, rows: Sequence[Row]) -> str:
+    """What stands in the header over nothing, unless it is only the name of an empty column."""
+    names = [name for n, name in enumerate(header) if not any(any(r[n : n + 1]) for r in rows)]
+    is_most = 2 * len(values(names)) > len(values(header))
+    return _loose([name for name in names if is_most or _SAYS_MORE.search(name)])
 
 
 def _end_of_form(header: Row, rows: Sequence[Row]) -> int:
@@ -159,7 +169,8 @@ def _may_head(row: Row, width: int, below: Sequence[Row]) -> bool:
     if len(row) == 2 and row[0].endswith(":") and not row[1].endswith(":"):  # "Exported by:"
         return False
     is_full = len(row) >= width and sum(map(bool, row[1:width])) >= width - 1
-    return is_full or not any(heads(a, b) and len(a) >= width for a, b in pairwise(below[:10]))
+    following = pairwise(each for each in below[:10] if len(values(each)) > 1)
+    return is_full or not any(heads(a, b) and len(a) >= width for a, b in following)
 
 
 def _groups(row: Row, below: Row, further: Row) -> bool:

@@ -60,6 +60,7 @@ def opened(file: File, data: bytes) -> Image.Image:
     Image.MAX_IMAGE_PIXELS = None  # the file's own limit applies
     picture = Image.open(BytesIO(data), formats=_FORMATS)
     file.limits.check("max_pixels", picture.width * picture.height, "pixels", file.name)
+    picture.draft(None, (LONG_SIDE, LONG_SIDE))  # a large JPEG is then decoded small
     return picture
 
 

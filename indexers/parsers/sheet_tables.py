@@ -16,6 +16,10 @@ _KINDS = {
     "number": re.compile(r"[-+(]?[$€£¥]?\d[\d.,' ]*[%€)]?"),
     "address": re.compile(r"\S+@\S+"),
 }
+ONE_TABLE = (
+    "the rows after an empty row are read under the first column names. "
+    "If they are another table, give it a bold header or a sheet of its own."
+)
 
 
 class Formatted(str):
@@ -38,6 +42,14 @@ def tables(sheet: Sequence[Row]) -> Iterator[list[Row]]:
         for table in _one_under_another(part):
             margin = min(next(n for n, cell in enumerate(row) if cell) for row in table)
             yield [row[margin:] for row in table] if margin else table
+
+
+def may_hide_a_table(sheet: Sequence[Row]) -> bool:
+    """With no figures and no bold type, a second header looks like any row after an empty one."""
+    if any(is_bold(row) or _is_figures(row) for row in sheet):
+        return False
+    runs = ([row for row in run if len(values(row)) > 1] for _, run in groupby(sheet, any))
+    return sum(len(rows) > 1 for rows in runs) > len(list(tables(sheet)))
 
 
 def kind(cell: str) -> str:

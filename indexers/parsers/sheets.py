@@ -10,7 +10,7 @@ from core.text.tables import AS_ABOVE
 from indexers.contracts import Content, File
 from indexers.parsers import markup
 from indexers.parsers.rows import paragraphs
-from indexers.parsers.sheet_tables import Formatted, is_bold
+from indexers.parsers.sheet_tables import ONE_TABLE, Formatted, is_bold, may_hide_a_table
 from indexers.parsers.tables import is_figure
 
 Place = tuple[int, int]
@@ -51,6 +51,8 @@ def content(file: File, sheets: Iterable[Sheet], hidden: list[str]) -> Content:
             for number, row in enumerate(sheet.rows)
             if number not in sheet.hidden_rows
         ]
+        if may_hide_a_table(shown):
+            warnings.append(f"in {sheet.name!r}, {ONE_TABLE}")
         boxes = map(markup.paragraph, sheet.text_boxes)
         if text := markup.blocks([*paragraphs(shown), *boxes, *_comments(sheet)]):
             parts += [markup.heading(sheet.name, 1), text]

@@ -44,7 +44,7 @@ def _sheets(file: File, book: Any, archive: ZipFile, notes: list[str]) -> Iterat
         count += sum(1 for _ in _FILLED_ROW.finditer(xml))
         file.limits.check("max_rows", count, "rows", file.name)
         sheet = _values(source)
-        if blank := _never_calculated(xml, book.calculation.fullCalcOnLoad):
+        if blank := _never_calculated(xml, getattr(book.calculation, "fullCalcOnLoad", False)):
             notes.append(
                 f"formulas such as {sheet.name}!{min(blank)} have no saved value. "
                 "Open the file in a spreadsheet program, and save it."

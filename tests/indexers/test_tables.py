@@ -122,6 +122,13 @@ def test_bold_type_merges_links_and_comments_count_in_either_format(name):
     assert len(document.warnings) == 2
 
 
+def test_a_gap_that_may_start_another_table_of_words_is_named():
+    assert (
+        "another table" in read("a.csv", "Team,Lead\nYard,Bo\n\nFirm,Town\nQuill,Truro").warnings[0]
+    )
+    assert not read("a.csv", "Team,Size\nYard,4\n\nDock,5\nShop,6").warnings
+
+
 def test_section_rows_totals_and_tax_are_no_records():
     rows = ["Item|Count|Price|Sum", "-|-|-|-", "**Parts**|||", "Bolt|2|3|6", "Nut|5|1|5"]
     text = "\n".join(f"| {row} |" for row in (*rows, "||Subtotal|11", "||VAT|2", "||Total|13"))
@@ -210,6 +217,12 @@ def test_too_many_rows_are_refused(name):
     assert read(name, data, max_rows=4)
     with pytest.raises(TooLarge, match=r"more than 3 rows.*files\.max_rows"):
         read(name, data, max_rows=3)
+
+
+def test_a_workbook_that_says_nothing_of_calculation_is_read():
+    book = workbook(A=[["Text"]])
+    book.calculation = None
+    assert text_of("a.xlsx", saved(book)) == "# A\n\nText"
 
 
 def test_hidden_sheets_are_left_out_and_named():

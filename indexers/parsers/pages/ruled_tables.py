@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby, product
 from statistics import mode
 from typing import Any
 
@@ -30,7 +31,7 @@ def tables_and_rest(words: list[Span], page: Page) -> tuple[list[Table], list[Sp
         ys = sorted({y for box in boxes for y in (box.top, box.bottom)})
         held, rest = _shared_out(words, boxes, xs, ys)
         lines = {place: rows_of(spans_of(own)) for place, own in held.items()}
-        if len(boxes) > _FEWEST_CELLS * (len(xs) - 1) * (len(ys) - 1) and _is_table(lines):
+        if _is_regular(list(held), (len(xs) - 1) * (len(ys) - 1)) and _is_table(lines):
             cells, columns = _compact(list(_cells(lines)), xs)
             size = mode(word.size for own in held.values() for word in own)
             tables.append(Table(cells, columns, xs[0], xs[-1], ys[0], ys[-1], size))
@@ -100,6 +101,15 @@ def _shared_out(
     return held, rest
 
 
+def _is_regular(places: list[_Place], size: int) -> bool:
+    covered = [
+        (row + down, column + across)
+        for row, column, height, width in places
+        for down, across in product(range(height), range(width))
+    ]
+    return len(places) > _FEWEST_CELLS * size and len(covered) == len({*covered})
+
+
 def _is_table(lines: dict[_Place, list[Row]]) -> bool:
     """A frame around a page or a form has cells too, but they hold columns of their own."""
     filled = {place: rows for place, rows in lines.items() if rows}
@@ -135,9 +145,10 @@ def _records(band: dict[_Place, list[Span]]) -> list[Record]:
     if len(several) < 2 or not any(all(is_figure(s.text) for s in spans) for spans in several):
         return []
     column_of = {span: column for column, spans in cells.items() for span in spans}
+    key = column_of.__getitem__
     # A lone line that stands between two others belongs to both.
     rows = [r for r in rows_of(column_of) if any(len(cells[column_of[s]]) > 1 for s in r)]
-    return unwrapped([{column_of[span]: [span] for span in row} for row in rows])
+    return unwrapped([{n: [*own] for n, own in groupby(sorted(row, key=key), key)} for row in rows])
 
 
 def _as_one(row: Row) -> Span:
