@@ -3,12 +3,13 @@
 Every store matches the same facets, so a filter means the same in each of them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
+    AfterValidator,
     Discriminator,
     Field,
     StrictBool,
@@ -23,6 +24,7 @@ from core.validation import Strict, Text
 
 MAX_FILTER_VALUES = 21_000  # in all. SQLite takes 32,766 variables in a statement
 MAX_FILTER_FIELDS = 100
+_MAX_TESTS = 400  # in all. SQLite takes an expression that is 1,000 deep
 _LAST_MOMENT_OF_DAY = 86_399.999
 _MOMENT = 0.0005
 _DATE_FIELD = "date"
@@ -49,6 +51,34 @@ class FacetRange(NamedTuple):
             return False
         is_above = self.low is None or facet.magnitude >= self.low
         return is_above and (self.high is None or facet.magnitude <= self.high)
+
+
+class Match(NamedTuple):
+    """A document matches by any one of these: its id, a folder, a tag, or a value in a span."""
+
+    ids: Sequence[str] = ()
+    folders: Sequence[str] = ()
+    """Each ends in a slash."""
+    tags: Sequence[str] = ()
+    spans: Sequence[FacetRange] = ()
+    is_wanted: bool = True
+    """If not, a document must not match."""
+
+    @property
+    def size(self) -> int:
+        return len(self.ids) + len(self.folders) + len(self.tags) + len(self.spans)
+
+    def admits(self, document_id: str, facets: Sequence[Facet]) -> bool:
+        return self.is_wanted == (
+            document_id in self.ids
+            or document_id.startswith(tuple(self.folders))
+            or any(facet.tag in self.tags for facet in facets)
+            or any(span.holds(facet) for span in self.spans for facet in facets)
+        )
+
+
+Requirement = list[list[Match]]
+"""Alternatives. A document must be admitted by every match of at least one."""
 
 
 class _Place(NamedTuple):
@@ -104,51 +134,99 @@ Condition = Annotated[
 ]
 
 
-class Filter(Strict):
-    """All conditions must hold."""
+def _as_folder(path: str) -> str:
+    if not path.strip("/") or path.rstrip("/").endswith("*"):
+        raise ValueError("write a folder as its documents' ids begin, with no *: hr/cases/")
+    return path.rstrip("/") + "/"  # so that `hr/case` isn't the start of `hr/cases.md`
 
+
+def _is_unset(value: object) -> bool:
+    """Runs and jobs are stored with a digest of their filter, which unused fields mustn't alter."""
+    return value is None
+
+
+Folder = Annotated[DocumentId, AfterValidator(_as_folder)]
+
+
+class Conditions(Strict):
     document_ids: list[DocumentId] | None = Field(None, max_length=MAX_FILTER_VALUES)
     """An empty list matches nothing."""
+    folders: list[Folder] | None = Field(None, max_length=_MAX_TESTS, exclude_if=_is_unset)
+    """The id starts with one of these, such as `hr/cases/`."""
     metadata: dict[Text, Condition] = Field({}, max_length=MAX_FILTER_FIELDS)
     """A value, `{"in": [...]}` or `{"gte": ..., "lte": ...}` for each field."""
 
-    def __hash__(self) -> int:
-        """So that a store can keep the queries that it builds for a filter."""
-        return hash(self.model_dump_json())  # in which `true` and `1` differ, as they do in a match
-
     def tag_choices(self) -> list[list[str]]:
-        """A document must carry one tag from each list."""
+        """For each field that is compared for equality, the tags of its values."""
         return [
             [_tag(field, value) for value in (rule.values if isinstance(rule, OneOf) else [rule])]
             for field, rule in self.metadata.items()
             if not isinstance(rule, Between)
         ]
 
-    def spans(self) -> list[FacetRange]:
-        rules = self.metadata.items()
-        return [rule.span(field) for field, rule in rules if isinstance(rule, Between)]
+    def matches(self) -> list[Match]:
+        ranges = ((f, rule) for f, rule in self.metadata.items() if isinstance(rule, Between))
+        return [
+            *([] if self.document_ids is None else [Match(ids=self.document_ids)]),
+            *([] if self.folders is None else [Match(folders=self.folders)]),
+            *(Match(tags=tags) for tags in self.tag_choices()),
+            *(Match(spans=[rule.span(field)]) for field, rule in ranges),
+        ]
 
-    def excluded_spans(self) -> list[FacetRange]:
-        """A document must have no value in any of these."""
-        return []
+
+class Clause(Conditions):
+    exclude: Conditions | None = Field(None, exclude_if=_is_unset)
+    """A document that meets any one of these conditions is left out."""
+
+    def matches(self) -> list[Match]:
+        excluded = self.exclude.matches() if self.exclude else []
+        return super().matches() + [m._replace(is_wanted=False) for m in excluded if m.size]
+
+
+class Filter(Clause):
+    """All conditions must hold."""
+
+    any_of: list[Clause] | None = Field(None, max_length=_MAX_TESTS, exclude_if=_is_unset)
+    """Filters, at least one of which must hold."""
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        matches = [match for clause in (self, *(self.any_of or ())) for match in clause.matches()]
+        if sum(match.size for match in matches) > MAX_FILTER_VALUES:
+            raise ValueError(f"has over {MAX_FILTER_VALUES:,} values in all. Ask for less")
+        if sum(len(match.folders) or 1 for match in matches) > _MAX_TESTS:
+            raise ValueError(f"has over {_MAX_TESTS} conditions and folders in all. Ask for less")
+        return self
+
+    def __hash__(self) -> int:
+        """So that a store can keep the queries that it builds for a filter."""
+        return hash(self.model_dump_json())  # in which `true` and `1` differ, as they do in a match
+
+    def requirements(self) -> list[Requirement]:
+        """What the stores compile. No match or alternative in it is empty, but a requirement is
+        if nothing can meet it."""
+        stated = [[[match]] for match in self.matches()]
+        if self.any_of is not None:
+            stated.append([clause.matches() for clause in self.any_of])
+        return [
+            [matches for matches in alternatives if all(match.size for match in matches)]
+            for alternatives in stated
+            if [] not in alternatives
+        ]
 
     @property
     def is_empty(self) -> bool:
-        conditions = self.tag_choices() or self.spans() or self.excluded_spans()
-        return self.document_ids is None and not conditions
+        return not self.requirements()
 
     @property
     def matches_nothing(self) -> bool:
-        return self.document_ids == [] or [] in self.tag_choices()
+        return [] in self.requirements()
 
     def admits(self, document_id: str, metadata: Metadata) -> bool:
         facets = facets_of(metadata)
-        tags = {facet.tag for facet in facets}
-        return (
-            (self.document_ids is None or document_id in self.document_ids)
-            and all(tags.intersection(choice) for choice in self.tag_choices())
-            and all(any(map(span.holds, facets)) for span in self.spans())
-            and not any(any(map(span.holds, facets)) for span in self.excluded_spans())
+        return all(
+            any(all(m.admits(document_id, facets) for m in matches) for matches in alternatives)
+            for alternatives in self.requirements()
         )
 
 
@@ -168,16 +246,14 @@ class ScopedFilter(Filter):
             object.__setattr__(self, "document_ids", sorted(set(asked).intersection(allowed)))
         return self
 
-    def tag_choices(self) -> list[list[str]]:
-        return super().tag_choices() + (self.key_filter.tag_choices() if self.key_filter else [])
-
-    def spans(self) -> list[FacetRange]:
-        return super().spans() + (self.key_filter.spans() if self.key_filter else [])
-
-    def excluded_spans(self) -> list[FacetRange]:
-        if self.until is None:
-            return []
-        return [FacetRange(_label(_DATE_FIELD, "date"), self.until + _MOMENT, None)]
+    def requirements(self) -> list[Requirement]:
+        found = super().requirements()
+        if self.key_filter:  # whose ids are among this one's already
+            found += self.key_filter.model_copy(update={"document_ids": None}).requirements()
+        if self.until is not None:
+            later = FacetRange(_label(_DATE_FIELD, "date"), self.until + _MOMENT, None)
+            found.append([[Match(spans=[later], is_wanted=False)]])
+        return found
 
 
 def date_of(metadata: Metadata) -> float | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import qdrant_edge as edge
 
 from core.errors import StoreError
-from core.records.filters import FacetRange, Filter
+from core.records.filters import FacetRange, Filter, Match
 from core.records.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.database import in_batches
@@ -189,12 +189,21 @@ def _query(query: Vector | TermWeights) -> edge.Query:
 
 
 def _filter(where: Filter) -> edge.Filter | None:
-    must: list[edge.ConditionType] = [_any_of("tags", tags) for tags in where.tag_choices()]
-    must += map(_has_value_in, where.spans())
-    if where.document_ids is not None:
-        must.append(_any_of("document", where.document_ids))
-    must_not: list[edge.ConditionType] = [*map(_has_value_in, where.excluded_spans())]
-    return None if where.is_empty else edge.Filter(must=must or None, must_not=must_not or None)
+    must: list[edge.ConditionType] = [
+        edge.Filter(should=[edge.Filter(must=[*map(_admits, each)]) for each in alternatives])
+        for alternatives in where.requirements()
+    ]
+    return edge.Filter(must=must) if must else None
+
+
+def _admits(match: Match) -> edge.Filter:
+    ways: list[edge.ConditionType] = [
+        *([_any_of("document", match.ids)] if match.ids else []),
+        *(edge.FieldCondition("document", match=edge.MatchPrefix(f)) for f in match.folders),
+        *([_any_of("tags", match.tags)] if match.tags else []),
+        *map(_has_value_in, match.spans),
+    ]
+    return edge.Filter(should=ways) if match.is_wanted else edge.Filter(must_not=ways)
 
 
 def _has_value_in(span: FacetRange) -> edge.NestedCondition:

@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, Select, Table, exists, func, select
+from sqlalchemy import ColumnElement, Row, Select, Table, and_, exists, false, func, or_, select
 
 from core.records.access import AccessScope
-from core.records.filters import FacetRange, Filter
+from core.records.filters import FacetRange, Filter, Match
 from core.records.passages import Analysis, Mention, Passage, Sentence, Vector
 from core.stores.schema import collections, documents, embeddings, facets, passages
 
@@ -113,9 +113,6 @@ def filter_conditions(
         .where(facets.c.collection_id == collection_id, facets.c.document_id == document_id)
         .correlate_except(facets)
     )
-    conditions: list[ColumnElement[bool]] = [
-        has_facet.where(facets.c.tag.in_(tags)) for tags in where.tag_choices()
-    ]
 
     def has_value_in(span: FacetRange) -> ColumnElement[bool]:
         inside = has_facet.where(facets.c.scale == span.scale)
@@ -125,11 +122,23 @@ def filter_conditions(
             inside = inside.where(facets.c.magnitude <= span.high)
         return inside
 
-    conditions += [*map(has_value_in, where.spans())]
-    conditions += [~has_value_in(span) for span in where.excluded_spans()]
-    if where.document_ids is not None:
-        conditions.append(document_id.in_(where.document_ids))
-    return conditions
+    def is_in(folder: str) -> ColumnElement[bool]:
+        """By a range, which an index can serve. `0` is the character after the slash."""
+        return (document_id >= folder) & (document_id < folder[:-1] + "0")
+
+    def admits(match: Match) -> ColumnElement[bool]:
+        found = or_(
+            *([document_id.in_(match.ids)] if match.ids else []),
+            *map(is_in, match.folders),
+            *([has_facet.where(facets.c.tag.in_(match.tags))] if match.tags else []),
+            *map(has_value_in, match.spans),
+        )
+        return found if match.is_wanted else ~found
+
+    return [
+        or_(false(), *(and_(*map(admits, matches)) for matches in alternatives))
+        for alternatives in where.requirements()
+    ]
 
 
 def documents_matching(

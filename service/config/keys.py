@@ -65,7 +65,7 @@ class Key(Quota):
     @field_validator("filter")
     @classmethod
     def _refuse_empty(cls, where: Filter | None) -> Filter | None:
-        if where == Filter():
+        if where and where.is_empty:
             raise ValueError("has no conditions. Add one, or leave it out")
         return where
 

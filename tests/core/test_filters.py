@@ -1,10 +1,11 @@
 """A filter means the same in every store, and that is what the docs say."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.records.access import AccessScope
-from core.records.documents import Document
+from core.records.documents import Document, digest
 from core.records.filters import Filter
 from router.search.scope import Scope
 
@@ -16,8 +17,10 @@ METADATA = [
     {},
     *({"x": value, "X": VALUES[-n], FIELDS[2]: VALUES[n::5]} for n, value in enumerate(VALUES)),
 ]
+PLACES = ["", "hr/", "hr/cases/", "hr/cases", "hr/cases0", "HR/cases/", "h_/", "法务/a/"]
+FOLDERS = ["hr", "hr/cases/", "hr/case", "cases", "h_/", "h%", "法务"]
 DOCUMENTS = [
-    Document(id=f"d{n}", text=f"Nordvik Marine sold boat {n}.", metadata=metadata)
+    Document(id=f"{PLACES[n % 8]}d{n}", text=f"Nordvik Marine sold boat {n}.", metadata=metadata)
     for n, metadata in enumerate(METADATA)
 ]
 
@@ -28,10 +31,21 @@ ranges = st.sampled_from([NUMBERS, DATES]).flatmap(
     )
 )
 conditions = values | ranges | st.builds(lambda some: {"in": some}, st.lists(values, max_size=9))
-filters = st.fixed_dictionaries(
-    {"metadata": st.dictionaries(st.sampled_from(FIELDS), conditions, max_size=2)},
-    optional={"document_ids": st.lists(st.sampled_from([d.id for d in DOCUMENTS]), max_size=15)},
-)
+plain = {
+    "metadata": st.dictionaries(st.sampled_from(FIELDS), conditions, max_size=2),
+    "document_ids": st.lists(st.sampled_from([d.id for d in DOCUMENTS]), max_size=15),
+    "folders": st.lists(st.sampled_from(FOLDERS), max_size=3),
+}
+
+
+def some_of(parts):
+    """Few at a time, or most filters would match nothing."""
+    names = st.sets(st.sampled_from(sorted(parts)), max_size=2)
+    return names.flatmap(lambda some: st.fixed_dictionaries({n: parts[n] for n in sorted(some)}))
+
+
+clause = plain | {"exclude": some_of(plain)}
+filters = some_of(clause | {"any_of": st.lists(some_of(clause), max_size=3)})
 
 
 def kind(value):
@@ -47,14 +61,22 @@ def meets(value, condition):
     return is_comparable and condition.get("gte", value) <= value <= condition.get("lte", value)
 
 
-def matches(document, where):
-    def items(field):
+def verdicts(document, where):
+    if "document_ids" in where:
+        yield document.id in where["document_ids"]
+    if "folders" in where:
+        parents = document.id.split("/")[:-1]
+        yield any(f.strip("/") in ("/".join(parents[:n]) for n in (1, 2)) for f in where["folders"])
+    for field, condition in where.get("metadata", {}).items():
         held = document.metadata.get(field, [])
-        return held if isinstance(held, list) else [held]
+        yield any(meets(item, condition) for item in (held if isinstance(held, list) else [held]))
 
-    return document.id in where.get("document_ids", [document.id]) and all(
-        any(meets(item, condition) for item in items(field))
-        for field, condition in where["metadata"].items()
+
+def matches(document, where):
+    return (
+        all(verdicts(document, where))
+        and not any(verdicts(document, where.get("exclude", {})))
+        and ("any_of" not in where or any(matches(document, each) for each in where["any_of"]))
     )
 
 
@@ -90,3 +112,28 @@ def test_a_query_kept_for_one_filter_serves_no_other(open_app):
     one, true = Filter(metadata={"x": 1}), Filter(metadata={"x": True})  # equal, to Python
     wheres = [one, true, AccessScope(filter=one).narrowed(), AccessScope(filter=true).narrowed()]
     assert [stores.facts.exist(collection, each) for each in wheres] == [True, False, True, False]
+
+
+def test_a_filter_without_the_newer_fields_keeps_the_digest_that_its_runs_are_stored_under():
+    stored = digest({"document_ids": None, "metadata": {"team": "legal"}})[:32]
+    assert AccessScope(filter={"metadata": {"team": "legal"}}).filter_digest == stored
+
+
+@pytest.mark.parametrize(
+    ("where", "cause"),
+    [
+        ({"exclude": {"folders": ["hr/*"]}}, r"with no \*"),
+        ({"folders": ["/"]}, "write a folder"),
+        ({"any_of": [{"folders": ["a"] * 300}] * 2}, "400 conditions"),
+        ({"any_of": [{"document_ids": ["a"] * 11_000}] * 2}, "21,000 values"),
+    ],
+)
+def test_a_filter_that_would_mislead_or_overwhelm_a_store_is_refused(where, cause):
+    with pytest.raises(ValueError, match=cause):
+        Filter(**where)
+
+
+def test_the_largest_filter_runs_inside_the_largest_key_filter(app):
+    where = Filter(exclude={"folders": ["ops", *(f"f{n}" for n in range(399))]})
+    catalog, both = app.stores.catalog, AccessScope(filter=where).narrowed(where)
+    assert catalog.size(catalog.collection("default"), both).documents == 6

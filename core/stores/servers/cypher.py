@@ -47,16 +47,16 @@ COUNT_PASSAGES = """
 MATCH (p:TriviumPassage {collection: $collection}) WHERE p.id IS NOT NULL RETURN count(p)
 """
 
-_HAS_VALUE_IN_SPAN = """any(n IN range(0, size(d.scales) - 1) WHERE
-        d.scales[n] = span.scale
-        AND (span.low IS NULL OR d.magnitudes[n] >= span.low)
-        AND (span.high IS NULL OR d.magnitudes[n] <= span.high))"""
-
-# That the document `d` matches the filter.
-ADMITTED = f"""($documents IS NULL OR d.id IN $documents)
-  AND all(choice IN $tag_choices WHERE any(tag IN choice WHERE tag IN d.tags))
-  AND all(span IN $spans WHERE {_HAS_VALUE_IN_SPAN})
-  AND none(span IN $excluded_spans WHERE {_HAS_VALUE_IN_SPAN})"""
+# That the document `d` matches the filter. `core.records.filters` explains the parameter.
+ADMITTED = """all(alternatives IN $requirements WHERE any(tests IN alternatives WHERE
+  all(test IN tests WHERE test.is_wanted = (
+    d.id IN test.ids
+    OR any(folder IN test.folders WHERE d.id STARTS WITH folder)
+    OR any(tag IN test.tags WHERE tag IN d.tags)
+    OR any(span IN test.spans WHERE any(n IN range(0, size(d.scales) - 1) WHERE
+      d.scales[n] = span.scale
+      AND (span.low IS NULL OR d.magnitudes[n] >= span.low)
+      AND (span.high IS NULL OR d.magnitudes[n] <= span.high)))))))"""
 
 _LINKED = """
 CALL {

@@ -7,7 +7,7 @@ from typing import Any
 
 from core.errors import StoreUnavailable
 from core.records.documents import digest
-from core.records.filters import Filter
+from core.records.filters import Filter, Match
 from core.records.selections import Selected, Selection, selected_rows
 from core.stores.catalog import STAGING_PREFIX, Collection
 from core.stores.follower import DAMAGED, ChangeBatch, index_name
@@ -166,10 +166,12 @@ async def _write_some(run: Run, writes: Sequence[Write]) -> int:
 
 
 def _within(collection: Collection, where: Filter) -> dict[str, Any]:
-    return {
-        "collection": index_name(collection.id),
-        "documents": where.document_ids,
-        "tag_choices": where.tag_choices(),
-        "spans": [span._asdict() for span in where.spans()],
-        "excluded_spans": [span._asdict() for span in where.excluded_spans()],
-    }
+    requirements = [
+        [[*map(_as_map, matches)] for matches in alternatives]
+        for alternatives in where.requirements()
+    ]
+    return {"collection": index_name(collection.id), "requirements": requirements}
+
+
+def _as_map(match: Match) -> dict[str, Any]:
+    return match._asdict() | {"spans": [span._asdict() for span in match.spans]}

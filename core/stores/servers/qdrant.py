@@ -17,7 +17,7 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from core.errors import StoreError, TriviumError
-from core.records.filters import FacetRange, Filter
+from core.records.filters import FacetRange, Filter, Match
 from core.records.passages import Passage, Vector
 from core.stores.catalog import Collection
 from core.stores.follower import ChangeBatch, index_name
@@ -32,8 +32,8 @@ _MAX_REQUEST_BYTES = 8 * 1024 * 1024  # a server takes 32 MB unless it is told o
 _MAX_REQUEST_POINTS = 128
 
 # Strict mode refuses a filter on any field that has no index.
-PAYLOAD_INDEXES = {
-    "document": models.PayloadSchemaType.KEYWORD,
+PAYLOAD_INDEXES: dict[str, models.PayloadSchemaType | models.KeywordIndexParams] = {
+    "document": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, prefix=True),
     "step": models.PayloadSchemaType.INTEGER,
     "tags": models.PayloadSchemaType.KEYWORD,
     "ranges[].scale": models.PayloadSchemaType.KEYWORD,
@@ -248,12 +248,22 @@ def _nearest(query: Vector | TermWeights) -> dict[str, Any]:
 
 
 def _filter(where: Filter) -> models.Filter | None:
-    must: list[models.Condition] = [_any_of("tags", tags) for tags in where.tag_choices()]
-    must += map(_has_value_in, where.spans())
-    if where.document_ids is not None:
-        must.append(_any_of("document", where.document_ids))
-    must_not = [*map(_has_value_in, where.excluded_spans())]
-    return None if where.is_empty else models.Filter(must=must or None, must_not=must_not or None)
+    must: list[models.Condition] = [
+        models.Filter(should=[models.Filter(must=[*map(_admits, each)]) for each in alternatives])
+        for alternatives in where.requirements()
+    ]
+    return models.Filter(must=must) if must else None
+
+
+def _admits(match: Match) -> models.Filter:
+    prefixes = (models.MatchPrefix(prefix=folder) for folder in match.folders)
+    ways: list[models.Condition] = [
+        *([_any_of("document", match.ids)] if match.ids else []),
+        *(models.FieldCondition(key="document", match=prefix) for prefix in prefixes),
+        *([_any_of("tags", match.tags)] if match.tags else []),
+        *map(_has_value_in, match.spans),
+    ]
+    return models.Filter(should=ways) if match.is_wanted else models.Filter(must_not=ways)
 
 
 def _has_value_in(span: FacetRange) -> models.Condition:
