@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from pydantic import Field
+
 from core.errors import Forbidden
-from core.records.documents import CollectionName, Document, digest
+from core.records.documents import CollectionName, Document, Metadata, digest
 from core.records.filters import Filter, ScopedFilter, last_moment_of
 from core.validation import Strict
 
@@ -17,6 +19,13 @@ class AccessScope(Strict):
     """Stands for the caller's key, to which its runs are private. Unset, none is."""
     sees_others_runs: bool = False
     """But for their conversations."""
+    others: list["AccessScope"] = Field([], exclude=True)
+    """For a person whose groups differ by collection or role: each scope in which they may act,
+    and so see runs and jobs."""
+
+    @property
+    def scopes(self) -> list["AccessScope"]:
+        return [self, *self.others]
 
     @property
     def is_whole(self) -> bool:
@@ -37,7 +46,14 @@ class AccessScope(Strict):
 
     def only(self, collection: str) -> "AccessScope":
         kept = [collection] if self.includes(collection) else []
-        return self.model_copy(update={"collections": kept})
+        others = [each.only(collection) for each in self.others]
+        return self.model_copy(update={"collections": kept, "others": others})
+
+    def admits(self, collection: str, document_id: str, metadata: Metadata) -> bool:
+        return any(
+            scope.includes(collection) and scope.narrowed().admits(document_id, metadata)
+            for scope in self.scopes
+        )
 
     def narrowed(self, asked: Filter | None = None, as_of: str | None = None) -> Filter:
         asked, until = asked or Filter(), last_moment_of(as_of) if as_of else None

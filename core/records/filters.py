@@ -145,7 +145,7 @@ def _is_unset(value: object) -> bool:
     return value is None
 
 
-Folder = Annotated[DocumentId, AfterValidator(_as_folder)]
+Folder = Annotated[Text, AfterValidator(_as_folder), Field(max_length=1024)]  # with its slash
 
 
 class Conditions(Strict):

@@ -1,4 +1,4 @@
-"""What a deletion or a change does to recorded runs, in the transaction that makes it."""
+"""What a deletion or a change does to recorded runs and evals, in the transaction that makes it."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -7,7 +7,17 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from core.stores.database import in_batches
-from core.stores.schema import changes, collections, feedback, reviews, run_sources, runs
+from core.stores.schema import (
+    changes,
+    collections,
+    eval_questions,
+    eval_sources,
+    evals,
+    feedback,
+    reviews,
+    run_sources,
+    runs,
+)
 
 _RUNS_AT_A_TIME = 200
 # Listed by what stays, so that a field added later is erased until someone shows it to be safe.
@@ -35,6 +45,7 @@ def erase(connection: Connection, collection: str, document_ids: Sequence[str]) 
     logged = changes.c.collection_id == own, changes.c.document_id.in_(document_ids)
     connection.execute(update(changes).where(*logged).values(last_deletion=changes.c.sequence))
     erase_from(connection, collection, document_ids)
+    erase_from_evals(connection, collection, document_ids)
 
 
 def erase_from(
@@ -63,6 +74,34 @@ def erase_from(
             connection.execute(delete(table).where(table.c.run_id.in_(quoting)))
 
 
+def erase_from_evals(
+    connection: Connection,
+    collection: str,
+    document_ids: Sequence[str],
+    *which: ColumnElement[bool],
+) -> None:
+    """A question that was written from one of them goes. Others keep only their figures."""
+    columns = eval_sources.c
+    used = delete(eval_sources).where(
+        columns.collection == collection, columns.document_id.in_(document_ids), *which
+    )
+    found = connection.execute(used.returning(*columns["eval_id", "position", "is_origin"]))
+    for eval_id, position, is_origin in sorted(set(map(tuple, found))):
+        own = eval_questions.c.eval_id == eval_id, eval_questions.c.position == position
+        held = select(eval_questions.c.records).where(*own).with_for_update()
+        if is_origin:
+            connection.execute(delete(eval_questions).where(*own))
+        elif records := connection.scalar(held):
+            erased = [*map(_figures_of, records)]
+            connection.execute(update(eval_questions).where(*own).values(records=erased))
+
+
+def forget_evals(connection: Connection, which: ColumnElement[bool]) -> None:
+    ids = connection.scalars(delete(evals).where(which).returning(evals.c.id)).all()
+    for table in (eval_sources, eval_questions) if ids else ():
+        connection.execute(delete(table).where(table.c.eval_id.in_(ids)))
+
+
 def unlink(connection: Connection, collection: str, document_ids: Sequence[str]) -> None:
     """A graph server replaces a changed document's passages, and so loses the runs' links."""
     users = select(run_sources.c.run_id).where(*_using(collection, document_ids))
@@ -78,6 +117,17 @@ def forget_runs(connection: Connection, which: ColumnElement[bool]) -> None:
 
 def _using(collection: str, document_ids: Sequence[str]) -> list[ColumnElement[bool]]:
     return [run_sources.c.collection == collection, run_sources.c.document_id.in_(document_ids)]
+
+
+def _figures_of(record: dict[str, Any]) -> dict[str, Any]:
+    """Tuning asks which of its answers were the same, so each gets a number."""
+    answers = [part["answer"] for part in (record, *record["outcomes"])]
+
+    def wordless(part: dict[str, Any]) -> dict[str, Any]:
+        number = answers.index(part["answer"]) + 1
+        return part | {"answer": part["answer"] and f"Answer {number}, erased with its document"}
+
+    return wordless(record) | {"evidence": [], "outcomes": [*map(wordless, record["outcomes"])]}
 
 
 def _erased(response: dict[str, Any], gone: Collection[str], is_quoted: bool) -> dict[str, Any]:

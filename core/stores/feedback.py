@@ -57,9 +57,11 @@ class FeedbackStore:
         )
         return {each.run_id: each for each in found}
 
-    def judged(self, collection: str, verdict: str, most: int | None = None) -> list[str]:
+    def judged(
+        self, collection: str, verdict: str, most: int | None = None, by_anyone: bool = False
+    ) -> list[str]:
         """The ids of the runs that a writer judged so, the last to be judged first."""
-        query = select(feedback.c.run_id).where(*_given(collection, verdict))
+        query = select(feedback.c.run_id).where(*_given(collection, verdict, by_anyone))
         newest = query.order_by(feedback.c.created_at.desc()).limit(most)
         return [id_ for (id_,) in self._database.rows(newest)]
 
@@ -78,5 +80,6 @@ def _stamp(collection: str) -> Query:
     return totals.where(*_given(collection, "approved"))
 
 
-def _given(collection: str, verdict: str) -> list[ColumnElement[bool]]:
-    return [feedback.c.collection == collection, feedback.c.verdict == verdict, feedback.c.trusted]
+def _given(collection: str, verdict: str, by_anyone: bool = False) -> list[ColumnElement[bool]]:
+    given = [feedback.c.collection == collection, feedback.c.verdict == verdict]
+    return given if by_anyone else [*given, feedback.c.trusted]

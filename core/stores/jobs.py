@@ -15,8 +15,9 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 from core.errors import NotFound
 from core.records.access import EVERYTHING, AccessScope
 from core.stores.database import Database, in_batches
+from core.stores.erasure import forget_evals
 from core.stores.rows import Query, within_access
-from core.stores.schema import job_items, jobs
+from core.stores.schema import evals, job_items, jobs
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -101,9 +102,14 @@ class JobStore:
         query = select(jobs).where(jobs.c.id == job_id, *within_access(jobs, access))
         return next((StoredJob(*row) for row in self._database.rows(query)), None)
 
-    def newest(self, access: AccessScope, limit: int, offset: int) -> tuple[list[StoredJob], int]:
+    def newest(
+        self, access: AccessScope, limit: int, offset: int, only_failures: bool = False
+    ) -> tuple[list[StoredJob], int]:
         """One page, and how many jobs there are in all."""
         query = select(jobs).where(*within_access(jobs, access))
+        if only_failures:
+            has_errors = func.json_array_length(jobs.c.outcome["errors"]) > 0
+            query = query.where((jobs.c.status == "failed") | has_errors)
         page = query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset)
         ((total,),) = self._database.rows(query.with_only_columns(func.count(jobs.c.id)))
         return [StoredJob(*row) for row in self._database.rows(page)], total
@@ -157,6 +163,7 @@ def superseded_in(connection: Connection, job_id: str) -> set[str]:
 def forget_jobs(connection: Connection, collection: str) -> None:
     gone = delete(jobs).where(jobs.c.collection == collection).returning(jobs.c.id)
     _drop_items(connection, connection.scalars(gone).all())
+    forget_evals(connection, evals.c.collection == collection)
 
 
 def _drop_items(

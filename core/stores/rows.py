@@ -5,7 +5,19 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, Select, Table, and_, exists, false, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Row,
+    Select,
+    Table,
+    and_,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+)
 
 from core.records.access import AccessScope
 from core.records.filters import FacetRange, Filter, Match
@@ -166,7 +178,12 @@ def passage_matches(
 
 def within_access(table: Table, access: AccessScope) -> list[ColumnElement[bool]]:
     """For runs and jobs."""
-    conditions = [table.c.fence == access.filter_digest] if access.filter_digest else []
-    if access.collections is not None:
-        conditions.append(table.c.collection.in_(access.collections))
-    return conditions
+    return [or_(*(made_within(table, scope) for scope in access.scopes))]
+
+
+def made_within(table: Table, scope: AccessScope) -> ColumnElement[bool]:
+    """That one scope alone, without its `others`."""
+    conditions = [table.c.fence == scope.filter_digest] if scope.filter_digest else []
+    if scope.collections is not None:
+        conditions.append(table.c.collection.in_(scope.collections))
+    return and_(true(), *conditions)

@@ -1,9 +1,22 @@
 """The record of queries: each run, the documents that it used, and its review if it is paused."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Update, delete, exists, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Update,
+    and_,
+    delete,
+    exists,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from core.errors import Conflict
 from core.records.access import AccessScope
@@ -11,7 +24,7 @@ from core.stores import schema
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
 from core.stores.erasure import erase_from, forget_runs
-from core.stores.rows import Query, within_access
+from core.stores.rows import Query, made_within, within_access
 from core.stores.run_sources import used_only, versions_read
 from core.stores.schema import feedback, reviews, run_sources, runs
 
@@ -40,6 +53,11 @@ class StoredRun(NamedTuple):
     """The key that asked. Only admins may read it too."""
     collection_state: str | None = None
     """Set for a count or a theme, which any change to the collection may outdate."""
+    key_filter: Json | None = None
+    is_unanswered: bool = False
+    """For want of an answer in the documents, and not of budget."""
+    last_tried: str | None = None
+    """The place in the change log at which its question was last asked."""
 
     @property
     def is_private(self) -> bool:
@@ -77,6 +95,17 @@ class RunFilter(NamedTuple):
     flow: str | None = None
     conversation: str | None = None
     verdict: str | None = None
+    words: str | None = None
+    """Each must be in the question or the answer, in any case."""
+
+
+class StoredConversation(NamedTuple):
+    id: str
+    collection: str
+    first_question: str
+    turns: int
+    started_at: float
+    updated_at: float
 
 
 class RunFigures(NamedTuple):
@@ -133,7 +162,7 @@ class RunStore:
 
     def among(self, run_ids: Sequence[str], access: AccessScope) -> list[StoredRun]:
         """In the same order."""
-        rows = self._database.lookup(_RUNS.where(*_visible_to(access)), runs.c.id, run_ids)
+        rows = self._database.lookup(_RUNS.where(_visible_to(access)), runs.c.id, run_ids)
         found = {row.id: StoredRun(*row) for row in rows}
         return [found[id_] for id_ in run_ids if id_ in found]
 
@@ -145,9 +174,38 @@ class RunStore:
         only: RunFilter = RunFilter(),  # noqa: B008
     ) -> tuple[list[StoredRun], int]:
         """One page, and how many runs there are in all."""
-        query = _RUNS.where(*_visible_to(access), *_matching(only))
+        query = _RUNS.where(_visible_to(access), *_matching(only))
         page = query.order_by(runs.c.created_at.desc(), runs.c.id).limit(limit).offset(offset)
         return [StoredRun(*row) for row in self._database.rows(page)], self._count(query)
+
+    def conversations(
+        self, access: AccessScope, limit: int, offset: int, words: str | None = None
+    ) -> tuple[list[StoredConversation], int]:
+        """One page of the caller's own, the last to be added to first, and how many there are."""
+        each, created_at = runs.c.conversation, runs.c.created_at
+        owner = access.key or KEYLESS
+        is_asker = [runs.c.asker == access.key] if access.key else []  # which has an index
+        own = [each.is_not(None), runs.c.owner == owner, *is_asker, _visible_to(access)]
+        if words:
+            with_words = select(each).where(*own, *_matching(RunFilter(words=words)))
+            own.append(each.in_(with_words.correlate(None)))
+        turns = (
+            select(
+                runs.c.request["conversation_id"].as_string().label("id"),
+                runs.c.collection,
+                runs.c.request["query"].as_string().label("first_question"),
+                func.count().over(partition_by=each).label("turns"),
+                created_at.label("started_at"),
+                func.max(created_at).over(partition_by=each).label("updated_at"),
+                func.row_number().over(partition_by=each, order_by=created_at).label("place"),
+            )
+            .where(*own)
+            .subquery()
+        )
+        firsts = select(*turns.c[StoredConversation._fields]).where(turns.c.place == 1)
+        page = firsts.order_by(turns.c.updated_at.desc(), turns.c.id).limit(limit).offset(offset)
+        ((total,),) = self._database.rows(select(func.count(each.distinct())).where(*own))
+        return [StoredConversation(*row) for row in self._database.rows(page)], total
 
     def figures(
         self, access: AccessScope, flow: str | None, since: float, until: float, most: int
@@ -185,7 +243,7 @@ class RunStore:
     ) -> tuple[list[tuple[StoredRun, StoredReview]], int]:
         """Oldest first. A conversation's runs are among them: its owner asked for a review."""
         query = _RUNS.join_from(runs, reviews, reviews.c.run_id == runs.c.id).add_columns(reviews)
-        query = query.where(*_within(access))
+        query = query.where(within_filter(access))
         if run_id:
             query = query.where(runs.c.id == run_id)
         page = query.order_by(reviews.c.created_at, runs.c.id).limit(limit).offset(offset)
@@ -223,24 +281,38 @@ class RunStore:
         return int(self._database.rows(query.with_only_columns(func.count(runs.c.id)))[0][0])
 
 
-def _within(access: AccessScope) -> list[ColumnElement[bool]]:
-    return [*within_access(runs, access), *([used_only(access.filter)] if access.filter else [])]
+def within_filter(access: AccessScope) -> ColumnElement[bool]:
+    """Whoever asked."""
+    return or_(*map(_within, access.scopes))
 
 
-def _visible_to(access: AccessScope) -> list[ColumnElement[bool]]:
+def _within(scope: AccessScope) -> ColumnElement[bool]:
+    return made_within(runs, scope) & (used_only(scope.filter) if scope.filter else true())
+
+
+def _visible_to(access: AccessScope) -> ColumnElement[bool]:
     if not access.key:
-        return _within(access)
+        return within_filter(access)
     is_own = runs.c.asker == access.key
-    return [
-        *_within(access),
-        is_own | runs.c.owner.is_(None) if access.sees_others_runs else is_own,
-    ]
+    is_shared = is_own | runs.c.owner.is_(None)
+    return or_(*(_within(s) & (is_shared if s.sees_others_runs else is_own) for s in access.scopes))
 
 
 def _matching(only: RunFilter) -> list[ColumnElement[bool]]:
     judged = exists().where(feedback.c.run_id == runs.c.id, feedback.c.verdict == only.verdict)
-    tests = runs.c.flow == only.flow, runs.c.conversation == only.conversation, judged
+    has_words = and_(true(), *map(_holds, (only.words or "").split()))
+    tests = runs.c.flow == only.flow, runs.c.conversation == only.conversation, judged, has_words
     return [test for test, wanted in zip(tests, only, strict=True) if wanted]
+
+
+def _holds(word: str) -> ColumnElement[bool]:
+    """Each letter's cases are spelled out, since SQLite can fold only ASCII."""
+    cases = ({c, *(other for other in (c.lower(), c.upper()) if len(other) == 1)} for c in word)
+    pattern = "".join(
+        f"[{''.join(sorted(each))}]" if len(each) > 1 else re.escape(*each) for each in cases
+    )
+    texts = runs.c.request["query"], runs.c.response["resolved_query"], runs.c.response["answer"]
+    return or_(*(text.as_string().regexp_match(pattern) for text in texts))
 
 
 def _marking(is_linked: bool, *which: ColumnElement[bool]) -> Update:
@@ -259,7 +331,8 @@ def _settle(connection: Connection, run_id: str, review_id: str) -> None:
 
 def _resumed(new: Any) -> Json:
     state = {"collection_state": func.coalesce(runs.c.collection_state, new.collection_state)}
-    return state | {name: new[name] for name in ("response", "steps", "branches", "is_linked")}
+    replaced = "response", "steps", "branches", "is_linked", "is_unanswered"
+    return state | {name: new[name] for name in replaced}
 
 
 def _used_again(new: Any) -> Json:

@@ -244,6 +244,11 @@ runs = Table(
     Column("is_linked", Boolean, nullable=False, server_default=false()),  # in a graph server
     *(Column(name, TEXT) for name in ("asker", "collection_state")),
     Column("expires", Boolean, nullable=False, server_default=false()),
+    Column("key_filter", JSON(none_as_null=True)),  # the filter of which `fence` is the digest
+    # These three make it a gap. See `gaps.py`.
+    Column("is_unanswered", Boolean, nullable=False, server_default=false()),
+    *(Column(name, TEXT) for name in ("last_tried", "gap_status")),
+    Index("runs_unanswered", "collection", "is_unanswered"),
     Index("runs_by_asker", "asker", "created_at"),
     Index("runs_in_order", "created_at"),
     Index("runs_by_conversation", "conversation", "created_at"),
@@ -318,6 +323,48 @@ job_items = Table(
     Column("part", Integer, primary_key=True, autoincrement=False),
     Column("name", TEXT, nullable=False),
     Column("data", LargeBinary, nullable=False),
+)
+
+evals = Table(
+    "evals",
+    metadata,
+    Column("id", TEXT, primary_key=True),
+    Column("collection", TEXT, nullable=False),
+    Column("status", TEXT, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("options", JSON, nullable=False),
+    Column("progress", JSON, nullable=False),
+)
+
+eval_questions = Table(
+    "eval_questions",
+    metadata,
+    Column("eval_id", TEXT, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("question", JSON, nullable=False),
+    Column("records", JSON, nullable=False),  # one for each route that has been asked
+)
+
+# The documents whose words a question's row may hold, so that deleting one can erase them.
+eval_sources = Table(
+    "eval_sources",
+    metadata,
+    Column("eval_id", TEXT, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    Column("document_id", TEXT, primary_key=True),
+    Column("collection", TEXT, nullable=False),
+    Column("is_origin", Boolean, nullable=False),  # of the question itself
+    Index("eval_sources_by_document", "collection", "document_id"),
+)
+
+# People who are signed in. Only the cookie can find a row, or decrypt it.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", TEXT, primary_key=True),
+    Column("expires_at", Double, nullable=False),
+    Column("content", TEXT, nullable=False),
 )
 
 spending = Table(

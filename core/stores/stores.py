@@ -14,14 +14,17 @@ from core.stores.communities import CommunityStore
 from core.stores.database import Database
 from core.stores.disk import check_room
 from core.stores.edge import EdgeIndex
+from core.stores.evals import EvalStore
 from core.stores.facts import FactStore
 from core.stores.feedback import FeedbackStore
+from core.stores.gaps import GapStore
 from core.stores.graph import GraphStore
 from core.stores.index_sync import IndexSync
 from core.stores.jobs import JobStore
 from core.stores.retirement import Retirement
 from core.stores.run_links import RunLinks
 from core.stores.runs import RunStore
+from core.stores.sessions import SessionStore
 from core.stores.settings import StoreSettings
 from core.stores.spending import SpendingStore
 from core.stores.sql_graph import SqlGraph
@@ -53,6 +56,9 @@ class Stores:
         self.runs = RunStore(self.database)
         self.feedback = FeedbackStore(self.database)
         self.jobs = JobStore(self.database)
+        self.gaps = GapStore(self.database)
+        self.evals = EvalStore(self.database)
+        self.sessions = SessionStore(self.database)
         self.spending = SpendingStore(self.database)
         self.facts = FactStore(self.database)
         self.communities = CommunityStore(self.database)

@@ -54,7 +54,10 @@ class Drafter:
             await self._fill(kind, count, islice(supplies[kind], _TRIES * count))
 
     async def _fill(self, kind: str, count: int, supply: Iterator[Material]) -> None:
-        while batch := list(islice(supply, min(count - self.kept[kind], _AT_ONCE))):
+        # The supply reads the catalog, which mustn't hold up a server's event loop.
+        while batch := await asyncio.to_thread(
+            list[Material], islice(supply, min(count - self.kept[kind], _AT_ONCE))
+        ):
             calls = (self._write(kind, material) for material in batch)
             replies = await asyncio.gather(*calls, return_exceptions=True)
             for material, reply in zip(batch, replies, strict=True):

@@ -1,10 +1,11 @@
 """Asks the engine that serves `POST /query` one question, and scores what comes back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from core.errors import DeadlinePassed, ModelError, StoreError
+from core.models.budget import Budget
 from core.models.llm import Llm
 from core.records.passages import caption
 from core.text.citations import without_marks
@@ -31,6 +32,10 @@ class CaseEvaluator:
     suite: str
     answers: bool = True
     judge: Llm | None = None
+    cap: Budget | None = None
+    """For an engine whose models aren't the eval's own, and so aren't held to its cap."""
+    on_run: Callable[[RunRecorder], None] = lambda _: None
+    """Gets each query's recorder before the query runs."""
 
     async def ask(self, case: Case, variant: Variant) -> Record:
         (route, flow), request = variant, variant.request(case)
@@ -41,7 +46,7 @@ class CaseEvaluator:
             await self._answer(case, request, flow) if self.answers else ({}, [])
         )
         try:
-            retrieval = await self.engine.run(search, recorder := self.engine.admit(search), flow)
+            retrieval = await self._run(search, recorder := self._admit(search), flow)
             fields |= _observed(retrieval, recorder) | _retrieved(case, retrieval)
             sources = answer_sources or retrieval.sources
         except (ModelError, StoreError, DeadlinePassed) as error:
@@ -65,13 +70,26 @@ class CaseEvaluator:
             record.missing = [k for k, met in scores.needs_met(case, sources).items() if not met]
         return record
 
+    def _admit(self, request: QueryRequest) -> RunRecorder:
+        recorder = self.engine.admit(request, quota=self.cap)
+        self.on_run(recorder)
+        return recorder
+
+    async def _run(
+        self, request: QueryRequest, recorder: RunRecorder, flow: Flow | None
+    ) -> QueryResponse:
+        response = await self.engine.run(request, recorder, flow)
+        if self.cap and recorder.context.budget.refused_by_parent:
+            raise self.cap.error()  # or the cap would be scored as the route's own failing
+        return response
+
     async def _answer(
         self, case: Case, request: QueryRequest, flow: Flow | None
     ) -> tuple[Fields, list[Source]]:
         fields: Fields = {}
-        recorder = self.engine.admit(request)
+        recorder = self._admit(request)
         try:
-            response = await self.engine.run(request, recorder, flow)
+            response = await self._run(request, recorder, flow)
             fields = _observed(response, recorder) | response.usage.model_dump(
                 exclude={"llm_calls"}
             )

@@ -86,9 +86,25 @@ def _check_inputs(task: EvalTask, suite: Suite) -> None:
 
 
 def usual_routes(suites: Iterable[Suite]) -> list[str]:
+    return routes_for(case for suite in suites for case in suite.cases)
+
+
+def routes_for(cases: Iterable[Case]) -> list[str]:
     """`global` and `facts` only where some question is of their type."""
-    needed = {RIGHT_ROUTE.get(case.kind) for suite in suites for case in suite.cases}
+    needed = {RIGHT_ROUTE.get(case.kind) for case in cases}
     return [AUTO, *(route for route in AUTO_ROUTES if route in LADDER or route in needed)]
+
+
+class FailureCount:
+    def __init__(self) -> None:
+        self._in_a_row = 0
+
+    def reason_to_stop(self, record: Record) -> ModelError | None:
+        if record.error or record.tokens != 0:  # an abstention at once shows no recovery
+            self._in_a_row = self._in_a_row + 1 if record.error else 0
+        if record.error and self._in_a_row >= _FAILURES_IN_A_ROW:
+            return ModelError(f"Stopped after {self._in_a_row} failures in a row. {record.error}")
+        return None
 
 
 class Runner:
@@ -97,7 +113,7 @@ class Runner:
     ) -> None:
         self._open_engine, self._judge = open_engine, judge
         self._concurrency, self._progress = concurrency, progress
-        self._failures = 0
+        self._failures = FailureCount()
 
     def run(
         self,
@@ -131,11 +147,8 @@ class Runner:
                     return
                 keep(record)
                 finished += 1
-                if record.error or record.tokens != 0:  # an abstention at once shows no recovery
-                    self._failures = self._failures + 1 if record.error else 0
-                if record.error and self._failures >= _FAILURES_IN_A_ROW:
-                    message = f"Stopped after {self._failures} failures in a row. {record.error}"
-                    stops.append(ModelError(message))
+                if reason := self._failures.reason_to_stop(record):
+                    stops.append(reason)
 
         await asyncio.gather(*(work() for _ in range(self._concurrency)))
         if stops:

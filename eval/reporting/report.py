@@ -23,14 +23,23 @@ class Report(BaseModel):
 
 
 def write_report(records: Sequence[Record], setup: dict[str, object], folder: Path) -> Report:
+    report = report_on(records, setup)
+    replace_file(folder / "report.json", f"{report.model_dump_json(indent=2)}\n".encode())
+    replace_file(folder / "report.html", page_of(report, records).encode())
+    return report
+
+
+def report_on(records: Sequence[Record], setup: dict[str, object]) -> Report:
     suites = dict.fromkeys(record.suite for record in records)
-    report = Report(
+    return Report(
         setup=setup,
         rows=summarise(records),
         differences=compare_routes(records),
         diagnoses={name: diagnose([r for r in records if r.suite == name]) for name in suites},
     )
-    replace_file(folder / "report.json", f"{report.model_dump_json(indent=2)}\n".encode())
+
+
+def page_of(report: Report, records: Sequence[Record]) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("eval.reporting", "templates"),
         autoescape=True,
@@ -39,11 +48,9 @@ def write_report(records: Sequence[Record], setup: dict[str, object], folder: Pa
         lstrip_blocks=True,
     )
     templates.globals |= {"ticks": _ticks, "columns_in": columns_in, "compared": COMPARED}
-    page = templates.get_template("page.html").render(
+    return templates.get_template("page.html").render(
         report=report, legend=LEGEND, misses=[record for record in records if record.is_miss]
     )
-    replace_file(folder / "report.html", page.encode())
-    return report
 
 
 def _ticks(most: float) -> list[float]:

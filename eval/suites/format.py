@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -49,15 +49,15 @@ class Case(BaseModel):
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 
     id: _Item | None = None
-    question: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)
+    question: Text = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS)
     answers: _Items = Field(None, validation_alias=AliasChoices("answers", "answer"))
     """Empty if the question is unanswerable; None if it is unlabelled."""
     parts: list[_Alternatives] | None = Field(None, exclude_if=lambda parts: not parts)
     """For each thing that is asked, the ways of saying it. An answer must hold one of each."""
     wrong: _Items = Field(None, exclude_if=lambda phrases: not phrases)
     """Phrases that make an answer wrong, whatever else it says."""
-    type: str | None = None
-    subtype: str | None = None
+    type: Text | None = None
+    subtype: Text | None = None
     supporting: _Items = None
     quotes: _Items = None
     scope: _Items = None
@@ -99,17 +99,44 @@ def is_suite(folder: Path) -> bool:
 
 
 def load_suite(folder: Path) -> Suite:
-    cases = _cases(_either(folder, *_QUESTION_FILES))
+    file = _either(folder, *_QUESTION_FILES)
+    cases = read_cases(read_text(file), str(file))
     documents = _documents(_either(folder, "corpus.jsonl", "corpus"))
     known = {document.id for document in documents}
-    numbered = []
+
+    def find(id_: str) -> str | None:
+        return next((each for each in (id_, f"corpus/{id_}") if each in known), None)
+
+    return Suite(folder.resolve().name, documents, numbered(cases, find, str(folder)))
+
+
+def read_cases(text: str, name: str) -> list[Case]:
+    """From a spreadsheet, or from JSONL."""
+    if name.lower().endswith((".csv", ".tsv")):
+        cases = [parse_record(fields, place, Case) for place, fields in read_sheet(text, name)]
+    else:
+        cases = list(parse_jsonl(text, name, Case))
+    if not cases:
+        raise InvalidInput(f"{name} holds no questions.")
+    return cases
+
+
+def numbered(cases: Sequence[Case], find: Callable[[str], str | None], place: str) -> list[Case]:
+    """Each with an id, and with its documents' ids as `find` says that the corpus has them."""
+
+    def resolve(document_id: str, number: int) -> str:
+        if found := find(document_id):
+            return found
+        raise InvalidInput(
+            f"{place}: question {number} names document {document_id!r}, which isn't in the corpus."
+        )
+
+    complete = []
     for number, case in enumerate(cases, start=1):
         ids = {"supporting": case.supporting, "scope": case.scope}
-        resolved = {
-            k: [_resolve(id_, known, folder, number) for id_ in v] for k, v in ids.items() if v
-        }
-        numbered.append(case.model_copy(update={"id": case.id or str(number), **resolved}))
-    return Suite(folder.resolve().name, documents, numbered)
+        resolved = {k: [resolve(id_, number) for id_ in v] for k, v in ids.items() if v}
+        complete.append(case.model_copy(update={"id": case.id or str(number), **resolved}))
+    return complete
 
 
 def sample(cases: Sequence[Case], limit: int | None) -> list[Case]:
@@ -135,23 +162,3 @@ def _documents(corpus: Path) -> list[Document]:
     if plan.problems:
         raise InvalidInput("\n".join(plan.problems))
     return [document.model_copy(update={"origin": None}) for document in plan.documents]
-
-
-def _resolve(document_id: str, known: set[str], folder: Path, number: int) -> str:
-    for spelling in (document_id, f"corpus/{document_id}"):
-        if spelling in known:
-            return spelling
-    raise InvalidInput(
-        f"{folder}: question {number} names document {document_id!r}, which isn't in the corpus."
-    )
-
-
-def _cases(path: Path) -> list[Case]:
-    text = read_text(path)
-    if path.suffix == ".csv":
-        cases = [parse_record(fields, place, Case) for place, fields in read_sheet(text, path)]
-    else:
-        cases = list(parse_jsonl(text, str(path), Case))
-    if not cases:
-        raise InvalidInput(f"{path} holds no questions.")
-    return cases

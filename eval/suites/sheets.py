@@ -5,7 +5,6 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from core.errors import InvalidInput
@@ -15,7 +14,7 @@ _INPUT = "inputs."
 _LISTS = ("answer", "answers", "parts", "wrong", "supporting", "quotes", "scope")
 
 
-def read_sheet(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+def read_sheet(text: str, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each row's place, for messages, and its fields as `questions.jsonl` would have them."""
     start = _HEADER_ROW.search(text)
     if not start:

@@ -10,16 +10,18 @@ from core.records.access import AccessScope
 from core.records.documents import DEFAULT_COLLECTION
 from core.stores.catalog import Collection
 from core.stores.feedback import StoredFeedback
+from core.stores.gaps import place_of
 from core.stores.runs import RunContext, RunFilter, StoredReview, StoredRun
 from core.stores.stores import Stores
 from core.text.dates import DAY_S
+from router.contracts.answer import NO_DOCUMENTS, NO_SUPPORT, NOTHING_RELATED
 from router.contracts.request import QueryRequest
 from router.contracts.response import CELLS, FlowVersion, QueryResponse, Source
 from router.flows.charts import Chart, chart_of, default_branches, default_chart
 from router.flows.library import Flow
 from router.pipeline.recorder import RunRecorder
 from router.runs.conversations import conversation_of, owner_of
-from router.runs.records import RecordedFeedback, Run, RunSearch, RunSummary
+from router.runs.records import Conversation, RecordedFeedback, Run, RunSearch, RunSummary
 from router.runs.settings import USUAL_KEEP_DAYS, RunSettings
 
 _NOT_KEPT: dict[str, Any] = {
@@ -27,6 +29,7 @@ _NOT_KEPT: dict[str, Any] = {
     "computation": CELLS,
     "precedents": True,  # other runs' answers, which a deletion would miss here
 }
+_UNANSWERED = {reason.code for reason in (NO_DOCUMENTS, NO_SUPPORT, NOTHING_RELATED)}
 
 
 class RunHistory:
@@ -50,6 +53,7 @@ class RunHistory:
         if not (self.is_on or settles):
             return
         steps, flow, now = recorder.timeline.steps, response.flow, time.time()
+        key_filter = recorder.context.access.filter
         run = StoredRun(
             response.run_id,
             request.collection,
@@ -64,6 +68,9 @@ class RunHistory:
             [step.branch for step in steps if step.branch],
             recorder.context.access.key,
             state_of(collection) if _rests_on_everything(response) else None,
+            key_filter.model_dump(mode="json") if key_filter else None,
+            _is_unanswered(response),
+            place_of(collection),
         )
         used = recorder.provenance.documents() | dict.fromkeys(borrowed, True)
         version = (flow.version, recorder.flow.stored) if flow and recorder.flow.stored else None
@@ -85,7 +92,7 @@ class RunHistory:
         search = search or RunSearch()
         collection = search.collection or DEFAULT_COLLECTION
         conversation = conversation_of(collection, search.conversation_id, access)
-        only = RunFilter(search.flow, conversation, search.verdict)
+        only = RunFilter(search.flow, conversation, search.verdict, search.search)
         runs, total = self._stores.runs.newest(access, limit, offset, only)
         given = self._stores.feedback.of(run.id for run in runs)
         return [RunSummary.model_validate(_fields(run, given.get(run.id))) for run in runs], total
@@ -98,7 +105,28 @@ class RunHistory:
         )
 
     def get(self, run_id: str, access: AccessScope) -> Run:
-        run = self.find(run_id, access)
+        return self._whole(self.find(run_id, access), access)
+
+    def conversations(
+        self, access: AccessScope, limit: int, offset: int, search: str | None = None
+    ) -> tuple[list[Conversation], int]:
+        found, total = self._stores.runs.conversations(access, limit, offset, search)
+        return [Conversation.model_validate(each._asdict()) for each in found], total
+
+    def turns(
+        self, collection: str, conversation_id: str, access: AccessScope, limit: int, offset: int
+    ) -> tuple[list[Run], int]:
+        """Oldest first, from a page that is counted back from the latest."""
+        only = RunFilter(conversation=conversation_of(collection, conversation_id, access))
+        found, total = self._stores.runs.newest(access, limit, offset, only)
+        if not total:
+            raise NotFound(
+                f"You have no conversation {conversation_id[:80]!r} in {collection!r}. "
+                "It may have expired."
+            )
+        return [self._whole(run, access) for run in reversed(found)], total
+
+    def _whole(self, run: StoredRun, access: AccessScope) -> Run:
         response = recorded_response(run)
         attempts = response.routing.attempts
         fields = _fields(run, self._stores.feedback.of([run.id]).get(run.id)) | {
@@ -112,10 +140,12 @@ class RunHistory:
 
     def with_text(self, name: str, sources: Sequence[Source], access: AccessScope) -> list[Source]:
         """A recorded run's sources, filled in from the passages that are still there."""
-        catalog, where = self._stores.catalog, access.narrowed()
+        catalog = self._stores.catalog
         collection, ids = catalog.find_collection(name), (int(s.passage_id, 16) for s in sources)
         held = catalog.passages(collection, ids).values() if collection else ()
-        texts = {p.public_id: p.text for p in held if where.admits(p.document_id, p.metadata)}
+        texts = {
+            p.public_id: p.text for p in held if access.admits(name, p.document_id, p.metadata)
+        }
         return [s.model_copy(update={"text": texts.get(s.passage_id, "")}) for s in sources]
 
     def flow(self, version: FlowVersion) -> Flow:
@@ -129,6 +159,11 @@ class RunHistory:
 
 def state_of(collection: Collection) -> str:
     return f"{collection.last_change}:{collection.documents}:{collection.passages}"
+
+
+def _is_unanswered(response: QueryResponse) -> bool:
+    codes = {warning.code for warning in response.warnings}
+    return response.status == "abstained" and bool(codes & _UNANSWERED)
 
 
 def _rests_on_everything(response: QueryResponse) -> bool:

@@ -1,9 +1,9 @@
 """Runs, feedback and reviews, as the API shows them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from core.records.documents import CollectionName
 from core.validation import Strict, Text
@@ -22,16 +22,29 @@ from router.flows.values import Value
 from router.pipeline.timeline import StepRecord
 
 Verdict = Literal["approved", "rejected"]
+SearchWords = Annotated[
+    Text | None,
+    Field(max_length=200, description="Words that must all be in a question or its answer."),
+]
 
 
-class Feedback(Strict):
+class _Opinion(Strict):
     verdict: Verdict
     answer: Text | None = Field(None, min_length=1, max_length=20_000)
     """The right answer, if the run's isn't quite it."""
     note: ShortText | None = None
 
 
-class RecordedFeedback(Feedback):
+class Feedback(_Opinion):
+    @field_validator("answer")
+    @classmethod
+    def _refuse_blank(cls, answer: str | None) -> str | None:
+        if answer and not answer.strip():
+            raise ValueError("is empty. Write the right answer, or leave it out")
+        return answer
+
+
+class RecordedFeedback(_Opinion):
     created_at: datetime
     trusted: bool
     """A writer gave it, so that an approval makes a precedent."""
@@ -43,6 +56,7 @@ class RunSearch(Strict):
     conversation_id: ShortText | None = None
     """One of your key's, in `collection`."""
     verdict: Verdict | None = None
+    search: SearchWords = None
 
 
 class RunSummary(Part):
@@ -73,6 +87,16 @@ class Run(QueryResponse):
     branches: list[str]
     """The ids of the chart's branches that were taken, in order."""
     steps: list[StepRecord]
+
+
+class Conversation(Part):
+    id: str
+    """The `conversation_id` that continues it."""
+    collection: str
+    first_question: str
+    turns: int
+    started_at: datetime
+    updated_at: datetime
 
 
 class Review(Part):

@@ -13,3 +13,14 @@ class RunSettings(Strict):
     writer's feedback stay, as do those from before catalog format 7."""
     precedent_similarity: float = Field(0.8, gt=0)
     """How alike, from 0 to 1, an approved run's question must be to be offered. Over 1, none is."""
+
+
+class GapSettings(Strict):
+    """Questions that got no answer, or a rejection. See docs/runs.md."""
+
+    similarity: float = Field(0.65, gt=0, le=1)
+    """How alike, on average, the questions of one gap must be."""
+    daily_tokens: int = Field(200_000, ge=0)
+    """What a server may spend on asking them again, in a day in UTC. 0 asks none again."""
+    check_every_s: float = Field(15, gt=0)
+    """How often it looks for changed documents that might answer one."""

@@ -1,5 +1,6 @@
 """Wires the parts together over one set of stores. The API, the CLI and eval all run this."""
 
+import asyncio
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -9,10 +10,12 @@ from pathlib import Path
 from core.errors import NotYetSearchable, StoreUnavailable
 from core.progress import Progress, unwatched
 from core.records.access import AccessScope
+from core.records.documents import CollectionSummary
 from core.stores.folder import DataFolder
 from core.stores.settings import StoreSettings
 from core.stores.sqlite import CATALOG_FILE
 from core.stores.stores import Stores
+from core.tasks import together
 from indexers.pipeline.enrichment import Enrichment
 from indexers.pipeline.enrichment_records import Caps
 from indexers.pipeline.indexer import Indexer
@@ -25,17 +28,24 @@ from router.contracts.verification import Verification, VerifyRequest
 from router.engine import Engine
 from router.flows.library import Library
 from router.flows.pausing import ReviewDecision
+from router.runs.gaps import Gaps
 from router.runs.history import RunHistory
 from router.runs.precedents import Precedents
 from router.runs.records import Feedback, Run
 from router.runs.reviews import Reviews
 from router.runs.statistics import RunStats, StatsRequest, run_stats
+from service.app.background import repeat
 from service.app.callers import OWNER, Caller
+from service.app.eval_jobs import EvalJobs
+from service.app.eval_worker import EvalWorker
+from service.app.gap_retries import GapRetries
+from service.app.hidden_folders import folders_that_hide_nothing
 from service.app.job_runner import JobRunner
 from service.app.maintenance import Maintenance
 from service.app.metrics import Metrics
 from service.app.queries import Queries
 from service.app.quotas import DailyQuotas
+from service.app.tracing import Tracing
 from service.config import Config
 from service.wiring.components import ROUTES
 from service.wiring.engine import open_engine
@@ -43,6 +53,8 @@ from service.wiring.models import Models
 from service.wiring.watch import ConfigWatch
 
 logger = logging.getLogger(__name__)
+
+_POLL_S = 0.5
 
 
 class Application:
@@ -54,6 +66,9 @@ class Application:
         self.metrics = Metrics(stores)
         self.maintenance = Maintenance(stores, self.runs)
         self.job_runner = JobRunner(stores)
+        self.evals = EvalJobs(stores, models, config)
+        self.tracing = Tracing(config.tracing)
+        self._quotas = DailyQuotas(stores.spending)
         self.is_ready = False
         self.config_watch: ConfigWatch | None = None
 
@@ -70,14 +85,24 @@ class Application:
         return open_engine(self.stores, self.models, self.config)
 
     @cached_property
+    def gaps(self) -> Gaps:
+        return Gaps(self.stores.gaps, self.models.encoder, self.config.gaps.similarity)
+
+    @cached_property
+    def gap_retries(self) -> GapRetries:
+        is_local = any(llm.is_local for llm in self.models.llms if llm)
+        parts = self.stores, self.engine, self.models.encoder, self.config
+        return GapRetries(*parts, self._quotas, self.tracing, self._is_busy, is_local)
+
+    @cached_property
     def _precedents(self) -> Precedents:
         return Precedents(self.stores, self.models.encoder, self.config.runs.precedent_similarity)
 
     @cached_property
     def _queries(self) -> Queries:
         memory = self.runs, self.reviews, self._precedents
-        quotas = DailyQuotas(self.stores.spending)
-        return Queries(self.engine, self.flows, self.stores, *memory, quotas, self.metrics)
+        accounts = self._quotas, self.metrics, self.tracing
+        return Queries(self.engine, self.flows, self.stores, *memory, *accounts)
 
     def warm_up(self, progress: Progress = unwatched) -> None:
         """Does now whatever would otherwise slow or fail the first request."""
@@ -88,12 +113,38 @@ class Application:
             hint = left_behind(self.config.stores, self.folder.path)
             if hint and not self.stores.catalog.every_collection():
                 logger.warning("%s", hint)
+            for warning in folders_that_hide_nothing(self.config.server, self.stores.catalog):
+                logger.warning("%s", warning)
         except StoreUnavailable as outage:  # a refused password, unlike this, won't pass
             logger.warning("%s Serving starts without it.", outage)
         self.maintenance.start()
         self.indexer.timeout_s = self.config.stores.write_timeout_s
         self.job_runner.start(self.jobs)
         self.is_ready = True
+
+    async def ask_in_background(self) -> None:
+        """Runs evals and tries gaps again, from when it is ready until this is cancelled."""
+        while not self.is_ready:
+            await asyncio.sleep(_POLL_S)
+        worker = EvalWorker(self.stores, self.engine, self.models, self._is_busy)
+
+        async def run_evals() -> None:
+            self.current_policy()
+            await worker.drain()
+
+        async def retry_gaps() -> None:
+            self.current_policy()
+            await self.gap_retries.round()
+
+        every_s = self.config.gaps.check_every_s
+        await together([repeat("Evals", run_evals, _POLL_S), repeat("Gaps", retry_gaps, every_s)])
+
+    def collections(self, caller: Caller) -> list[CollectionSummary]:
+        catalog = self.stores.catalog
+        if not caller.access.others:
+            return catalog.collections(caller.access)
+        readers = (caller.acting_as("read", each.name) for each in catalog.every_collection())
+        return [found for each in readers if each for found in catalog.collections(each.access)]
 
     def enrichment(self, name: str, caps: Caps) -> Enrichment:
         self.stores.catalog.collection(name)
@@ -134,11 +185,16 @@ class Application:
             return await self._queries.verify(request, caller)
 
     def give_feedback(self, run_id: str, feedback: Feedback, caller: Caller = OWNER) -> Run:
-        self._precedents.take(self.runs.find(run_id, caller.access), feedback, caller.may_write)
+        run = self.runs.find(run_id, caller.access)
+        caller.require("read", run.collection)
+        self._precedents.take(run, feedback, caller.may_write)
         return self.runs.get(run_id, caller.access)
 
     def run_stats(self, asked: StatsRequest, access: AccessScope) -> RunStats:
         return run_stats(self.stores.runs, self.runs.chart, asked, access)
+
+    def _is_busy(self) -> bool:
+        return self.job_runner.is_held_back
 
 
 @contextmanager
@@ -152,6 +208,7 @@ def open_application(
             stack.callback(folder.release)
         stores = stack.enter_context(closing(Stores(path, config.stores)))
         application = Application(config, folder, stores, models or Models(config))
+        stack.callback(application.tracing.close)
         stack.callback(application.maintenance.stop)
         stack.callback(application.job_runner.stop)
         yield application

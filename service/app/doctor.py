@@ -7,7 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from core.errors import IndexMismatch, TriviumError
+import httpx
+
+from core.errors import ConfigError, IndexMismatch, TriviumError
 from core.models.llm import ModelSettings, Prompt
 from core.models.local.cache import is_converted, model_identity
 from core.models.local.llm import llm_kind
@@ -43,6 +45,8 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
     yield Finding("ok", "config", "Valid.")
     if config.server.keys:
         yield _attempt("keys", partial(_check_keys, config))
+    if config.server.oidc.issuer:
+        yield _attempt("sign-in", partial(_check_provider, config.server.oidc.issuer))
     if config.routing.rules or config.router_files or config.collections:
         yield _attempt("routing", partial(_check_routing, config))
     yield from _examine_stores(config, data_folder())
@@ -63,6 +67,18 @@ def examine(config_file: Path | None) -> Iterator[Finding]:
 def _check_routing(config: Config) -> str:
     load_policy(config)
     return "Its rules and routers load."
+
+
+def _check_provider(issuer: str) -> str:
+    url = f"{issuer.rstrip('/')}/.well-known/openid-configuration"
+    try:
+        stated = httpx.get(url, timeout=10).raise_for_status().json()["issuer"]
+    except (httpx.HTTPError, ValueError, LookupError, TypeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ConfigError(f"{url} doesn't describe a provider: {cause}") from error
+    if stated != issuer:
+        raise ConfigError(f"The provider calls itself {stated!r}. Set server.oidc.issuer to that.")
+    return f"{issuer} answers."
 
 
 def _check_keys(config: Config) -> str:

@@ -40,6 +40,11 @@ class JobRunner:
         if self._thread:
             self._thread.join(_WAIT_TO_STOP_S)
 
+    @property
+    def is_held_back(self) -> bool:
+        """A caller's query is running."""
+        return self._queries > 0
+
     @contextmanager
     def held_back(self) -> Iterator[None]:
         """For the length of a query."""

@@ -37,6 +37,7 @@ from service.app.callers import Caller
 from service.app.logs import during_run, log_query
 from service.app.metrics import Metrics
 from service.app.quotas import DailyQuota, DailyQuotas
+from service.app.tracing import Tracing
 
 logger = logging.getLogger(__name__)
 
@@ -51,6 +52,7 @@ class Queries:
     precedents: Precedents
     quotas: DailyQuotas
     metrics: Metrics
+    tracing: Tracing
     _being_decided: set[str] = field(default_factory=set)
 
     async def ask(
@@ -71,7 +73,8 @@ class Queries:
         with during_run(recorder.context.run_id):
             try:
                 work = self.engine.run(request.model_copy(update=turns), recorder, flow)
-                response = await _within_quota(work, recorder, quota)
+                limited = _within_quota(work, recorder, quota)
+                response = await self.tracing.traced("query", limited, recorder, request)
             except (Exception, asyncio.CancelledError) as error:
                 if recorder.attempts or recorder.calls:
                     failed = endings.failed(recorder, *_cause(error))
@@ -114,7 +117,8 @@ class Queries:
             with during_run(pause.response.run_id):
                 work = self.engine.resume(pause, verdict, caller.name or "the owner", recorder)
                 try:
-                    response = await _within_quota(work, recorder, quota)
+                    limited = _within_quota(work, recorder, quota)
+                    response = await self.tracing.traced("review", limited, recorder, pause.request)
                 except (Exception, asyncio.CancelledError):
                     await asyncio.shield(to_thread(_bill, recorder, quota))
                     raise
@@ -128,7 +132,8 @@ class Queries:
         recorder = self.engine.admit_verification(caller.access, quota)
         try:
             with during_run(recorder.context.run_id):
-                return await self.engine.verify(request, recorder)
+                work = self.engine.verify(request, recorder)
+                return await self.tracing.traced("verify", work, recorder)
         except BudgetExhausted:
             if quota and (needed := recorder.context.budget.refused_by_parent):
                 raise quota.refusal(needed) from None

@@ -1,4 +1,4 @@
-"""Holds each key to its requests a minute, and to its spend a day."""
+"""Holds each key and person to its requests a minute, and to its spend a day."""
 
 import time
 from asyncio import to_thread
@@ -28,10 +28,10 @@ class RateLimiter:
     def count(self, caller: Caller) -> None:
         if not (most := caller.quota.requests_per_minute):
             return
-        rate, name = RateLimitItemPerMinute(most), str(caller.name)
+        rate, name = RateLimitItemPerMinute(most), caller.account
         if not self._limiter.hit(rate, name):
             raise OverQuota(
-                f"Your key has made its {most:,} requests for this minute. "
+                f"{caller.subject} has made its {most:,} requests for this minute. "
                 "Wait, or have its requests_per_minute raised.",
                 self._limiter.get_window_stats(rate, name).reset_time - time.time(),
             )
@@ -42,8 +42,9 @@ class DailyQuota(Budget):
 
     def __init__(self, store: SpendingStore, caller: Caller, day: date) -> None:
         limits = caller.quota.daily_tokens, caller.quota.daily_cost_usd
-        super().__init__(*limits, cost_setting="Your key's daily_cost_usd")
-        self.day, self._store, self._name = day, store, str(caller.name)
+        super().__init__(*limits, cost_setting=f"{caller.subject}'s daily_cost_usd")
+        self.day, self._store, self._name = day, store, caller.account
+        self._subject = caller.subject
 
     def record(self, call: Completion) -> None:
         """Without keeping the call, of which a day has too many."""
@@ -62,7 +63,7 @@ class DailyQuota(Budget):
     def refusal(self, needed: Spend) -> OverQuota:
         if not self.limit_passed_by(needed):
             return OverQuota(
-                "What is left of your key's daily limit was set aside for its other queries. "
+                "What is left of your daily limit was set aside for your other queries. "
                 "Try again when they have ended.",
                 _WAIT_FOR_OTHERS_S,
             )
@@ -73,8 +74,8 @@ class DailyQuota(Budget):
             * (self.max_cost_usd is not None),
         ]
         return OverQuota(
-            f"Your key has spent {' and '.join(filter(None, used))}, and the rest won't pay for "
-            "this answer. The day ends at midnight UTC. `synthesize: false` still finds sources.",
+            f"{self._subject} has spent {' and '.join(filter(None, used))}, and the rest won't pay "
+            "for this answer. The day ends at midnight UTC. You can still search without one.",
             DAY_S - time.time() % DAY_S,
         )
 
@@ -82,14 +83,17 @@ class DailyQuota(Budget):
 class DailyQuotas:
     def __init__(self, store: SpendingStore) -> None:
         self._store = store
-        self._by_key: dict[str | None, DailyQuota] = {}
+        self._by_key: dict[str, DailyQuota] = {}
 
     async def of(self, caller: Caller) -> DailyQuota | None:
         """None for a caller with no daily limit."""
         if not caller.quota.caps_spending:
             return None
-        today, quota = datetime.now(UTC).date(), self._by_key.get(caller.name)
+        today, quota = datetime.now(UTC).date(), self._by_key.get(caller.account)
         if not quota or quota.day != today:
-            quota = self._by_key[caller.name] = DailyQuota(self._store, caller, today)
+            quota = self._by_key[caller.account] = DailyQuota(self._store, caller, today)
+        # A person's limits change with their groups.
+        quota.max_tokens = caller.quota.daily_tokens
+        quota.max_cost_usd = caller.quota.daily_cost_usd
         await quota.refresh()
         return quota

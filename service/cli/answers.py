@@ -64,10 +64,9 @@ def serve(
                 terminal.show_answer(running.run(application.query(request)))
         body = {"query": requests[0].query if requests else "your question"}
         body |= {"collection": collection} if collection != DEFAULT_COLLECTION else {}
-        key = " -H 'Authorization: Bearer KEY'" if settings.server.keys else ""
-        docs = "" if key else "; API docs at /docs"  # a browser can't send that page a key
+        key = " -H 'Authorization: Bearer KEY'" if not settings.server.is_open else ""
         terminal.say(
-            f"\nServing on {running.url} (the console{docs}). Ctrl-C stops it.\n\n"
+            f"\nServing on {running.url} (the console; API docs at /docs). Ctrl-C stops it.\n\n"
             f"  curl {running.url}/query{key} -H 'Content-Type: application/json' "
             f"-d {shlex.quote(json.dumps(body, ensure_ascii=False))}\n"
         )

@@ -19,9 +19,10 @@ from core.validation import describe_problems
 from indexers.contracts import FileLimits
 from indexers.pipeline.enrichment import EnrichSettings
 from router.contracts.settings import RouterSettings
-from router.runs.settings import RunSettings
+from router.runs.settings import GapSettings, RunSettings
 from service.config.logs import LogSettings
 from service.config.server import ServerSettings
+from service.config.tracing import TracingSettings
 
 _PREFIX = "TRIVIUM_"
 _DEFAULT_FILE = Path("trivium.toml")
@@ -35,7 +36,9 @@ class Config(RouterSettings):
     enrich: EnrichSettings = EnrichSettings()
     server: ServerSettings = ServerSettings()
     runs: RunSettings = RunSettings()
+    gaps: GapSettings = GapSettings()
     log: LogSettings = LogSettings()
+    tracing: TracingSettings = TracingSettings()
 
     @model_validator(mode="after")
     def _leave_time_for_a_slow_model(self) -> Self:

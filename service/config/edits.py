@@ -1,6 +1,7 @@
 """Writes routing settings into the config file, keeping its comments and layout."""
 
 import codecs
+import os
 import re
 import tomllib
 from collections.abc import Mapping, MutableMapping
@@ -26,7 +27,9 @@ def write_routing(file: Path, collection: str | None, values: Mapping[str, objec
     text = tomlkit.dumps(document).replace("\n", "\r\n" if b"\r" in stored else "\n")
     replace_file(file, codecs.BOM_UTF8 * stored.startswith(codecs.BOM_UTF8) + text.encode())
 
-    written = load_config(file, {}).routing_for(collection or "")
+    # Other variables may complete the file, as when one holds the keys.
+    others = {name: value for name, value in os.environ.items() if "ROUTING" not in name.upper()}
+    written = load_config(file, others).routing_for(collection or "")
     in_effect = load_config(file).routing_for(collection or DEFAULT_COLLECTION)
     return [key for key in values if getattr(written, key) != getattr(in_effect, key)]
 

@@ -29,7 +29,25 @@ class Quota(Strict):
         return self.daily_tokens is not None or self.daily_cost_usd is not None
 
 
-class Key(Quota):
+class Grant(Quota):
+    """What a key, or a group's members, may do."""
+
+    role: KeyRole
+    """`read`, `write` or `admin`."""
+    collections: list[CollectionName] | None = None
+    """Those that it has access to. Unset, all."""
+    filter: Filter | None = None
+    """The documents that it has access to, written like a query's filter. Unset, all."""
+
+    @field_validator("filter")
+    @classmethod
+    def _refuse_empty(cls, where: Filter | None) -> Filter | None:
+        if where and where.is_empty:
+            raise ValueError("has no conditions. Add one, or leave it out")
+        return where
+
+
+class Key(Grant):
     key: SecretStr | None = None
     """The key itself. Set exactly one of `key`, `key_sha256` and `key_env`."""
     key_sha256: SecretStr | None = None
@@ -38,12 +56,6 @@ class Key(Quota):
     """The variable that holds the key. Only a server reads it, so other commands don't need it."""
     name: str | None = Field(None, pattern=r"^[\w.@-]{1,64}$")
     """For the log. A key with a daily limit needs one."""
-    role: KeyRole
-    """`read`, `write` or `admin`."""
-    collections: list[CollectionName] | None = None
-    """Those that it has access to. Unset, all."""
-    filter: Filter | None = None
-    """The documents that it has access to, written like a query's filter. Unset, all."""
 
     @field_validator("key")
     @classmethod
@@ -61,13 +73,6 @@ class Key(Quota):
         if digits == sha256_of(""):
             raise ValueError("is the hash of an empty key")
         return SecretStr(digits) if digits else None
-
-    @field_validator("filter")
-    @classmethod
-    def _refuse_empty(cls, where: Filter | None) -> Filter | None:
-        if where and where.is_empty:
-            raise ValueError("has no conditions. Add one, or leave it out")
-        return where
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from core.validation import Strict
 from service.config.keys import Key
+from service.config.oidc import OidcSettings
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+")
 
@@ -17,7 +18,8 @@ class ServerSettings(Strict):
 
     keys: list[Key] = []
     """Who may call, such as `[{ name = "support-bot", key_env = "SUPPORT_BOT_KEY", role = "read"
-    }]`. With none the server is open, on loopback only. `trivium keys new` makes one."""
+    }]`. With none and no sign-in, the server is open, on loopback only. `trivium keys new` makes
+    one."""
     allowed_hosts: list[str] = []
     """Names, besides loopback's, by which a server with no keys may be called, such as
     `["search.internal"]`."""
@@ -39,6 +41,11 @@ class ServerSettings(Strict):
     """The longest pause in the arrival of a body."""
     shutdown_grace_s: int = Field(20, ge=0)
     """For running requests, after SIGTERM or Ctrl-C."""
+    oidc: OidcSettings = OidcSettings()
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.keys or self.oidc.issuer)
 
     @field_validator("keys")
     @classmethod
@@ -58,6 +65,6 @@ class ServerSettings(Strict):
 
     @model_validator(mode="after")
     def _check_open_to_all(self) -> Self:
-        if "*" in self.cors_origins and not self.keys:
+        if "*" in self.cors_origins and self.is_open:
             raise ValueError('cors_origins = ["*"] needs keys, or any site could read everything')
         return self

@@ -7,6 +7,7 @@ from typing import Any
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
+from pydantic import ByteSize
 from starlette.datastructures import FormData, Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -60,9 +61,13 @@ class BodyLimits:
         for setting in ["max_body_bytes", *["max_query_bytes"] * (not holds_documents(scope))]:
             if size > (limit := getattr(self._settings, setting)):
                 raise TooLarge(
-                    f"The request is larger than {limit:,} bytes. Send less at a time, "
-                    f"or raise server.{setting}."
+                    f"That is more than the {_in_words(limit)} that this server takes at a time. "
+                    f"Send less, or have server.{setting} raised."
                 )
+
+
+def _in_words(size: int) -> str:
+    return ByteSize(size).human_readable(separator=" ").replace(".0 ", " ")
 
 
 class UploadRoute(APIRoute):

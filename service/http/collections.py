@@ -21,7 +21,7 @@ class DeletedCollection(BaseModel):
 @routes.get("")
 def list_collections(app: App, caller: CurrentCaller) -> CollectionList:
     """The collections that the key has access to, with their counts."""
-    return CollectionList(collections=app.stores.catalog.collections(caller.access))
+    return CollectionList(collections=app.collections(caller))
 
 
 @routes.delete("/{name}")

@@ -21,7 +21,7 @@ _POLICY = (
     "require-trusted-types-for 'script'",
     "trusted-types 'none'",
 )
-_HEADERS = {
+PAGE_HEADERS = {
     "Content-Security-Policy": "; ".join(_POLICY),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -40,5 +40,5 @@ async def console_page(request: Request) -> Response:
 @routes.get("/console/{path:path}", include_in_schema=False)
 async def console_file(path: Text, request: Request) -> Response:
     response = await _FILES.get_response(path, request.scope)
-    response.headers.update(_HEADERS)
+    response.headers.update(PAGE_HEADERS)
     return response

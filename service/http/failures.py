@@ -18,6 +18,7 @@ from service.http.problems import MEDIA_TYPE, problem_for
 
 OPENAI_PREFIX = "/v1"
 MCP_PATH = "/mcp"
+RESOURCE_METADATA = "/.well-known/oauth-protected-resource"
 
 _CLIENT_LEFT = 499  # nginx's. No one receives it, but the metrics count it
 _JSON_RPC_SERVER_ERROR = -32000
@@ -32,6 +33,11 @@ async def handle_error(request: Request, error: Exception) -> Response:
 def error_response(error: Exception, scope: Scope) -> JSONResponse:
     problem = problem_for(error)
     status, headers = problem.status, _headers_for(error, problem.status)
+    home = scope["app"].state.application.config.server.oidc.public_url
+    if home and status == HTTPStatus.UNAUTHORIZED:
+        resource = MCP_PATH * (scope["path"] == MCP_PATH)
+        headers["WWW-Authenticate"] += f' resource_metadata="{home}{RESOURCE_METADATA}{resource}"'
+        problem.sign_in_url = f"{home}/auth/login"
     if f"{scope['path']}/".startswith(f"{OPENAI_PREFIX}/"):
         if "Retry-After" not in headers:  # or OpenAI's SDKs would pay for a failure three times
             headers["X-Should-Retry"] = "false"

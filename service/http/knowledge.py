@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from core.errors import Forbidden
 from core.stores.community_detection import LEVELS
 from core.validation import Text
 from indexers.pipeline.enrichment_records import Caps, EnrichEstimate
@@ -129,7 +128,5 @@ def _scope(asked: Viewpoint, app: Application, caller: Caller) -> Scope:
 
 
 def _caps(body: EnrichRequest, caller: Caller) -> Caps:
-    caller.require("admin", body.collection)
-    if caller.access.filter or caller.quota.caps_spending:
-        raise Forbidden("Enriching needs a key with no filter and no daily limit.")
+    caller.require_unlimited_admin(body.collection, "Enriching")
     return Caps(**body.model_dump(exclude={"collection"}))

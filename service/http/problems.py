@@ -2,10 +2,11 @@
 
 import errno
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
+from babel.lists import format_list
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
@@ -16,6 +17,7 @@ from core.validation import describe_problems
 logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
+_FEW_PROBLEMS = 5
 
 
 _STATUSES: Mapping[type, int] = {
@@ -28,7 +30,7 @@ _STATUSES: Mapping[type, int] = {
     errors.InvalidInput: 422,
     errors.OverQuota: 429,
     errors.ModelError: 502,
-    errors.Overloaded: 503,
+    errors.TryLater: 503,
     errors.ModelUnavailable: 503,
     errors.Starting: 503,
     errors.StoreError: 503,
@@ -46,6 +48,7 @@ class Problem(BaseModel):
     run_id: str | None = None
     usage: dict[str, int | float | None] | None = None
     stored: dict[str, Any] | None = None
+    sign_in_url: str | None = None
 
 
 def problem_for(error: Exception) -> Problem:
@@ -90,4 +93,21 @@ def _describe_request(error: RequestValidationError) -> str:
         return f"The body isn't valid JSON: {first['ctx']['error']} at character {first['loc'][1]}."
     if tuple(first["loc"]) == ("body",) and first["type"] in ("missing", "model_attributes_type"):
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
-    return describe_problems(problem | {"loc": problem["loc"][1:]} for problem in error.errors())
+    problems = [problem | {"loc": problem["loc"][1:]} for problem in error.errors()]
+    return _describe_items(problems) or describe_problems(problems)
+
+
+def _describe_items(problems: Sequence[Mapping[str, Any]]) -> str | None:
+    """A list of the wrong things has hundreds of problems. Its first item shows what they are."""
+    items = {tuple(problem["loc"][:2]) for problem in problems}
+    is_one_list = all(len(item) == 2 and isinstance(item[1], int) for item in items)
+    if len(problems) <= _FEW_PROBLEMS or not is_one_list or len({name for name, _ in items}) > 1:
+        return None
+    name, index = min(items)
+    own = [p | {"loc": p["loc"][2:]} for p in map(dict, problems) if p["loc"][1] == index]
+    if lacking := [".".join(map(str, p["loc"])) for p in own if p["type"] == "missing"]:
+        fault = f"has no {format_list(lacking[:_FEW_PROBLEMS], 'or', 'en')}"
+    else:
+        fault = f"can't be read ({describe_problems(own[:1])})"
+    rest = f" In all, {len(items):,} of them have problems." * (len(items) > 1)
+    return f"Number {index + 1:,} of the {name} {fault}.{rest} Check that you sent the right ones."

@@ -28,10 +28,10 @@ Result = TypeVar("Result")
 def listen(host: str, port: int, settings: ServerSettings) -> socket.socket:
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
-        if not settings.keys and not ipaddress.ip_address(address[0]).is_loopback:
+        if settings.is_open and not ipaddress.ip_address(address[0]).is_loopback:
             raise ConfigError(
                 f"Refusing to listen on {host} with no key: anyone who reaches it could read and "
-                "delete your documents. Add a [[server.keys]] entry, or use 127.0.0.1."
+                "delete your documents. Add [[server.keys]] or [server.oidc], or use 127.0.0.1."
             )
         listener = socket.create_server(address, family=family, backlog=1024)
         # asyncio sets this only on its own sockets. Without it, a reply waits for a delayed ACK.

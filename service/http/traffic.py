@@ -1,8 +1,11 @@
-"""Counts responses, and turns requests away rather than queue them without bound."""
+"""Counts responses, continues traces, and turns requests away rather than queue them forever."""
 
 import asyncio
 from contextlib import nullcontext
 
+from opentelemetry import context
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import Overloaded
@@ -55,3 +58,18 @@ class Counting:
         except Exception:  # answered further out
             self._responses.labels(500).inc()
             raise
+
+
+class ContinuedTrace:
+    """Puts a query's spans under the caller's own, if the request has a `traceparent`."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(Headers(raw=scope.get("headers", [])))
+        token = context.attach(TraceContextTextMapPropagator().extract(headers))
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            context.detach(token)

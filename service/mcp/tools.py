@@ -125,8 +125,8 @@ async def entity(asked: EntityLookup, context: ToolContext) -> Profile:
     """
 
     def look_up() -> entities.Entity:
-        engine, within = context.application.engine, context.caller.access
-        scope = engine.scope(context.collection(asked), within, as_of=asked.as_of)
+        name = context.collection(asked)
+        scope = context.application.engine.scope(name, context.caller.access, as_of=asked.as_of)
         try:
             return entities.entity(scope, asked.name)
         except NotFound:
@@ -161,7 +161,7 @@ async def list_flows(asked: Nothing, context: ToolContext) -> Flows:
 
 async def list_collections(asked: Nothing, context: ToolContext) -> Collections:
     """List the collections of documents that the other tools can be pointed at."""
-    found = await to_thread(context.application.stores.catalog.collections, context.caller.access)
+    found = await to_thread(context.application.collections, context.caller)
     return Collections.model_validate({"collections": found})
 
 

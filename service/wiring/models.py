@@ -13,6 +13,7 @@ from core.models.reply_cache import CachedLlm
 from core.text.language import language_of
 from router.contracts.stages import Llms
 from service.config import Config, model_folder
+from service.wiring.model_calls import TimedLlm
 
 QUERY_ROLES: tuple[Role, ...] = ("answer", "long_context", "verify", "plan")
 
@@ -80,6 +81,8 @@ class Models:
             from core.models.remote.llm import RemoteLlm  # importing LiteLLM takes seconds
 
             llm = RemoteLlm(settings, section, has_fallback)
+        if self._config.tracing.is_on:
+            llm = TimedLlm(llm)
         if self._budget:
             self._budget.check_can_price(llm)
             llm = BudgetedLlm(llm, self._budget)

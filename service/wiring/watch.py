@@ -16,7 +16,7 @@ class ConfigWatch:
     """Asked before each query. Files are compared by content, since their times can be coarse."""
 
     def __init__(self, file: Path, config: Config) -> None:
-        self._file, self._at_start, self._config = file, config, config
+        self.file, self._at_start, self._config = file, config, config
         self._seen: dict[Path, bytes | None] = {}  # so the first query sees an edit made at start
         self._has_existed = file.exists()
         self.refusal: str | None = None
@@ -25,13 +25,13 @@ class ConfigWatch:
     def new_policy(self) -> Policy | None:
         """None if nothing has changed, or if what has is bad."""
         earlier, self._seen = self._seen, self._contents()
-        self._has_existed |= self._seen[self._file] is not None
+        self._has_existed |= self._seen[self.file] is not None
         if self._seen == earlier or not self._has_existed:
             return None
         try:
-            self._config = load_config(self._file)
+            self._config = load_config(self.file)
             # From now on its routers are watched too, whether or not they load.
-            self._seen = self._contents() | {self._file: self._seen[self._file]}
+            self._seen = self._contents() | {self.file: self._seen[self.file]}
             policy = load_policy(self._config)
         except InvalidInput as error:
             logger.warning("%s The routing settings stay as they were.", error)
@@ -41,11 +41,11 @@ class ConfigWatch:
         if earlier or self._config != self._at_start:
             needs_restart = _without_routing(self._config) != _without_routing(self._at_start)
             rest = " Its other changes need a restart." * needs_restart
-            logger.info("Took the routing settings from %s.%s", self._file, rest)
+            logger.info("Took the routing settings from %s.%s", self.file, rest)
         return policy
 
     def _contents(self) -> dict[Path, bytes | None]:
-        contents: dict[Path, bytes | None] = dict.fromkeys([self._file, *self._config.router_files])
+        contents: dict[Path, bytes | None] = dict.fromkeys([self.file, *self._config.router_files])
         for file in contents:
             with suppress(OSError):
                 contents[file] = file.read_bytes()

@@ -123,6 +123,7 @@ def test_a_filter_without_the_newer_fields_keeps_the_digest_that_its_runs_are_st
     ("where", "cause"),
     [
         ({"exclude": {"folders": ["hr/*"]}}, r"with no \*"),
+        ({"folders": ["a" * 1024]}, "at most 1024"),
         ({"folders": ["/"]}, "write a folder"),
         ({"any_of": [{"folders": ["a"] * 300}] * 2}, "400 conditions"),
         ({"any_of": [{"document_ids": ["a"] * 11_000}] * 2}, "21,000 values"),

@@ -26,8 +26,10 @@ def client(app):
 
 
 def filtered_fields(where, prefix=""):
-    for condition in [*(where.must or []), *(where.must_not or [])]:
-        if isinstance(condition, models.NestedCondition):
+    for condition in (*(where.must or ()), *(where.should or ()), *(where.must_not or ())):
+        if isinstance(condition, models.Filter):
+            yield from filtered_fields(condition, prefix)
+        elif isinstance(condition, models.NestedCondition):
             yield from filtered_fields(condition.nested.filter, f"{condition.nested.key}.")
         else:
             yield prefix + condition.key

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.calls import events, problem
 from tests.corpus import DOCUMENTS, FACT
+from tests.processes import eventually
 from tests.remote_model import Reply
 
 
@@ -166,3 +167,12 @@ def test_documents_are_listed_by_name_in_any_folder(open_app, any_stores, serve)
     http.post("/documents", json={"documents": [{"id": id_, "text": "Text."} for id_ in ids]})
     listed = http.get("/documents", params={"name": "a_é.md"}).json()
     assert ([each["id"] for each in listed["documents"]], listed["total"]) == (ids[:3], 3)
+
+
+def test_older_jobs_can_be_found_by_their_failures(http):
+    for name in ("bad.pdf", "good.txt"):
+        sent = http.post("/documents/upload?background=true", files={"files": (name, "Text.")})
+    eventually(lambda: http.get(sent.headers["location"]).json()["status"] == "done")
+    (job,) = http.get("/jobs?only_failures=true").json()["jobs"]
+    assert [job] == http.get("/jobs?limit=1&offset=1").json()["jobs"]
+    assert job["errors"][0]["file"] == "bad.pdf"

@@ -1,3 +1,4 @@
+import re
 import tomllib
 
 import pytest
@@ -7,9 +8,11 @@ from service.config import load_config
 from service.config.keys import sha256_of
 from service.config.server import ServerSettings
 from service.http.server import listen
+from service.wiring.watch import ConfigWatch
 from tests.calls import bearer, problem
-from tests.corpus import FACT
+from tests.corpus import FACT, OFF_TOPIC
 from tests.eval.made_up import mixed
+from tests.processes import eventually
 
 KEYS = [
     {"key": "r", "role": "read"},
@@ -19,6 +22,7 @@ KEYS = [
 ]
 QUERY = {"query": FACT, "synthesize": False}
 CHAT = {"model": "default", "messages": [{"role": "user", "content": FACT}]}
+EVAL_PARTS = [f"/{{id}}/{p}" for p in ("questions", "records", "report", "report.html", "tuning")]
 
 # Every route in the schema: the role that it needs, and a call on the default collection.
 CALLS = {
@@ -31,6 +35,8 @@ CALLS = {
     "GET /runs": ("r", {"params": {"collection": "default"}}),
     "GET /runs/{id}": ("r", {}),
     "GET /runs/stats": ("r", {"params": {"collection": "default"}}),
+    "GET /conversations": ("r", {"params": {"collection": "default"}}),
+    "GET /conversations/{id}": ("r", {}),
     "GET /flows": ("r", {}),
     "GET /flows/schema.json": ("r", {}),
     "GET /flows/{name}": ("r", {}),
@@ -57,6 +63,17 @@ CALLS = {
     "DELETE /documents/{id}": ("w", {}),
     "POST /enrich/estimate": ("a", {"json": {}}),
     "POST /enrich": ("a", {"json": {"max_tokens": 0}}),
+    "GET /gaps": ("a", {}),
+    "DELETE /gaps/{id}": ("a", {}),
+    "POST /evals": ("a", {"json": {"questions": [{"question": FACT}], "answers": False}}),
+    "POST /evals/upload": (
+        "a",
+        {"files": {"file": ("q.csv", "question\nWhy?")}, "data": {"answers": False}},
+    ),
+    **{f"GET /evals{part}": ("a", {}) for part in ("", "/{id}", *EVAL_PARTS)},
+    "POST /evals/{id}/cancel": ("a", {}),
+    "DELETE /evals/{id}": ("a", {}),
+    "POST /thresholds": ("a", {"json": {"thresholds": {"min_support": 0.4}}}),
     "DELETE /collections/{name}": ("a", {}),
 }
 NAMES = {"collections": "default", "v1": "default", "flows": "research"}
@@ -65,9 +82,11 @@ OPEN = {"GET /health", "GET /health/live"}
 
 
 @pytest.fixture
-def http(open_app, serve, monkeypatch, llm):
+def app(open_app, monkeypatch, llm, tmp_path):
     monkeypatch.setenv("ADMIN_KEY", "a\n")
-    return serve(open_app(server={"keys": KEYS}, llm=llm))
+    app = open_app(server={"keys": KEYS}, llm=llm)
+    app.config_watch = ConfigWatch(tmp_path / "trivium.toml", app.config)
+    return app
 
 
 @pytest.fixture
@@ -76,7 +95,14 @@ def call(http):
     job = http.post("/documents?background=true", json={"documents": []}, **as_writer).json()
     run = http.post("/query", json=QUERY, headers=bearer("r")).json()
     paused = http.post("/query", json={"query": FACT, "flow": "reviewed"}, **as_writer).json()
+    http.post("/query", json={"query": OFF_TOPIC, "conversation_id": "c"}, headers=bearer("r"))
+    asked = {"questions": [{"question": FACT, "answers": "28"}], "routes": ["auto"]}
+    place = http.post("/evals", json=asked, headers=bearer("a")).headers["location"]
+    eventually(lambda: http.get(place, headers=bearer("a")).json()["status"] == "done")
     ids = {
+        "conversations": "c",
+        "gaps": http.get("/gaps", headers=bearer("a")).json()["gaps"][0]["id"],
+        "evals": place.rpartition("/")[2],
         "reviews": paused["review_id"],
         "entities": "Kestrel",
         "documents": "ops/outage.md",
@@ -111,6 +137,14 @@ def test_every_route_but_health_needs_a_key(http):
             assert status == (200 if route in OPEN else 401), route
 
 
+def test_a_browser_with_no_key_gets_a_docs_page_that_asks_for_one(http):
+    browser = {"Accept": "text/html", "User-Agent": "Mozilla/5.0"}
+    page = http.get("/docs", headers=browser)
+    files = re.findall(r'(?:src|href)="(.+?)"', page.text)
+    assert page.status_code == 401 and {http.get(each).status_code for each in files} == {200}
+    assert "Bearer" not in problem(http.get("/openapi.json", headers=browser), 401)
+
+
 def test_every_route_needs_its_role(http, call):
     assert routes_of(http) == {*CALLS, *OPEN}, "Say in CALLS what the new route needs."
     for route, (needed, _) in CALLS.items():
@@ -122,10 +156,11 @@ def test_every_route_needs_its_role(http, call):
 def test_no_route_crosses_into_another_collection(http, call):
     of_no_collection = [each for each in CALLS if "/flows" in each or "/verify" in each]
     for route in (each for each in CALLS if each not in (*LISTS, *of_no_collection)):
-        is_by_id = route.split()[1].startswith(("/jobs/{", "/runs/{", "/reviews/{"))
+        is_by_id = route.split()[1].startswith(("/jobs/{", "/runs/{", "/reviews/{", "/evals/{"))
         assert call(route, "legal").status_code == (404 if is_by_id else 403), route
     assert call("GET /collections", "legal").json() == {"collections": []}
     own = {"name": "#4", "role": "admin", "collections": ["legal"], "has_filter": False}
+    own |= {"has_daily_limit": False, "is_person": False}
     assert call("GET /key", "legal").json() == own
     for path in ("/runs", "/jobs", "/reviews"):
         assert http.get(path, headers=bearer("legal")).json()["total"] == 0

@@ -96,7 +96,7 @@ def test_a_server_keeps_text_and_secrets_from_its_log_and_reaches_only_its_model
         replies = [http.post("/query", json={"query": FACT}) for _ in range(2)]
         seen = [http.get(f"/runs/{reply.json()['run_id']}") for reply in replies]
         seen += [http.get(f"/documents/{id_}") for id_ in ("a.html", bait)]
-        seen += [http.get(path) for path in ("/metrics", "/docs", "/docs/static/..%2Fcore.py")]
+        seen += [http.get(path) for path in ("/metrics", "/docs", "/console/docs/..%2Fcore.py")]
     assert [reply.status_code for reply in seen] == [200] * 6 + [404]
     assert "https://" not in seen[5].text
     for reply in replies + seen:

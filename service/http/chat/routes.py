@@ -46,18 +46,17 @@ class ChatModelList(BaseModel):
 @routes.get("/models")
 def list_models(app: App, caller: CurrentCaller) -> ChatModelList:
     """The collections that the key has access to."""
-    found = app.stores.catalog.collections(caller.access)
-    return ChatModelList(data=[ChatModel(id=each.name) for each in found])
+    return ChatModelList(data=[ChatModel(id=each.name) for each in app.collections(caller)])
 
 
 @routes.get("/models/{name}")
 def get_model(name: CollectionName, app: App, caller: CurrentCaller) -> ChatModel:
-    caller.require("read", name)
-    if not app.stores.catalog.find_collection(name):
+    if caller.access.includes(name) and not app.stores.catalog.find_collection(name):
         known = ", ".join(model.id for model in list_models(app, caller).data) or "none yet"
         raise UnknownModel(
             f"The model is a collection, and there is none named {name!r}. There are: {known}."
         )
+    caller.require("read", name)
     return ChatModel(id=name)
 
 
