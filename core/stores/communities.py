@@ -2,16 +2,18 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
 
 from core.records.filters import Filter
 from core.stores import schema
 from core.stores.catalog import Collection
 from core.stores.community_detection import Community, Detection, Node
 from core.stores.database import Database, in_batches
+from core.stores.entities import EntityStore
 from core.stores.rows import filter_conditions, passage_matches
 from core.stores.schema import communities, community_cursors, memberships, mentions, passages
 
@@ -41,6 +43,21 @@ class FilteredCommunities:
     found: list[Community]
 
     def at_level(self, where: Filter, level: int, best: int) -> list[SeenCommunity]:
+        shown = (c for c in self.found if c.level == level or (c.is_leaf and c.level < level))
+        return self._seen(where, shown, best)
+
+    def by_id(
+        self, where: Filter, ids: Set[str], parents: Set[str], best: int
+    ) -> list[SeenCommunity]:
+        return self._seen(
+            where, (c for c in self.found if c.id in ids or c.parent in parents), best
+        )
+
+    def homes(self, among: list[str], passage_ids: list[int]) -> dict[int, str]:
+        wanted, ids = set(among), set(passage_ids)
+        return {p: c.id for c in self.found if c.id in wanted for p in ids.intersection(c.passages)}
+
+    def _seen(self, where: Filter, shown: Iterable[Community], best: int) -> list[SeenCommunity]:
         own = {"collection_id": self.collection.id}
         admitted = filter_conditions(self.collection.id, where, passages.c.document_id)
         rows = self.database.rows(select(passages.c.id).filter_by(**own).where(*admitted))
@@ -50,21 +67,17 @@ class FilteredCommunities:
         rows = self.database.rows(written.where(communities.c.summary.is_not(None)))
         summaries = {id_: (text, basis) for id_, text, basis in rows}
         seen = []
-        for each in self.found:
-            is_shown = each.level == level or (each.is_leaf and each.level < level)
-            if members := [id_ for id_ in each.passages if is_shown and id_ in ids]:
+        for each in shown:
+            if members := [id_ for id_ in each.passages if id_ in ids]:
                 summary = summaries.get(each.id, (None, None))
                 seen.append(SeenCommunity(*each[:5], *summary, len(members), members[:best]))
         return sorted(seen, key=lambda community: (-community.size, community.id))
-
-    def homes(self, among: list[str], passage_ids: list[int]) -> dict[int, str]:
-        wanted, ids = set(among), set(passage_ids)
-        return {p: c.id for c in self.found if c.id in wanted for p in ids.intersection(c.passages)}
 
 
 class CommunityStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.entities = EntityStore(database)
         self._building = threading.Lock()
         self._filtered: dict[tuple[int, str], FilteredCommunities] = {}
 
@@ -104,11 +117,21 @@ class CommunityStore:
         self, collection: Collection, where: Filter, level: int, best: int
     ) -> list[SeenCommunity]:
         """Largest first. One that isn't divided stands for itself at the deeper levels too."""
+        stands_in = communities.c.is_leaf & (communities.c.level < level)
+        return self._seen(collection, where, or_(communities.c.level == level, stands_in), best)
+
+    def by_id(
+        self, collection: Collection, where: Filter, ids: Set[str], parents: Set[str], best: int
+    ) -> list[SeenCommunity]:
+        """Those, and the children of `parents`."""
+        wanted = or_(communities.c.id.in_(ids), communities.c.parent.in_(parents))
+        return self._seen(collection, where, wanted, best)
+
+    def _seen(
+        self, collection: Collection, where: Filter, wanted: ColumnElement[bool], best: int
+    ) -> list[SeenCommunity]:
         chosen = select(*communities.c[SeenCommunity._fields[:-2]]).where(
-            communities.c.collection_id == collection.id,
-            or_(
-                communities.c.level == level, communities.c.is_leaf & (communities.c.level < level)
-            ),
+            communities.c.collection_id == collection.id, wanted
         )
         each = memberships.c.community
         seen = (

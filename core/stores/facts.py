@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Table, desc, exists, func, select, union
+from sqlalchemy import ColumnElement, Table, exists, func, select
 
 from core.records.facts import EXTRACTED, Extraction, Fact, FactTable, Statement
 from core.records.filters import Filter
 from core.stores.catalog import Collection
 from core.stores.database import Database
-from core.stores.rows import Query, filter_conditions, passage_matches
+from core.stores.rows import Query, filter_conditions
 from core.stores.schema import (
     documents,
     entities,
@@ -69,31 +69,6 @@ class FactStore:
         query = self._facts(collection, Filter()).add_columns(facts.c.number)
         found = self._database.lookup(query, facts.c.passage_id, passage_ids)
         return [Fact(*row[:-1]) for row in sorted(found, key=lambda row: (row[0], row[-1]))]
-
-    def entities(
-        self, collection: Collection, where: Filter, search: str, limit: int, offset: int
-    ) -> tuple[list[tuple[str, int, int]], int]:
-        """One page of keys, each with its count of passages and one of them; and the total."""
-        mentioned = select(*mentions.c["key", "passage_id"]).filter_by(collection_id=collection.id)
-        if not where.is_empty:
-            own = passages.c.id == mentions.c.passage_id
-            mentioned = mentioned.where(passage_matches(collection.id, where, own))
-        named = union(
-            mentioned,
-            select(*facts.c["head_key", "passage_id"]).where(
-                *_within(facts, collection.id, where),
-                facts.c.is_single,
-                facts.c.head_key == facts.c.tail_key,
-            ),
-        ).subquery()
-        found = (
-            select(named.c.key, func.count().label("passages"), func.min(named.c.passage_id))
-            .where(named.c.key.contains(search, autoescape=True))
-            .group_by(named.c.key)
-        )
-        page = found.order_by(desc("passages"), named.c.key).limit(limit).offset(offset)
-        ((total,),) = self._database.rows(select(func.count()).select_from(found.subquery()))
-        return list(map(tuple, self._database.rows(page))), total
 
     def enriched_passages(self, collection: Collection, where: Filter) -> int:
         query = select(func.sum(extractions.c.passages))

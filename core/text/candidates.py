@@ -47,6 +47,9 @@ _CALENDAR = "|".join(
     for name in names("wide", locale=language).values()
 )
 _DATE = re.compile(rf"(?:(?:{_CALENDAR})s?\b|[\d\W])+")
+_DATE_BEFORE_NAME = re.compile(
+    rf"((?:\b(?i:on|in|by|last|next|this|since|until)|\d) (?:{_CALENDAR}))(?= [A-Z][a-z]+ [A-Z])"
+)
 _LONGEST_CELL, _LONGEST_CHINESE_NAME = 60, 5
 
 
@@ -59,8 +62,11 @@ class Line(NamedTuple):
 
 
 def readable(line: Line) -> str:
-    """The text that a span's offsets are into. A part of an address names nothing."""
-    return _ADDRESS.sub("…", plain(line.markdown))
+    """The text that a span's offsets are into.
+
+    A part of an address names nothing, and "on Monday Ingrid Solheim left" gets its comma.
+    """
+    return _DATE_BEFORE_NAME.sub(r"\1,", _ADDRESS.sub("…", plain(line.markdown)))
 
 
 def candidates(line: Line, text: str) -> list[Span]:

@@ -20,7 +20,7 @@ from core.models.entities.lexicon import Lexicon
 # Where both know a word, the later one decides.
 _VOCABULARIES = ("google-bert/bert-base-multilingual-cased", "google-bert/bert-base-cased")
 _SURE_ENOUGH = 0.4
-_COUNTED_WORDS = 50_000
+_COUNTED_WORDS = 65_000
 _LAST_CASED_LETTER = "\u052f"  # Latin, Greek and Cyrillic
 _CAPITAL_SHARES = (0.1, 0.3, 0.6, 0.85)
 
@@ -37,8 +37,9 @@ def build_lexicon(folder: Path) -> Lexicon:
         classes |= _classes(model, examples)
     names = _listed(folder / "names.toml")
     classes |= examples | names
-    needed = {w: c for w, c in classes.items() if w.islower() or classes.get(w.lower()) != c}
-    return Lexicon(needed, _capitalisation() | dict.fromkeys(map(str.lower, names), "4"))
+    needed = {w: c for w, c in classes.items() if w == w.lower() or classes.get(w.lower()) != c}
+    proper = (word.lower() for word, name in names.items() if name in ("product", "organisation"))
+    return Lexicon(needed, _capitalisation() | dict.fromkeys(proper, "4"))
 
 
 def _listed(path: Path) -> dict[str, str]:

@@ -1,14 +1,16 @@
-"""The shortest way from one entity to another, by facts and by sentences that name both."""
+"""The shortest way from one entity to another: by facts, sentences, pages and links."""
 
 from collections.abc import Iterator
+from itertools import permutations
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from core.records.facts import Fact
 from core.records.passages import IN_HEADING, Passage
 from core.records.validity import standing
-from core.text.values import value_key
-from router.graph.entities import Place, entity, place, quoted
+from router.graph.alignment import key_of
+from router.graph.directory import Directory, Node
+from router.graph.entities import LINKS_TO, Alias, Place, ends, facts_about, find, place, summary
 from router.search.scope import Scope
 
 _MOST_STEPS = 4
@@ -19,73 +21,99 @@ _HUB = 50  # passages. A way through a name that common says nothing
 class Step(BaseModel):
     start: str
     end: str
+    end_id: str
     relation: str | None
-    """Null where the two only share a sentence, or one is the subject of the other's passage."""
+    """A fact's, or `links to`. Null where the two share a sentence, or one is the other's page."""
     is_reversed: bool = False
-    """The fact's head is `end`."""
+    """The fact's head, or the page that has the link, is `end`."""
     source: Place
+    aliases: list[Alias]
+    """The other names by which the source calls the two."""
+
+
+class _Edge(NamedTuple):
+    start: str
+    end: str
+    passage: Passage
+    text: str
+    written: tuple[str, ...] = ()
+    relation: str | None = None
+    is_reversed: bool = False
 
 
 def shortest_path(scope: Scope, start: str, end: str) -> list[Step]:
     """Empty if there is none within the limits."""
-    ways: dict[str, list[Step]] = {key: [] for key in _keys_of(scope, start)}
-    goals = set(_keys_of(scope, end))
-    frontier = list(ways)
+    directory = scope.entities(Directory)
+    frontier, goal = [find(directory, start)], find(directory, end).id
+    ways: dict[str, list[_Edge]] = {frontier[0].id: []}
     for _ in range(_MOST_STEPS):
-        reached = {}
-        for key, step in _steps_from(scope, frontier):
-            if (other := value_key(step.end)) not in ways and other not in reached:
-                reached[other] = [*ways[key], step]
-        if found := sorted(goals & reached.keys()):
-            return reached[found[0]]
-        ways |= reached
-        counts = scope.entity_counts(reached)
-        frontier = [k for k in reached if k not in counts or counts[k].passages <= _HUB][:_WIDEST]
+        reached, starts = {}, {node.id for node in frontier}
+        for edge in _edges(frontier, directory, scope):
+            is_node = edge.end == goal or edge.end in directory
+            if edge.start in starts and is_node and edge.end not in ways:
+                ways[edge.end] = reached[edge.end] = [*ways[edge.start], edge]
+        if goal in reached:
+            return [_step(edge, directory) for edge in reached[goal]]
+        narrow = (id_ for id_ in reached if directory.things.get(id_, 0) <= _HUB)
+        frontier = [directory.node(id_) for id_ in [*narrow][:_WIDEST]]
     return []
 
 
-def _keys_of(scope: Scope, name: str) -> list[str]:
-    found = entity(scope, name)
-    return [found.id, *(alias.id for alias in found.aliases)]
-
-
-def _steps_from(scope: Scope, keys: list[str]) -> Iterator[tuple[str, Step]]:
-    """Facts first."""
-    facts = standing(scope.facts_about(keys), scope.moment)
+def _edges(nodes: list[Node], directory: Directory, scope: Scope) -> Iterator[_Edge]:
+    """Facts first, and then links."""
+    facts = standing(facts_about(nodes, directory, scope), scope.moment)
     facts = [fact for fact in facts if fact.magnitude is None and not fact.only_names]
-    links = scope.links(keys, [])[: _WIDEST * 5]
-    ids = [*(fact.passage_id for fact in facts), *(link.passage_id for link in links)]
-    passages = {each.id: each for each in scope.passages(ids)}
+    links = [link for node in nodes for link in directory.links(node.id)][: _WIDEST * 5]
+    own = [id_ for node in nodes for id_ in node.passages[:_WIDEST]][: _WIDEST * 5]
+    ids = [*(each.passage_id for each in facts), *(each.passage_id for each in links), *own]
+    passages = {each.id: each for each in scope.admitted(ids)}
     for fact in facts:
-        yield from _along_fact(fact, keys, passages)
-    for key, passage_id in links:
-        if passage := passages.get(passage_id):
-            yield from ((key, step) for step in _within_passage(passage, key))
-
-
-def _along_fact(
-    fact: Fact, keys: list[str], passages: dict[int, Passage]
-) -> Iterator[tuple[str, Step]]:
-    both_ways = (fact.head_key, fact.head, fact.tail), (fact.tail_key, fact.tail, fact.head)
-    for key, start, end in both_ways:
-        if key in keys and (source := quoted(fact, passages)):
-            step = Step(
-                start=start,
-                end=end,
-                relation=fact.relation,
-                is_reversed=key == fact.tail_key,
-                source=source,
+        if passage := passages.get(fact.passage_id):
+            quote, written = (
+                passage.text[fact.start_offset : fact.end_offset],
+                (fact.head, fact.tail),
             )
-            yield key, step
+            yield from _both_ways(
+                _Edge(*ends(fact, directory), passage, quote, written, fact.relation)
+            )
+    for link in links:
+        if passage := passages.get(link.passage_id):
+            pages = directory.page(link.source), directory.page(link.target)
+            yield from _both_ways(_Edge(*pages, passage, passage.text, (), LINKS_TO))
+    for id_ in dict.fromkeys(own):
+        yield from _within(passages[id_], directory) if id_ in passages else ()
 
 
-def _within_passage(passage: Passage, key: str) -> Iterator[Step]:
-    mentions, sentences = passage.analysis.mentions, passage.analysis.sentences
-    for own in (mention for mention in mentions if mention.key == key):
-        for other in mentions:
-            if own.sentence == other.sentence or "subject" in (own.kind, other.kind):
-                number = max(own.sentence, other.sentence)
-                start, end = sentences[number][:2]
-                text = passage.caption if number == IN_HEADING else passage.text[start:end]
-                source = place(passage, text)
-                yield Step(start=own.name, end=other.name, relation=None, source=source)
+def _both_ways(edge: _Edge) -> tuple[_Edge, _Edge]:
+    return edge, edge._replace(start=edge.end, end=edge.start, is_reversed=bool(edge.relation))
+
+
+def _within(passage: Passage, directory: Directory) -> Iterator[_Edge]:
+    """A page is tied to what any of its sections names, and so ties those sections together."""
+    mentioned, page = [*directory.mentioned(passage)], directory.page(passage.document_id)
+    for (one, own), (other, theirs) in permutations(mentioned, 2):
+        if own.sentence == theirs.sentence or "subject" in (own.kind, theirs.kind):
+            text = _sentence(passage, max(own.sentence, theirs.sentence))
+            yield _Edge(one, other, passage, text, (own.name, theirs.name))
+    for id_, mention in mentioned:
+        text = _sentence(passage, mention.sentence)
+        yield from _both_ways(_Edge(page, id_, passage, text, (mention.name,)))
+
+
+def _sentence(passage: Passage, number: int) -> str:
+    start, end = passage.analysis.sentences[number][:2]
+    return passage.caption if number == IN_HEADING else passage.text[start:end]
+
+
+def _step(edge: _Edge, directory: Directory) -> Step:
+    start, end = (summary(directory.node(id_)) for id_ in (edge.start, edge.end))
+    written = set(map(key_of, edge.written))
+    return Step(
+        start=start.name,
+        end=end.name,
+        end_id=end.id,
+        relation=edge.relation,
+        is_reversed=edge.is_reversed,
+        source=place(edge.passage, edge.text),
+        aliases=[alias for alias in (*start.aliases, *end.aliases) if alias.id in written],
+    )

@@ -1,21 +1,26 @@
 """Which names are one thing's and which are not: as the user states it, and as they are written."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, Field
 
 from core.records.passages import IN_HEADING, Mention, Passage
 from core.stores.catalog import TermCount
+from core.stores.entities import StatedAlias
 from core.text.names import name_key
 from core.text.terms import phrase, terms
 from core.validation import Strict, Text
 
 _MARK = "="  # no word starts with it
-_TITLES = frozenset({"dr", "mr", "mrs", "ms", "miss", "mx", "prof", "professor", "sir", "dame"})
+PERSONAL_TITLES = frozenset(
+    {"dr", "mr", "mrs", "ms", "miss", "mx", "prof", "professor", "sir", "dame"}
+)
 _LONGEST_PERSONAL_NAME = 3
 
 
@@ -29,7 +34,7 @@ _Group = Annotated[list[Annotated[Text, AfterValidator(_searchable)]], Field(min
 
 
 class NameSettings(Strict):
-    """What the documents don't show about names. See docs/routing.md."""
+    """What the documents don't show about names. See docs/graph.md."""
 
     aliases: list[_Group] = []
     """Each list holds the names of one thing, such as `[["Robert Tan", "Bob Tan"]]`."""
@@ -43,6 +48,8 @@ class _Spelling(NamedTuple):
     phrase: str
     terms: frozenset[str]
     shared_term: str
+    exactly: re.Pattern[str] | None = None
+    """For one such as @sunny or IN, which would otherwise be found in ordinary words."""
 
 
 class Names:
@@ -60,9 +67,11 @@ class Names:
             ]
             for number, group in enumerate(settings.aliases)
         }
-        self._by_term: dict[str, list[_Spelling]] = {}
-        for spelling in (spelling for group in self._groups.values() for spelling in group):
-            self._by_term.setdefault(max(spelling.terms), []).append(spelling)
+        self._by_term = _by_term(self._groups)
+        self._adopted = frozenset[str]()
+        """The groups' own names, where a document and not the config gave them aliases."""
+        self.configured = settings.aliases
+        self.as_configured = self
         self._apart = {
             (name_key(one), name_key(other))
             for group in settings.distinct
@@ -71,11 +80,37 @@ class Names:
             if name_key(one) != name_key(other)
         }
 
+    def adopting(self, stated: Iterable[StatedAlias], question: str) -> Self:
+        """With a group for each name in the question that the documents give other names."""
+        owners, groups = defaultdict(set), defaultdict[str, dict[str, None]](dict)
+        for each in (every := sorted(stated)):
+            owners[name_key(each.alias)].add(name_key(each.name))
+        for each in every:
+            alias, name = name_key(each.alias), name_key(each.name)
+            is_ruled = (
+                self.aliases_of(alias) or self.aliases_of(name) or self.are_apart(alias, name)
+            )
+            if len(owners[alias]) == 1 and not is_ruled and terms(each.alias) and terms(each.name):
+                groups[name] |= dict.fromkeys((each.name, each.alias))
+        new = {
+            _MARK + key: spellings
+            for key, names in groups.items()
+            if (spellings := [_found_spelling(name, _MARK + key) for name in names])
+            if any(_is_written(each, question, phrase(question)) for each in spellings)
+        }
+        wider = copy(self)
+        wider._groups = self._groups | new
+        wider._by_term = _by_term(wider._groups)
+        wider._adopted = self._adopted | {group[0].name for group in new.values()}
+        return wider
+
     def question_terms(self, text: str) -> list[str]:
         """With a group's term in place of the words of any of its names."""
         found = terms(text)
         for spelling in list(self._written_in(text, found)):
-            found = [term for term in found if term not in spelling.terms] + [spelling.shared_term]
+            # "Hanlu Metalworks" must go on finding "Hanlu".
+            spent = () if spelling.name in self._adopted else spelling.terms
+            found = [term for term in found if term not in spent] + [spelling.shared_term]
         return found
 
     def groups_in(self, text: str) -> list[list[str]]:
@@ -135,7 +170,8 @@ class Names:
         return plain
 
     def aliases_of(self, key: str) -> list[str]:
-        groups = ([name_key(each.name) for each in group] for group in self._groups.values())
+        """As the config has them."""
+        groups = ([*map(name_key, group)] for group in self.configured)
         return [other for group in groups if key in group for other in group if other != key]
 
     def are_apart(self, one: str, other: str) -> bool:
@@ -151,14 +187,35 @@ class Names:
             spelling for term in dict.fromkeys(held) for spelling in self._by_term.get(term, ())
         ]
         written = phrase(text) if possible else ""
-        return (spelling for spelling in possible if spelling.phrase in written)
+        return (spelling for spelling in possible if _is_written(spelling, text, written))
+
+
+def _by_term(groups: Mapping[str, list[_Spelling]]) -> dict[str, list[_Spelling]]:
+    found: dict[str, list[_Spelling]] = {}
+    for spelling in (spelling for group in groups.values() for spelling in group):
+        found.setdefault(max(spelling.terms), []).append(spelling)
+    return found
+
+
+def _found_spelling(name: str, shared_term: str) -> _Spelling:
+    spelling = _Spelling(name, phrase(name), frozenset(terms(name)), shared_term)
+    if not (name.startswith("@") or (name.isalpha() and name.lower() != name)):
+        return spelling
+    flags = re.ASCII | (re.IGNORECASE if name.startswith("@") else re.NOFLAG)
+    return spelling._replace(exactly=re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", flags))
+
+
+def _is_written(spelling: _Spelling, text: str, as_phrase: str) -> bool:
+    return bool(spelling.exactly.search(text)) if spelling.exactly else spelling.phrase in as_phrase
 
 
 @lru_cache(maxsize=20_000)
 def _namesakes(one: str, other: str) -> bool:
     """Jane Smith and John Smith. But J. Smith, Dr Smith and Smith could be either."""
     (*given, surname), (*other_given, other_surname) = one.split(), other.split()
-    given, other_given = ([w for w in words if w not in _TITLES] for words in (given, other_given))
+    given, other_given = (
+        [w for w in words if w not in PERSONAL_TITLES] for words in (given, other_given)
+    )
     return (
         surname == other_surname
         and all(0 < len(words) < _LONGEST_PERSONAL_NAME for words in (given, other_given))

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 
 from core.errors import StoreError
 from core.records.documents import DocumentSummary
@@ -14,10 +14,12 @@ from core.records.selections import Selected, Selection
 from core.stores.catalog import Collection, EntityCount, TermCount
 from core.stores.communities import SeenCommunity
 from core.stores.database import in_batches
+from core.stores.entities import Caption, NamedDocument, View
 from core.stores.graph import Link
 from core.stores.stores import Stores
 from core.stores.vectors import Hit, TermWeights
 from core.text.analysis import FIRST_WITH_FACTS
+from core.text.names import name_key, possible_keys
 from router.search.aliases import Names
 
 _SPARE_HITS = 4
@@ -148,10 +150,24 @@ class Scope:
     def facts_about(self, keys: Iterable[str]) -> list[Fact]:
         return self._stores.facts.about(self._collection, self._where, keys)
 
-    def entities(
-        self, search: str, limit: int, offset: int
-    ) -> tuple[list[tuple[str, int, int]], int]:
-        return self._stores.facts.entities(self._collection, self._where, search, limit, offset)
+    def entities(self, build: Callable[[Mapping[str, NamedDocument], Names], View]) -> View:
+        """What `build` makes of the documents' names. It is kept until a document changes."""
+        names, store = self.names.as_configured, self._stores.communities.entities
+        return store.view(
+            self._collection, self._where, (build, names), lambda found: build(found, names)
+        )
+
+    def adopt_aliases(self, question: str) -> None:
+        """From now on, what the documents state of the question's names serves as `names` does."""
+        store = self._stores.communities.entities
+        stated = partial(store.aliases_with, self._collection, self._where)
+        if found := stated(possible_keys(question, any_case=True)):
+            found += stated(name_key(name) for each in found for name in each[:2])
+            self.names = self.names.adopting(found, question)
+
+    def captions(self, passage_ids: Iterable[int]) -> dict[int, Caption]:
+        """The passages must be ones that this scope returned."""
+        return self._stores.communities.entities.captions(self._collection, passage_ids)
 
     def facts_in(self, passages: Iterable[Passage]) -> list[Fact]:
         return self._stores.facts.stated_in(self._collection, (each.id for each in passages))
@@ -181,6 +197,15 @@ class Scope:
         if self.size <= _REFRESHED_AT_ONCE or store.cursor(self._collection) is None:
             store.refresh(self._collection)
         return store.at_level(self._collection, self._where, level, best)
+
+    def communities_by_id(
+        self, ids: Iterable[str], best: int, *, with_children: bool = False
+    ) -> list[SeenCommunity]:
+        store, wanted = self._stores.communities, set(ids)
+        asked = self._where, wanted, wanted if with_children else set(), best
+        if self._key_filter:
+            return store.within(self._collection, self._key_filter).by_id(*asked)
+        return store.by_id(self._collection, *asked)
 
     def homes(self, among: list[str], passage_ids: list[int]) -> dict[int, str]:
         store = self._stores.communities

@@ -66,7 +66,7 @@ def export(
     url: Url = None,
     config: ConfigFile = None,
 ) -> None:
-    """Write a collection's passages, entities and facts as GraphML."""
+    """Write a collection's pages, passages, entities and facts as GraphML."""
     from core.stores.permissions import OWNER_ONLY, restrict
     from core.text.files import replace_file
 

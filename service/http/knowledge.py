@@ -10,7 +10,8 @@ from core.validation import Text
 from indexers.pipeline.enrichment_records import Caps, EnrichEstimate
 from indexers.pipeline.jobs import Job
 from router.contracts.request import AsOf
-from router.graph.communities import CommunitySummary, list_communities
+from router.graph.communities import Community, CommunitySummary, community, list_communities
+from router.graph.directory import NodeType
 from router.graph.entities import Entity, EntitySummary, entity, list_entities
 from router.graph.entity_paths import Step, shortest_path
 from router.graph.graphml import graphml
@@ -33,7 +34,9 @@ class Viewpoint(InCollection):
 
 class EntityListing(Viewpoint, Paging):
     search: Text = Field("", max_length=200)
-    """A part of the name."""
+    """A part of any of its names."""
+    type: NodeType | None = None
+    """Pages are listed only when `page` is asked for."""
 
 
 class EntityPage(Page):
@@ -68,7 +71,7 @@ def get_entities(
 ) -> EntityPage:
     """One page, the most mentioned first."""
     found, total = list_entities(
-        _scope(asked, app, caller), asked.search, asked.limit, asked.offset
+        _scope(asked, app, caller), asked.search, asked.limit, asked.offset, asked.type
     )
     return EntityPage(entities=found, total=total, limit=asked.limit, offset=asked.offset)
 
@@ -77,7 +80,7 @@ def get_entities(
 def get_entity(
     id: Text, asked: Annotated[Viewpoint, Query()], app: App, caller: CurrentCaller
 ) -> Entity:
-    """By its id, or by its name as it is written."""
+    """By its id, or by any of its names."""
     return entity(_scope(asked, app, caller), id)
 
 
@@ -95,6 +98,14 @@ def get_communities(
     scope = _scope(asked, app, caller)
     found, total = list_communities(scope, asked.level, asked.limit, asked.offset)
     return CommunityPage(communities=found, total=total, limit=asked.limit, offset=asked.offset)
+
+
+@routes.get("/communities/{id}")
+def get_community(
+    id: Text, asked: Annotated[Viewpoint, Query()], app: App, caller: CurrentCaller
+) -> Community:
+    """With its children, and its main documents and entities."""
+    return community(_scope(asked, app, caller), id)
 
 
 @routes.get(

@@ -23,7 +23,7 @@ _OPENS = re.compile(r"(?:^[\W\d]*|[:|>\]\n\"“(–—] ?|- )$")
 _HUMP = re.compile("[a-z][A-Z]")
 _PLACES_READ = 8
 _REACH = 30  # characters either side
-_ENGLISH_STOPWORD_SHARE = 0.12
+_ENGLISH_SHARE, _GERMAN_SHARE = 0.6, 0.04
 
 
 class Reading(NamedTuple):
@@ -46,8 +46,11 @@ class DocumentCandidates:
                 self.places[span.text].append((reading, span))
         prose = (each.text for each in self.readings.values() if not each.is_code)
         self._words = Counter(word for text in prose for word in _WORD.findall(text))
-        english = sum(self._words[word] for word in STOPWORDS if word.isascii() and len(word) > 1)
-        self._is_english = english >= _ENGLISH_STOPWORD_SHARE * self._words.total()
+        plain = [word for word in self._words if word.islower() or HAN_RUN.match(word)]
+        english = sum(word in lexicon.capitalisation for word in plain)
+        self._is_english = english >= _ENGLISH_SHARE * len(plain)
+        german = sum(self._words[word] for word in ("der", "die", "und"))
+        self._is_german = german > _GERMAN_SHARE * self._words.total()
         self._edges = {
             (edge, words[place])
             for name in self.places
@@ -78,6 +81,7 @@ class DocumentCandidates:
             "is a subject": is_subject,
             "a subject that is written again": is_subject and in_text,
             "never in lower case, but mid-sentence": not lowered and in_prose > 1,
+            "every noun is capitalised": self._is_german,
             "not English": not self._is_english,
         }
 
@@ -143,6 +147,7 @@ def _of_name(name: str, lexicon: Lexicon) -> Features:
     flags += [f"humps={min(len(_HUMP.findall(name)), 3)}"]
     if HAN_RUN.fullmatch(name):  # an ordinary word is in the segmenter's dictionary
         flags += [f"dictionary words={len(rjieba.cut(name, False))} of {min(len(name), 4)}"]
+        flags += [f"Chinese class={lexicon.classes[name]}"] if name in lexicon.classes else []
     if HAN_RUN.search(name) or not words or ("0" in shape and " " not in name):
         return dict.fromkeys(flags, 1.0)
     classes, cases = [*map(lexicon.word_class, words)], [*map(lexicon.usual_case, words)]

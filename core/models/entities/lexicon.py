@@ -1,12 +1,15 @@
 """What is generally known of a word, whatever the document: its class, and its usual case."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 UNKNOWN = "unknown"
+
+_ENDING = re.compile(r"(?<=...)(?:s|ed|ing)$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +34,14 @@ class Lexicon:
 
     def word_class(self, word: str) -> str:
         known = self.classes.get
-        return known(word) or known(word.capitalize()) or known(word.lower()) or UNKNOWN
+        singular = word[:-1] if word.endswith("s") and word[:-1].isupper() else word  # APIs
+        return known(singular) or known(word.capitalize()) or known(word.lower()) or UNKNOWN
 
     def usual_case(self, word: str) -> str:
         lower = word.lower()
         known = self.capitalisation.get
-        return known(lower) or known(lower.removesuffix("s")) or UNKNOWN
+        root = _ENDING.sub("", lower)
+        return known(lower) or known(root) or (root != lower and known(f"{root}e")) or UNKNOWN
 
 
 def _grouped(table: Mapping[str, str]) -> dict[str, str]:
