@@ -30,7 +30,10 @@ def read(file: File) -> Content:
         header, footer = (
             dict.fromkeys(_running(styles, reader, tag)) for tag in ("header", "footer")
         )
-        read = Content(markup.blocks([*header, *reader.blocks(body), *reader.notes, *footer]))
+        blocks = [*reader.blocks(body)]
+        start = int("".join(blocks[:1]).startswith("#"))  # which stays the title
+        blocks[start:start] = header
+        read = Content(markup.blocks([*blocks, *reader.notes, *footer]))
     if reader.has_hidden_text:
         read.warnings.append("its hidden text isn't read.")
     unread = {"pictures": "{*}image", "charts, formulas and embedded documents": "{*}object"}

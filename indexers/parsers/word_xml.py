@@ -30,9 +30,16 @@ class Rewriter:
         root = self._prepared(part)
         if part == self._main:
             body = root.find("{*}body")
-            body[:0] = self._running(root, "headerReference")
+            start = int(len(body) > 0 and self._is_heading(body[0]))  # which stays the title
+            body[start:start] = self._running(root, "headerReference")
             body.extend(self._running(root, "footerReference"))
         return bytes(etree.tostring(root))
+
+    def _is_heading(self, block: Any) -> bool:
+        own = attribute(block.find("{*}pPr/{*}pStyle"), "val")
+        styles = (each for each in self._styles if attribute(each, "styleId") == own)
+        names = (attribute(style.find("{*}name"), "val").lower() for style in styles)
+        return any(name.startswith(("title", "heading")) for name in names)
 
     def _prepared(self, part: str) -> Any:
         root = office.xml(self._archive.read(part))

@@ -97,9 +97,14 @@ def test_text_that_word_hides_directly_or_by_a_style_is_left_out():
 @pytest.mark.parametrize("name", ["contract.docx", "contract.odt", "contract.pdf"])
 def test_a_contract_reads_alike_however_it_was_saved(name):
     text = " ".join(sample(name).text.split())
-    assert text.startswith("Ref CC-77 # Cleaning contract ## 1. Services 1.1 The contractor")
+    assert "Ref CC-77" in text and "## 1. Services 1.1 The contractor" in text
     assert "2.2 Late invoices" in text and "Fee is ~~80~~ 65 per m^2" in text
     assert "| Oslo | Bolt | 12 | | Oslo | Nut | (as above) |" in text and "secret" not in text
+
+
+@pytest.mark.parametrize("name", ["contract.docx", "contract.odt"])
+def test_a_header_does_not_displace_the_title(name):
+    assert sample(name).title == "Cleaning contract"
 
 
 def test_tick_boxes_and_a_table_within_a_table_keep_their_meaning():

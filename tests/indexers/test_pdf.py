@@ -24,7 +24,7 @@ def test_a_source_names_its_page_and_a_running_header_stands_once(open_app, ask)
 @pytest.mark.parametrize("opening", ["Invoice 100{}", "#Unit {}", "Unit {} has passed."])
 def test_pages_that_open_alike_keep_their_openings(opening):
     pages = [[opening.format(n), f"Signed off by inspector {'abcdef'[n]}."] for n in range(1, 6)]
-    found = [page.removeprefix("Register\n\n") for page in pages_of(pdf(*pages, header="Register"))]
+    found = [page.replace("Register\n\n", "") for page in pages_of(pdf(*pages, header="Register"))]
     assert [page.strip("# ").split("\n")[0] for page in found] == [p[0].strip("#") for p in pages]
 
 

@@ -45,11 +45,12 @@ def page_texts(drafts: Sequence[Draft]) -> list[str]:
     read = [[*paragraphs(page, body, step)] for page in read]
     for before, after in pairwise(read):
         finish_sentence(before, after, body)
-    whole = [
-        [*paragraphs(_lines(part.header), body, step), *page, *_lines(part.footer)]
-        for part, page in zip(parts, read, strict=True)
-    ]
-    return [*_written(whole, body)]
+    for part, page in zip(parts, read, strict=True):
+        # A heading that opens the page stays first, since it may be the document's title.
+        start = sum(isinstance(block, Line) and is_heading(block, body) for block in page[:1])
+        page[start:start] = paragraphs(_lines(part.header), body, step)
+        page += _lines(part.footer)
+    return [*_written(read, body)]
 
 
 def draft_of(page: Page) -> Draft:
