@@ -1,7 +1,8 @@
 """Finds and recognises the lines of text in a picture, with the models in RapidOCR's wheel."""
 
 import cmath
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import compress
 from pathlib import Path
 from statistics import fmean, median
@@ -14,7 +15,7 @@ import core.models  # noqa: F401  (turns ONNX Runtime's telemetry off before it 
 from indexers.parsers.pages.records import Page, Span
 from indexers.parsers.pages.spans import LEADER
 
-_DETECTED_SIDE = 1120  # pixels; time goes with the area, and 7-point type is still found on A4
+_DETECTED_SIDE = 1024  # pixels; the time goes with the area
 _LINE_HEIGHT = 48  # the recogniser's own
 _SQUEEZE = 0.8
 _NARROWEST_LETTER = 11.5  # pixels; below it the recogniser starts to drop letters
@@ -23,7 +24,7 @@ _SURE, _LOW_CONFIDENCE, _LEAST_CONFIDENCE = 0.95, 0.9, 0.6
 _SHORTEST_LINE = 4  # characters; a line that reads as none still counts
 _PAGE_POINTS = 842
 _PADDING = 0.2  # of its height, which the detector adds around a line
-_Corners = list[complex]
+_Corners = tuple[complex, ...]
 """Clockwise from the top left of the text."""
 
 
@@ -40,8 +41,9 @@ class Recognised(NamedTuple):
 
 
 def recognise(picture: Image.Image) -> Scan:
-    boxes = _upright(picture, _detected(picture))
-    lines = [_line(picture, box) for box in boxes]
+    read = cache(partial(_line, picture))
+    boxes = _upright(_detected(picture), read)
+    lines = [read(box) for box in boxes]
     is_read = [line.confidence >= _LOW_CONFIDENCE for line in lines]
     lengths = [max(len(line.text), _SHORTEST_LINE) for line in lines]
     doubt = 1 - sum(compress(lengths, is_read)) / sum(lengths) if lines else 0
@@ -82,21 +84,19 @@ def _detected(picture: Image.Image) -> list[_Corners]:
         (max(32, round(picture.width * scale)), max(32, round(picture.height * scale)))
     )
     boxes = getattr(_engine()(small, use_det=True, use_rec=False), "boxes", None)
+    if boxes is None:
+        return []
     across, down = picture.width / small.width, picture.height / small.height
-    return [
-        [complex(x * across, y * down) for x, y in box] for box in ([] if boxes is None else boxes)
-    ]
+    return [tuple(complex(x * across, y * down) for x, y in box) for box in boxes]
 
 
-def _upright(picture: Image.Image, boxes: list[_Corners]) -> list[_Corners]:
+def _upright(boxes: list[_Corners], read: Callable[[_Corners], Recognised]) -> list[_Corners]:
     """Lines are longer than they are tall, and read with more confidence the right way up."""
     if sum(_width(box) - _height(box) for box in boxes) < 0:
         boxes = [_turned(box, 1) for box in boxes]
     tried = sorted(boxes, key=lambda box: abs(_width(box) / _height(box) - 12))[:_LINES_TRIED]
-    as_it_is = fmean([_line(picture, box).confidence for box in tried] or [1])
-    if as_it_is < _SURE and as_it_is < fmean(
-        _line(picture, _turned(b, 2)).confidence for b in tried
-    ):
+    as_it_is = fmean([read(box).confidence for box in tried] or [1])
+    if as_it_is < _SURE and as_it_is < fmean(read(_turned(b, 2)).confidence for b in tried):
         return [_turned(box, 2) for box in boxes]
     return boxes
 

@@ -12,7 +12,6 @@ from indexers.parsers.pages.layout import draft_of, page_texts
 from indexers.parsers.pages.records import Box, Page, Span
 from indexers.parsers.webpage import from_html
 
-
 ROUNDS = 150
 
 
