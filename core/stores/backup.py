@@ -24,7 +24,13 @@ from core.stores.retirement import Retirement
 from core.stores.sqlite import CATALOG_FILE, Sqlite
 
 _ROWS_AT_A_TIME = 2000
-_LONG_ROWS_AT_A_TIME = {"documents": 50, "runs": 200, "jobs": 50, "job_items": 16}
+_LONG_ROWS_AT_A_TIME = {
+    "documents": 50,
+    "runs": 200,
+    "jobs": 50,
+    "job_items": 16,
+    "eval_questions": 50,
+}
 _SHARED_BY_COLLECTIONS = (
     schema.embeddings,
     schema.runs,
@@ -35,6 +41,9 @@ _SHARED_BY_COLLECTIONS = (
     schema.jobs,
     schema.job_items,
     schema.spending,
+    schema.evals,
+    schema.eval_questions,
+    schema.eval_sources,
 )
 _SQLITE_HEADER = b"SQLite format 3\0"
 

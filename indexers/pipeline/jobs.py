@@ -84,7 +84,7 @@ class Jobs:
     ) -> None:
         self._enrichment = enrichment
         self._store, self._indexer, self._limits = stores.jobs, indexer, limits
-        self._check_room = stores.check_room
+        self._catalog, self._check_room = stores.catalog, stores.check_room
 
     def add_documents(
         self, collection: str, documents: Sequence[Document], access: AccessScope = EVERYTHING
@@ -135,8 +135,17 @@ class Jobs:
                 self._enrich(stored, job, options.caps, carry_on)
             with ParserProcess() as parser:
                 while job.done < job.total:
+                    begun_at = job.done
                     documents = self._read_step(job, options, parser, carry_on)
-                    job.result += self._write(job, documents, options.access, carry_on)
+                    before = self._fingerprints(job, documents)
+                    try:
+                        job.result += self._write(job, documents, options.access, carry_on)
+                    except (_Ended, NotFound):
+                        written = self._written_of(job, documents, before)
+                        job.result += written
+                        job.done = max(job.done - len(documents) + len(written.ids), begun_at)
+                        self._record(stored, job)
+                        raise
                     self._record(stored, job)
         except (_Ended, NotFound):
             self._store.move(job.id, "cancelled")
@@ -222,6 +231,27 @@ class Jobs:
         result.ids = [document.id for document in documents]
         result.warnings += [superseded_warning(id_) for id_ in result.ids if id_ in superseded]
         return result
+
+    def _fingerprints(self, job: Job, documents: Sequence[Document]) -> dict[str, str]:
+        collection = self._catalog.collection(job.collection)
+        return self._catalog.fingerprints(collection, [document.id for document in documents])
+
+    def _written_of(
+        self, job: Job, documents: Sequence[Document], before: dict[str, str]
+    ) -> IngestResult:
+        """A step may have made some of its commits before it was cancelled."""
+        now = self._fingerprints(job, documents)
+        ids = [each.id for each in documents if now.get(each.id) == each.fingerprint]
+        changed = [id_ for id_ in ids if before.get(id_) != now[id_]]
+        collection = self._catalog.collection(job.collection)
+        return IngestResult(
+            collection=job.collection,
+            ids=ids,
+            added=sum(id_ not in before for id_ in changed),
+            replaced=sum(id_ in before for id_ in changed),
+            unchanged=len(ids) - len(changed),
+            passages=len(self._catalog.passages_of(collection, changed)),
+        )
 
     def _record(self, stored: StoredJob, job: Job) -> None:
         self._store.advance(stored, job.done, job.model_dump(include={*JobOutcome.model_fields}))

@@ -86,6 +86,19 @@ def test_a_cancelled_job_keeps_what_it_wrote_and_drops_the_rest(open_app):
     assert not app.stores.jobs.item(job.id, 2) and not app.stores.jobs.next_open()
 
 
+def test_a_job_that_is_cancelled_just_after_a_commit_counts_it(open_app):
+    app = open_app(None)
+    job = app.jobs.add_documents("default", notes("A short note.", range(60)))
+
+    def cancel_once_written():
+        if app.stores.catalog.collection("default").documents:
+            app.jobs.cancel(job.id)
+
+    app.jobs.run(app.stores.jobs.find(job.id), cancel_once_written)
+    ended, held = app.jobs.get(job.id), app.stores.catalog.collection("default").documents
+    assert (ended.status, ended.done, ended.result.added) == ("cancelled", held, held)
+
+
 def test_deleting_a_collection_ends_its_jobs(open_app):
     app = open_app(None)
     job = app.jobs.add_documents("default", LONG)
