@@ -12,6 +12,15 @@ SOURCES: dict[str, str] = {
 }
 """By URL scheme. A path with no scheme is a `file`."""
 
+CONNECTORS: dict[str, str] = {
+    "folder": "indexers.sources.folders:connect",
+    "git": "indexers.sources.repositories:connect",
+    "site": "indexers.sources.sitemaps:connect",
+    "sftp": "indexers.sources.sftp:connect",
+    **dict.fromkeys(["s3", "gcs", "azure"], "indexers.sources.buckets:connect"),
+}
+"""By the kind of a source in the config, which a server keeps in step."""
+
 PARSERS: dict[str, str] = {
     ".pdf": "indexers.parsers.pdf:read",
     ".docx": "indexers.parsers.word:read",

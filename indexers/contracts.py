@@ -23,15 +23,26 @@ class Place(NamedTuple):
     """Whether a path would be read. A source may ask, to pass over a folder such as `old/`."""
 
 
+class Download(NamedTuple):
+    """Bytes, with what their server says of them."""
+
+    data: bytes
+    suffix: str = ""
+    """That of their format, which a web page's address doesn't tell."""
+    encoding: str | None = None
+
+
 class SourceItem(NamedTuple):
     path: str
     """Within the place, with `/` between folders. Empty if the place is itself the file."""
-    read: Callable[[], bytes]
+    read: Callable[[], bytes | Download]
     """Called after the whole place has been listed."""
     version: str
     """Changes when the bytes do, as an ETag does. If it is empty, they are read and compared."""
     size: int = 0
     """If it is known, a file that is too large is refused unread."""
+    url: str = ""
+    """Where a reader finds the original."""
 
 
 class Omission(NamedTuple):
@@ -43,7 +54,8 @@ class Omission(NamedTuple):
     """Unlike the others, it counts as gone."""
 
 
-Source = Callable[[Place], Iterable[SourceItem | Omission]]
+Items = Iterable[SourceItem | Omission]
+Source = Callable[[Place], Items]
 """It raises `OSError` or `InvalidInput` if it can't list the place, and so may an item's `read`."""
 
 

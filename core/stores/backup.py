@@ -40,6 +40,7 @@ _SHARED_BY_COLLECTIONS = (
     schema.flow_versions,
     schema.jobs,
     schema.job_items,
+    schema.sources,
     schema.spending,
     schema.evals,
     schema.eval_questions,

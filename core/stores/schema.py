@@ -325,6 +325,16 @@ job_items = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# How far each source in the config has got.
+sources = Table(
+    "sources",
+    metadata,
+    Column("name", TEXT, primary_key=True),
+    *(Column(name, Double) for name in ("requested_at", "running_since")),
+    Column("last_run", JSON(none_as_null=True)),
+    Column("state", JSON, nullable=False),
+)
+
 evals = Table(
     "evals",
     metadata,

@@ -26,6 +26,7 @@ from core.stores.run_links import RunLinks
 from core.stores.runs import RunStore
 from core.stores.sessions import SessionStore
 from core.stores.settings import StoreSettings
+from core.stores.sources import SourceStore
 from core.stores.spending import SpendingStore
 from core.stores.sql_graph import SqlGraph
 from core.stores.sqlite import CATALOG_FILE, Sqlite
@@ -56,6 +57,7 @@ class Stores:
         self.runs = RunStore(self.database)
         self.feedback = FeedbackStore(self.database)
         self.jobs = JobStore(self.database)
+        self.sources = SourceStore(self.database)
         self.gaps = GapStore(self.database)
         self.evals = EvalStore(self.database)
         self.sessions = SessionStore(self.database)

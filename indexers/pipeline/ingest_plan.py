@@ -12,7 +12,7 @@ from core.errors import InvalidInput
 from core.progress import Progress, unwatched
 from core.records.documents import Document, Origin
 from core.text.files import check_encoding, parse_record
-from indexers.contracts import File, FileLimits
+from indexers.contracts import Download, File, FileLimits
 from indexers.parsers import formats
 from indexers.parsers.process import ParserProcess
 from indexers.pipeline.indexer import distinct_documents
@@ -44,7 +44,7 @@ def gather(
     progress: Progress = unwatched,
 ) -> IngestPlan:
     """`known` holds the origin of each document that came from these paths before."""
-    plan = IngestPlan(skipped=[*listing.skipped], problems=[*listing.problems])
+    plan = IngestPlan(skipped=[*listing.skipped], problems=[*listing.problems.values()])
     for link in listing.outside:
         logger.warning("%s links to a file outside its folder, so it is skipped.", link)
         plan.skipped.append(f"{link} (links outside)")
@@ -62,7 +62,7 @@ def gather(
                 if stands_alone and _is_same(known.get(found.id), origin):
                     plan.unchanged.append(found.id)
                     continue
-                parsed = parser.read(replace(file, data=read(), encoding=its_encoding))
+                parsed = parser.read(replace(file, data=read().data, encoding=its_encoding))
             except InvalidInput as error:
                 kept = " Its earlier version stays." if found.id in known else ""
                 plan.problems.append(f"{error}{kept}")
@@ -87,12 +87,12 @@ def gather(
 
 
 def _origin(
-    found: Found, read: Callable[[], bytes], stored: Origin | None, encoding: str | None
+    found: Found, read: Callable[[], Download], stored: Origin | None, encoding: str | None
 ) -> tuple[Origin, str | None]:
     """And the encoding, which an unchanged file keeps from the last time."""
     # A local file goes by its bytes, so that it is still known after it has been copied.
     by_bytes = found.root or not found.item.version
-    version = hashlib.sha256(read()).hexdigest() if by_bytes else found.item.version
+    version = hashlib.sha256(read().data).hexdigest() if by_bytes else found.item.version
     if stored and not encoding and (before := FileVersion.parse(stored)).has_bytes(found, version):
         with suppress(ValueError):  # the API takes any digest
             encoding = check_encoding(before.encoding) if before.encoding else None

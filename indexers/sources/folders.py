@@ -9,7 +9,14 @@ from pathlib import Path
 
 from core.errors import InvalidInput
 from core.text.files import read_bytes
-from indexers.contracts import Omission, Place, SourceItem
+from indexers.contracts import Items, Omission, Place, SourceItem
+from indexers.sources.connectors import Visit
+
+
+def connect(visit: Visit) -> Items:
+    if os.path.isfile(folder := visit.source.location):
+        raise InvalidInput(f"{folder} is a file. Name its folder, and choose it with `include`.")
+    return items(Place(folder, visit.wants))
 
 
 def items(place: Place) -> Iterator[SourceItem | Omission]:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from pkgutil import resolve_name
@@ -15,7 +16,7 @@ from pathspec import GitIgnoreSpec
 from core.errors import InvalidInput
 from core.validation import unknown_name
 from indexers.components import SOURCES
-from indexers.contracts import Omission, Place, Source, SourceItem
+from indexers.contracts import Download, Items, Omission, Place, Source, SourceItem
 from indexers.parsers.formats import document_id, is_readable
 
 _HIDDEN = (".", "~$")  # the second is Office's lock file
@@ -32,11 +33,12 @@ class Found(NamedTuple):
     root: Path | None
     """The file or folder that the user named, if that is on this machine."""
 
-    def read(self) -> bytes:
+    def read(self) -> Download:
         try:
-            return self.item.read()
+            got = self.item.read()
         except OSError as error:
             raise InvalidInput(f"{self.name} can't be read: {error.strerror or error}.") from error
+        return got if isinstance(got, Download) else Download(got)
 
 
 @dataclass
@@ -48,7 +50,10 @@ class Listing:
     """Files of other types, and links to folders."""
     outside: list[str] = field(default_factory=list)
     """Links to files outside their folder. They count as gone."""
-    problems: list[str] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)
+    """By the name of a file or folder."""
+    is_partial: bool = False
+    """Some folder couldn't be listed."""
     empty_places: list[str] = field(default_factory=list)
     present: set[str] = field(default_factory=set)
     """The id of every file seen, wanted or not, and of every folder that wasn't entered."""
@@ -82,19 +87,19 @@ class Finder:
         for root in map(_root, places):
             listing.roots.setdefault(root.id, []).extend([root.path] if root.path else [])
             before = len(listing.files)
-            for item in self._items(root):
+            source: Source = resolve_name(SOURCES[root.scheme])
+            for item in _listed(partial(source, Place(root.address, self.wants)), root):
                 self._add(item, root, listing)
             if len(listing.files) == before:
                 listing.empty_places.append(root.name_of(""))
         return listing
 
-    def _items(self, root: _Root) -> Iterator[SourceItem | Omission]:
-        source: Source = resolve_name(SOURCES[root.scheme])
-        try:
-            yield from source(Place(root.address, self._wants))
-        except OSError as error:
-            cause = error.strerror or error
-            raise InvalidInput(f"{root.name_of('')} can't be listed: {cause}.") from error
+    def find_under(self, name: str, items: Callable[[], Items]) -> Listing:
+        """The ids start with `name`, wherever the files are."""
+        listing, root = Listing(), _Root("", "", name, None)
+        for item in _listed(items, root):
+            self._add(item, root, listing)
+        return listing
 
     def _add(self, item: SourceItem | Omission, root: _Root, listing: Listing) -> None:
         id_, name = root.id_of(item.path), root.name_of(item.path)
@@ -102,14 +107,15 @@ class Finder:
             listing.outside.append(name)
             return
         listing.present.add(id_)
-        if isinstance(item, SourceItem) and (not item.path or self._wants(item.path)):
+        if isinstance(item, SourceItem) and (not item.path or self.wants(item.path)):
             listing.files.append(Found(id_, name, item, root.path))
         elif isinstance(item, Omission) and item.problem:
-            listing.problems.append(item.problem)
+            listing.problems[name] = item.problem
+            listing.is_partial |= not item.path or item.path.endswith("/")
         elif self._matches(item.path):
             listing.skipped.append(name)
 
-    def _wants(self, path: str) -> bool:
+    def wants(self, path: str) -> bool:
         is_known = path.endswith("/") or is_readable(PurePosixPath(path).suffix)
         return is_known and self._matches(path)
 
@@ -119,6 +125,14 @@ class Finder:
         if is_hidden or self._exclude.match_file(path):
             return False
         return path.endswith("/") or self._include is None or self._include.match_file(path)
+
+
+def _listed(items: Callable[[], Items], root: _Root) -> Iterator[SourceItem | Omission]:
+    try:
+        yield from items()
+    except OSError as error:
+        cause = error.strerror or error
+        raise InvalidInput(f"{root.name_of('')} can't be listed: {cause}.") from error
 
 
 def _root(place: str | Path) -> _Root:
@@ -131,7 +145,7 @@ def _root(place: str | Path) -> _Root:
     if scheme not in SOURCES:
         raise InvalidInput(
             f"No source reads {scheme}:// URLs ({unknown_name('scheme', scheme, SOURCES)}). "
-            "Copy the files to a folder, and ingest that."
+            "Declare it under [sources] in the config, or copy the files to a folder."
         )
     if _PASSWORD.match(url[2]):
         raise InvalidInput(

@@ -10,18 +10,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from core.records.documents import Origin, digest
+from core.records.documents import Metadata, Origin, digest
 from indexers.parsers import formats
 from indexers.sources.listing import Found, Listing
 
 _CONTENT_DIGITS, _PLACE_DIGITS = 16, 8
+_DECLARED = "s"  # which no hash starts with
 
 
 class FileVersion(NamedTuple):
     content: str
     """Of its bytes or the version that its source gave, and of its parser's version."""
     place: str
-    """Of the path that `ingest` was given. Earlier releases recorded neither this nor `inodes`."""
+    """Of the path that `ingest` was given. Earlier releases recorded neither this nor `inodes`.
+
+    For a source in the config, it is of the metadata that the source has set.
+    """
     inodes: str
     """Of the file and that path, which a move within one disk keeps and a copy doesn't."""
     encoding: str
@@ -38,6 +42,14 @@ class FileVersion(NamedTuple):
         hashes, _, encoding = origin.digest.partition(" ")
         content, place, inodes, *_ = *hashes.split(":"), "", ""
         return cls(content[:_CONTENT_DIGITS], place, inodes, encoding)
+
+    @property
+    def is_declared(self) -> bool:
+        """It came from a source in the config."""
+        return self.place.startswith(_DECLARED)
+
+    def labelled(self, metadata: Metadata) -> Self:
+        return self._replace(place=_DECLARED + digest(metadata)[:_CONTENT_DIGITS])
 
     def __str__(self) -> str:
         return f"{self.content}:{self.place}:{self.inodes} {self.encoding}".strip()

@@ -45,6 +45,8 @@ from service.app.maintenance import Maintenance
 from service.app.metrics import Metrics
 from service.app.queries import Queries
 from service.app.quotas import DailyQuotas
+from service.app.source_runner import SourceRunner
+from service.app.sources import Sources
 from service.app.tracing import Tracing
 from service.config import Config
 from service.wiring.components import ROUTES
@@ -66,6 +68,8 @@ class Application:
         self.metrics = Metrics(stores)
         self.maintenance = Maintenance(stores, self.runs)
         self.job_runner = JobRunner(stores)
+        self.sources = Sources(stores.sources, config.sources, config.files)
+        self.source_runner = SourceRunner(self.sources, stores, folder, self.job_runner.give_way)
         self.evals = EvalJobs(stores, models, config)
         self.tracing = Tracing(config.tracing)
         self._quotas = DailyQuotas(stores.spending)
@@ -92,7 +96,8 @@ class Application:
     def gap_retries(self) -> GapRetries:
         is_local = any(llm.is_local for llm in self.models.llms if llm)
         parts = self.stores, self.engine, self.models.encoder, self.config
-        return GapRetries(*parts, self._quotas, self.tracing, self._is_busy, is_local)
+        waits = self._is_busy, self.sources.is_syncing
+        return GapRetries(*parts, self._quotas, self.tracing, *waits, is_local)
 
     @cached_property
     def _precedents(self) -> Precedents:
@@ -120,6 +125,7 @@ class Application:
         self.maintenance.start()
         self.indexer.timeout_s = self.config.stores.write_timeout_s
         self.job_runner.start(self.jobs)
+        self.source_runner.start(self.indexer)
         self.is_ready = True
 
     async def ask_in_background(self) -> None:
@@ -211,6 +217,7 @@ def open_application(
         stack.callback(application.tracing.close)
         stack.callback(application.maintenance.stop)
         stack.callback(application.job_runner.stop)
+        stack.callback(application.source_runner.stop)
         yield application
 
 

@@ -62,6 +62,8 @@ class GapRetries:
     tracing: Tracing
     is_busy: Callable[[], bool]
     """A caller's query is running."""
+    is_syncing: Callable[[str], bool]
+    """A source is still changing that collection."""
     shares_model: bool
     """It runs in this process, where a caller would have to wait for it."""
     _spent_on: date | None = None
@@ -73,6 +75,8 @@ class GapRetries:
             collections = await to_thread(self.stores.catalog.every_collection) if is_mine else []
             with suppress(_NotNow, Overloaded):
                 for collection in filter(self._can_ask, collections):
+                    if await to_thread(self.is_syncing, collection.name):
+                        continue
                     due = await to_thread(self.stores.gaps.due, collection, MOST_RUNS)
                     for alike in _by_question(due, collection)[:_QUESTIONS_A_ROUND]:
                         await self._retry(alike, collection)

@@ -55,7 +55,11 @@ class JobRunner:
         finally:
             with self._traffic:
                 self._queries -= 1
-                self._traffic.notify()
+                self._traffic.notify_all()
+
+    def give_way(self) -> None:
+        with self._traffic:
+            self._traffic.wait_for(lambda: not self._queries, _LONGEST_PAUSE_S)
 
     def _run(self, jobs: Jobs) -> None:
         reported, delay = None, _POLL_S
@@ -85,7 +89,6 @@ class JobRunner:
                     jobs.fail(job.id, "It failed unexpectedly. The server's log has the details.")
 
     def _pause(self) -> None:
-        with self._traffic:
-            self._traffic.wait_for(lambda: not self._queries, _LONGEST_PAUSE_S)
+        self.give_way()
         if self._stopping.is_set():
             raise _Stopped

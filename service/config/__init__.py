@@ -18,6 +18,7 @@ from core.text.files import read_text
 from core.validation import describe_problems
 from indexers.contracts import FileLimits
 from indexers.pipeline.enrichment import EnrichSettings
+from indexers.sources.settings import SourceName, SourceSettings
 from router.contracts.settings import RouterSettings
 from router.runs.settings import GapSettings, RunSettings
 from service.config.logs import LogSettings
@@ -33,6 +34,8 @@ class Config(RouterSettings):
     embedding: EmbeddingSettings = EmbeddingSettings()
     stores: StoreSettings = StoreSettings()
     files: FileLimits = FileLimits()
+    sources: dict[SourceName, SourceSettings] = {}
+    """Places whose files a server keeps in step, such as `{handbook = {url = "handbook"}}`."""
     enrich: EnrichSettings = EnrichSettings()
     server: ServerSettings = ServerSettings()
     runs: RunSettings = RunSettings()

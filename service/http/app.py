@@ -34,6 +34,7 @@ from service.http import (
     origins,
     query,
     runs,
+    sources,
     tuning,
     verify,
 )
@@ -65,7 +66,7 @@ def create_app(application: Application) -> FastAPI:
     app.state.application, app.state.sign_in = application, sign_in
     app.openapi = completed_schema(app)  # type: ignore[method-assign]
     asking = query, verify, flows, runs, conversations, gaps, evals, tuning, chat, mcp
-    keeping = documents, knowledge, origins, jobs, collections
+    keeping = documents, knowledge, origins, jobs, sources, collections
     for module in (*asking, *keeping, key, health, metrics, docs, console):
         app.include_router(module.routes)
     app.include_router(sign_in_routes)

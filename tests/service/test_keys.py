@@ -61,6 +61,8 @@ CALLS = {
     "GET /reviews": ("w", {"params": {"collection": "default"}}),
     "POST /reviews/{id}": ("w", {"json": {"decision": "edit", "answer": "28 days"}}),
     "POST /jobs/{id}/cancel": ("w", {}),
+    "GET /sources": ("w", {"params": {"collection": "default"}}),
+    "POST /sources/{name}/sync": ("w", {}),
     "DELETE /documents/{id}": ("w", {}),
     "POST /enrich/estimate": ("a", {"json": {}}),
     "POST /enrich": ("a", {"json": {"max_tokens": 0}}),
@@ -77,7 +79,7 @@ CALLS = {
     "POST /thresholds": ("a", {"json": {"thresholds": {"min_support": 0.4}}}),
     "DELETE /collections/{name}": ("a", {}),
 }
-NAMES = {"collections": "default", "v1": "default", "flows": "research"}
+NAMES = {"collections": "default", "v1": "default", "flows": "research", "sources": "share"}
 LISTS = {"GET /collections", "GET /v1/models", "GET /key"}
 OPEN = {"GET /health", "GET /health/live"}
 
@@ -85,7 +87,8 @@ OPEN = {"GET /health", "GET /health/live"}
 @pytest.fixture
 def app(open_app, monkeypatch, llm, tmp_path):
     monkeypatch.setenv("ADMIN_KEY", "a\n")
-    app = open_app(server={"keys": KEYS}, llm=llm)
+    sources = {"share": {"url": str(tmp_path / "unmounted")}}
+    app = open_app(server={"keys": KEYS}, llm=llm, sources=sources)
     app.config_watch = ConfigWatch(tmp_path / "trivium.toml", app.config)
     return app
 
