@@ -13,7 +13,6 @@ from core.stores import schema
 from core.stores.catalog import Collection
 from core.stores.community_detection import Community, Detection, Node
 from core.stores.database import Database, in_batches
-from core.stores.entities import EntityStore
 from core.stores.rows import filter_conditions, passage_matches
 from core.stores.schema import communities, community_cursors, memberships, mentions, passages
 
@@ -77,7 +76,6 @@ class FilteredCommunities:
 class CommunityStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.entities = EntityStore(database)
         self._building = threading.Lock()
         self._filtered: dict[tuple[int, str], FilteredCommunities] = {}
 

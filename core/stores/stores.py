@@ -14,6 +14,7 @@ from core.stores.communities import CommunityStore
 from core.stores.database import Database
 from core.stores.disk import check_room
 from core.stores.edge import EdgeIndex
+from core.stores.entities import EntityStore
 from core.stores.evals import EvalStore
 from core.stores.facts import FactStore
 from core.stores.feedback import FeedbackStore
@@ -63,6 +64,7 @@ class Stores:
         self.sessions = SessionStore(self.database)
         self.spending = SpendingStore(self.database)
         self.facts = FactStore(self.database)
+        self.entities = EntityStore(self.database)
         self.communities = CommunityStore(self.database)
         self.vectors = _open_vectors(folder, settings)
         self.graph: GraphStore = SqlGraph(self.database, settings.timeout_s)

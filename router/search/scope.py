@@ -152,14 +152,14 @@ class Scope:
 
     def entities(self, build: Callable[[Mapping[str, NamedDocument], Names], View]) -> View:
         """What `build` makes of the documents' names. It is kept until a document changes."""
-        names, store = self.names.as_configured, self._stores.communities.entities
+        names, store = self.names.as_configured, self._stores.entities
         return store.view(
             self._collection, self._where, (build, names), lambda found: build(found, names)
         )
 
     def adopt_aliases(self, question: str) -> None:
         """From now on, what the documents state of the question's names serves as `names` does."""
-        store = self._stores.communities.entities
+        store = self._stores.entities
         stated = partial(store.aliases_with, self._collection, self._where)
         if found := stated(possible_keys(question, any_case=True)):
             found += stated(name_key(name) for each in found for name in each[:2])
@@ -167,7 +167,7 @@ class Scope:
 
     def captions(self, passage_ids: Iterable[int]) -> dict[int, Caption]:
         """The passages must be ones that this scope returned."""
-        return self._stores.communities.entities.captions(self._collection, passage_ids)
+        return self._stores.entities.captions(self._collection, passage_ids)
 
     def facts_in(self, passages: Iterable[Passage]) -> list[Fact]:
         return self._stores.facts.stated_in(self._collection, (each.id for each in passages))
