@@ -14,6 +14,7 @@ from core.text.names import (
     capitalised_runs,
     chinese_words,
     identifier_spans,
+    is_title_case,
     name_spans,
     opens_sentence,
 )
@@ -46,7 +47,9 @@ _CALENDAR = "|".join(
     for language in ("en", "de")  # few others capitalise them
     for name in names("wide", locale=language).values()
 )
-_DATE = re.compile(rf"(?:(?:{_CALENDAR})s?\b|[\d\W])+")
+_SHORT_DAY = "|".join(get_day_names("abbreviated", locale="en").values())
+_DAYS = rf"(?:{_SHORT_DAY})-(?:{_SHORT_DAY})"
+_DATE = re.compile(rf"(?:(?:{_CALENDAR}|{_DAYS})s?\b|[\d\W])+")
 _DATE_BEFORE_NAME = re.compile(
     rf"((?:\b(?i:on|in|by|last|next|this|since|until)|\d) (?:{_CALENDAR}))(?= [A-Z][a-z]+ [A-Z])"
 )
@@ -104,7 +107,9 @@ def _guesses(text: str, *, is_row: bool) -> Iterator[Span]:
         gap = text[one[-1].end() : other[0].start()]
         if _JOINS.fullmatch(gap) and (gap != ". " or one[-1][0] in _SHORTENED):
             yield Span.of(text, one[0].start(), other[-1].end(), "joined")
-    yield from (Span.of(text, *match.span(1), "title") for match in _TITLE.finditer(text))
+    for quoted in _TITLE.finditer(text):
+        if is_title_case(quoted[1]):  # the rest are sayings, or the words on a screen
+            yield Span.of(text, *quoted.span(1), "title")
     if is_row and (cell := _CELL.search(text)):
         name = cell[1].rstrip()
         if 1 < len(name) <= _LONGEST_CELL and name.count(" ") < MAX_NAME_WORDS:

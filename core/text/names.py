@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import rjieba
@@ -125,6 +126,12 @@ def capitalised_runs(sentence: str) -> Iterator[list[re.Match[str]]]:
 
 def opens_sentence(sentence: str, start: int) -> bool:
     return not _WORD.search(sentence, 0, start) and sentence[0] != "|"
+
+
+@lru_cache(maxsize=1024)
+def is_title_case(text: str) -> bool:
+    weighty = [w for w in _WORD.findall(text) if w.isalpha() and w.lower() not in STOPWORDS]
+    return not any(word.islower() for word in weighty)
 
 
 def chinese_words(sentence: str) -> Iterator[Span]:

@@ -1,15 +1,18 @@
 """Which of a collection's names are things, and which of them are the same thing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Literal, NamedTuple
 
 from core.models.entities.lexicon import Lexicon
 from core.records.passages import EntityType
 from core.stores.entities import NamedDocument, Reason, Sighting, variant_key
 from core.text.names import subject_of
+from core.text.stated_aliases import abbreviates
 from core.text.values import value_key
+from router.graph.generic_names import Generic, generic_kind
 from router.graph.short_forms import (
     Form,
     bare,
@@ -25,6 +28,16 @@ AliasReason = Reason | Form | Literal["config", "spelling"]
 # The mean probability that makes a name a thing, if one, two, three or more documents have it.
 # Chosen on examples/corpus, the AWS guides and HotpotQA.
 _THING_FROM = (0.7, 0.55, 0.5, 0.45)
+# The same for a name that looks generic. Chosen on the CivicActions guidebook.
+_GENERIC_FROM: dict[Generic, tuple[float, ...]] = {
+    "word": (0.85, 0.75, 0.65, 0.6),
+    "acronym": (0.8, 0.75, 0.65, 0.6),
+    "compound": (0.9, 0.75, 0.65, 0.6),
+    "phrase": (0.95, 0.8, 0.7, 0.65),
+    "role": (inf, 0.9, 0.85, 0.8),
+    "placeholder": (inf,),
+}
+_ABBREVIATED_FROM = 0.5  # what has an acronym of its own is likelier to be a thing
 _RIVAL_FROM = 0.3
 # About so many names can have acronyms of three letters before one fits by chance.
 _NAMES_FOR_THREE_LETTERS = 100
@@ -45,6 +58,12 @@ class Variant:
     type: EntityType | None
     probability: float
     is_thing: bool
+    is_sure: bool = False
+    """It comes from a fact, or from before there was a model."""
+
+    def reaches(self, thresholds: Sequence[float]) -> bool:
+        judged = sum(each.probability > 0 for each in self.sightings.values())
+        return self.is_sure or self.probability >= thresholds[min(judged, len(thresholds)) - 1]
 
     def short_forms(self, key: str) -> Iterator[tuple[str, Form | None]]:
         return short_forms(bare(key, self.type), self.name, self.type)
@@ -68,6 +87,7 @@ class Alignment:
         """The things that such a variant could stand for."""
         self._roots: dict[str, str] = {}
         self._members: dict[str, list[str]] = {}
+        self._doubt_generic()
         self._merge_configured()
         self._merge_stated()
         self._merge_qualified()
@@ -88,6 +108,37 @@ class Alignment:
             if variant.is_thing and short in key and not self._are_apart(short, self.root(key))
             if dict(variant.short_forms(key)).get(short)
         }
+
+    def _generic_kind(self, variant: Variant) -> Generic | None:
+        def is_known(word: str) -> bool:
+            alone = self.variants.get(key_of(word))
+            return alone is not None and len(alone.sightings) > len(variant.sightings)
+
+        return generic_kind(variant.name, self._lexicon, is_known)
+
+    def _doubt_generic(self) -> None:
+        """Handbooks capitalise their roles, headings and buttons as they do names."""
+        acronyms = []
+        for variant in self.variants.values():
+            if variant.is_thing and (kind := self._generic_kind(variant)):
+                variant.is_thing = variant.reaches(_GENERIC_FROM[kind])
+                if variant.is_thing and not variant.is_sure and kind == "acronym":
+                    acronyms.append(variant)
+        for acronym in acronyms:
+            acronym.is_thing = not self._abbreviates_a_phrase(acronym)
+
+    def _abbreviates_a_phrase(self, acronym: Variant) -> bool:
+        """As PDR does Personal Development Review, in a document that has both."""
+        initial = acronym.name[0]
+        spelt_out = [
+            self.variants[each.key]
+            for document_id in acronym.sightings
+            for each in self._documents[document_id].sightings
+            if each.name[:1] == initial and " " in each.key and abbreviates(acronym.name, each.name)
+        ]
+        return bool(spelt_out) and all(
+            not full.is_thing and self._generic_kind(full) == "phrase" for full in spelt_out
+        )
 
     def _merge(self, key: str, into: str, why: Merge) -> None:
         old, new = self.root(key), self.root(into)
@@ -123,7 +174,12 @@ class Alignment:
         for alias, made in claims.items():
             if len({self.root(bare(name, self.variants[name].type)) for _, name, _ in made}) == 1:
                 for _, name, why in made:
-                    self.variants[name].is_thing = True
+                    full = self.variants[name]
+                    full.is_thing |= (
+                        why.reason != "text"
+                        or full.probability >= _ABBREVIATED_FROM
+                        or not self._generic_kind(full)
+                    )
                     self._merge(alias, name, why)
                 continue
             self.fits[alias] = sorted({name for _, name, _ in made})
@@ -248,9 +304,11 @@ def _variant(sightings: dict[str, Sighting]) -> Variant:
         judged += probability > 0
         if type_:
             votes[type_] = votes.get(type_, 0) + probability
-        else:  # from a fact, or from before there was a model
+        else:
             is_sure |= probability == 1
     mean = sum(spellings.values()) / (judged or 1)
-    is_thing = is_sure or mean >= _THING_FROM[min(judged, len(_THING_FROM)) - 1]
     likeliest = max(votes, key=votes.__getitem__) if votes else None
-    return Variant(sightings, max(spellings, key=spellings.__getitem__), likeliest, mean, is_thing)
+    name = max(spellings, key=spellings.__getitem__)
+    variant = Variant(sightings, name, likeliest, mean, False, is_sure)
+    variant.is_thing = variant.reaches(_THING_FROM)
+    return variant

@@ -11,7 +11,11 @@ from core.progress import unwatched
 from core.records.access import EVERYTHING
 from core.records.documents import Document
 from core.stores.backup import restore
+from core.stores.entities import NamedDocument, Sighting
 from core.text.candidates import Line
+from router.graph.alignment import key_of
+from router.graph.directory import Directory
+from router.search.aliases import Names
 from router.search.hybrid import HybridSearch
 from tests.calls import bearer, problem
 
@@ -74,6 +78,40 @@ def test_things_are_typed_and_what_only_looks_like_a_name_is_left_out():
         "TK-2207": "identifier",
     }
     assert things("请假由经理刘建华审批，他常驻南京。") == {"刘建华": "person", "南京": "place"}
+
+
+def test_a_quoted_saying_and_a_range_of_days_are_no_names():
+    said = 'We open Tue-Fri. If it says "Your upload has failed", tell Nadia Ferreira.'
+    assert things(said) == {"Nadia Ferreira": "person"}
+
+
+def test_a_column_gives_its_names_one_type():
+    people = ["Petra Ekdahl", "Nadia Ferreira", "Ines Okafor", "Tomas Brandvold", "Isla Park"]
+    rows = [Line(f"| {name} | 4 |", table_header="| Early | Hours |") for name in people]
+    assert [each[0].type for each in recognise(rows).values()] == ["person"] * 5
+    assert recognise(rows[-1:])[rows[-1]][0].type == "place"
+
+
+def test_a_generic_name_needs_more_evidence_to_be_listed_but_is_still_found():
+    real = {"Korsvold", "Slack", "Pensions Board", "Office of Works", "Korsvold Bergen", "NMRB"}
+    generic = {"Release Target", "Recordkeeping", "Window", "Korsvold Laptop", "Korsvold Buyers"}
+    generic |= {"Chair of Korsvold", "your.name@korsvold.example", "Duty Fire Warden", "DFW"}
+
+    def listed(*documents):
+        def named(names):
+            seen = tuple(Sighting(key_of(n), n, "product", 0.82, (1,)) for n in names)
+            return NamedDocument("", {}, (1,), "", seen, (), ())
+
+        directory = Directory({str(n): named(each) for n, each in enumerate(documents)}, Names())
+        return {
+            name for name in documents[0] if directory.find(name) in directory.things
+        }, directory
+
+    once, directory = listed(real | generic, {"Korsvold"})
+    assert once == real
+    assert all(map(directory.find, generic))
+    again = {"Window", "Release Target", "your.name@korsvold.example"}
+    assert listed(again, again)[0] == {"Window", "Release Target"}
 
 
 def test_variants_are_one_entity_and_namesakes_are_not(open_app, serve, any_stores):

@@ -11,7 +11,7 @@ import rjieba
 
 from core.models.entities.lexicon import UNKNOWN, Lexicon
 from core.text.candidates import Line, candidates, readable
-from core.text.names import Span
+from core.text.names import Span, is_title_case
 from core.text.sentences import cells
 from core.text.terms import HAN, HAN_RUN, LETTER_OR_DIGIT, STOPWORDS
 
@@ -110,7 +110,7 @@ class DocumentCandidates:
             "in quotes": before[-1:] in ('"', "“") and after.lstrip(",.")[:1] in ('"', "”"),
             "bold": f"**{span.text}" in line.markdown or f"{span.text}**" in line.markdown,
             "linked": f"[{span.text}" in line.markdown or f"{span.text}](" in line.markdown,
-            "in Title Case": _is_title_case(text),
+            "in Title Case": is_title_case(text),
             "joined by a mark": before[-1:] in ("-", "/", "_", ".") or after[:1] in ("-", "_"),
         }
         yield from (flag for flag, holds in flags.items() if holds)
@@ -177,10 +177,4 @@ def _kind(character: str) -> str:
 
 def _is_mid_sentence(reading: Reading, span: Span) -> bool:
     opens = _OPENS.search(reading.text[max(span.start - _REACH, 0) : span.start])
-    return not (opens or reading.line.role != "text" or _is_title_case(reading.text))
-
-
-@lru_cache(maxsize=1024)
-def _is_title_case(text: str) -> bool:
-    weighty = [w for w in _WORD.findall(text) if w.isalpha() and w.lower() not in STOPWORDS]
-    return not any(word.islower() for word in weighty)
+    return not (opens or reading.line.role != "text" or is_title_case(reading.text))

@@ -1,6 +1,7 @@
 """A document's mentions: the candidates that a small network takes for things, with their types."""
 
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -24,6 +25,8 @@ _JUNK_BELOW = 0.05
 _ACCEPTED = 0.5
 _BONUS_A_CHARACTER = 0.01  # of two likely names that overlap, the longer is the whole
 _ROWS_AT_A_TIME = 2000
+_COLUMN_FROM, _COLUMN_SHARE = 4, 0.75
+_CONFUSED = frozenset({"person", "organisation", "place", "product"})
 
 
 class Judgement(NamedTuple):
@@ -43,6 +46,7 @@ class EntityModel:
         for start in range(0, len(names), _ROWS_AT_A_TIME):
             batch = names[start : start + _ROWS_AT_A_TIME]
             judged.update(zip(batch, self.judge([*map(document.features, batch)]), strict=True))
+        judged |= dict(_typed_by_column(document.readings.values(), judged))
         return {line: _mentions(reading, judged) for line, reading in document.readings.items()}
 
     def judge(self, candidates: Sequence[Features]) -> Iterator[Judgement]:
@@ -79,6 +83,23 @@ def as_rows(candidates: Sequence[Features], columns: Mapping[str, int]) -> Matri
 
 def _named_in(weights: str) -> list[str]:
     return list(json.loads(weights)["features"])
+
+
+def _typed_by_column(
+    readings: Iterable[Reading], judged: Mapping[str, Judgement]
+) -> Iterator[tuple[str, Judgement]]:
+    """In a column of people, Devon Marsh is no place."""
+    columns = defaultdict[tuple[str, int], dict[str, Judgement]](dict)
+    for line, text, spans, _ in readings:
+        for span in spans if line.table_header else ():
+            judgement = judged[span.text]
+            fills = text.endswith("| ", 0, span.start) and text.startswith(" |", span.end)
+            if fills and judgement.probability >= _ACCEPTED and judgement.type in _CONFUSED:
+                columns[line.table_header, text.count("|", 0, span.start)][span.text] = judgement
+    for names in columns.values():
+        [(type_, count)] = Counter(each.type for each in names.values()).most_common(1)
+        if count >= max(_COLUMN_FROM, _COLUMN_SHARE * len(names)):
+            yield from ((name, each._replace(type=type_)) for name, each in names.items())
 
 
 def _mentions(reading: Reading, judged: Mapping[str, Judgement]) -> list[Mention]:
