@@ -22,12 +22,20 @@ _UNITS = (
 _UP_TO_TWELVE = _SMALL.split()[:13]
 _SCALES = {"hundred": 100, "thousand": 1000, "million": 10**6, "十": 10, "百": 100, "千": 1000}
 _SCALES |= {"万": 10**4}
-_MULTIPLES = _SCALES | {"k": 1000, "亿": 10**8}
+MULTIPLES = {"k": 10**3, "thousand": 10**3, "m": 10**6, "million": 10**6, "千": 10**3}
+MULTIPLES |= {"bn": 10**9, "billion": 10**9, "万": 10**4, "亿": 10**8}
 
+_LONGEST_AMOUNT = 80
 _AMOUNT = re.compile(
     rf"(\()?([-−+])?\s?([{CURRENCIES}]|(?:usd|eur|gbp|cny|rmb)\s?)?\s?([-−])?"
     r"(\d+(?:[,.' ]\d+)*|\.\d+)\s?([^\d\s(),;:.+~–-][^\d(),;:]{0,11})?(?(1)\))"
 )
+# What people write around a figure: `~1,200 (est.)`, `12[3]`, `5*`, `1.` and `2nd`.
+_ROUGHLY = re.compile(r"^(?:[~≈]|c\.|ca\.|approx\.?|about|约) ?")
+_NOTE = re.compile(r"(?<=[^\s(])(?: ?(?:\(([^()]{1,40})\)|\[[^\[\]]{1,20}\]|[*†‡]| est\.?))+$")
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th|\.)$")
+_SIGN_OUTSIDE = re.compile(rf"([{CURRENCIES}]?) ?\(([^()]+)\) ?(%?)")
+_UNIT_NOTE = re.compile(rf"[{CURRENCIES}%]|usd|eur|gbp|cny|rmb|(?:{'|'.join(MULTIPLES)})s?")
 _NOTATIONS = {
     ".": re.compile(r"(\d{1,3}([,' ]\d{2,3})*[,' ]\d{3}|\d*)(\.\d+)?"),
     ",": re.compile(r"(\d{1,3}([.' ]\d{3})+|\d+)(,\d+)?"),
@@ -58,7 +66,7 @@ def decimal_mark_of(texts: Sequence[str], usual: str = ".") -> str:
 
 
 def amount(text: str, decimal_mark: str = ".") -> Amount | None:
-    found = _AMOUNT.fullmatch(text.strip().lower().replace("￥", "¥").replace("％", "%"))
+    found = _AMOUNT.fullmatch(_bare(text)) if len(text) <= _LONGEST_AMOUNT else None
     if not found or len(found[5]) > 24 or not _NOTATIONS[decimal_mark].fullmatch(found[5]):
         return None
     whole, _, fraction = found[5].partition(decimal_mark)
@@ -68,11 +76,21 @@ def amount(text: str, decimal_mark: str = ".") -> Amount | None:
     return Amount(-number if is_negative else number, unit)
 
 
+def _bare(text: str) -> str:
+    text = _ROUGHLY.sub("", text.strip().lower().replace("￥", "¥").replace("％", "%"))
+    if negative := _SIGN_OUTSIDE.fullmatch(text):
+        return f"({''.join(negative.groups())})"
+    if note := _NOTE.search(text):
+        unit = note[1] if note[1] and _UNIT_NOTE.fullmatch(note[1]) else ""
+        text = text[: note.start()] + unit
+    return _ORDINAL.sub("", text)
+
+
 def amounts_in(folded: str) -> Iterator[tuple[int, int, Amount]]:
     """Each with its span. Of those in words, only the ones up to twelve are read."""
     for found in _NUMBER.finditer(folded):
         currency, minus, digits, multiple, unit, word = found.groups()
-        value = _UNITS[word] if word else float(digits) * _MULTIPLES.get(multiple, 1)
+        value = _UNITS[word] if word else float(digits) * MULTIPLES.get(multiple, 1)
         yield *found.span(), Amount(-value if minus else value, (unit or currency or "").strip())
 
 

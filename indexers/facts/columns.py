@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from core.records.facts import Column, Kind
 from core.text.dates import days
-from core.text.numbers import amounts
+from core.text.numbers import MULTIPLES, amounts
 from core.text.values import value_key
 
 _MOSTLY = 0.7
 _MOST_VALUES = 300
 _LONGEST_VALUE = 120
-_BLANK = re.compile(r"[-–—/?.\s]*|n/?a|null|nan", re.IGNORECASE)
+_BLANK = re.compile(r"[-–—−/?.\s]*|n/?a|null|nan", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 
 
@@ -36,6 +36,8 @@ def describe(
             units = {
                 each.unit.removesuffix("s") or each.unit for each in read if each and each.unit
             }
+            if units & MULTIPLES.keys() and not all(each.unit for each in read if each):
+                units.add("")  # as in 1.2k and 300
     values = {value_key(text): text[:_LONGEST_VALUE] for text in reversed(texts)}
     known = [each for each in magnitudes if each is not None]
     column = Column(
