@@ -13,9 +13,15 @@ _TOKENS_A_VERDICT = 40
 
 async def consult(llm: BudgetedLlm, prompt: Prompt, reply_tokens: int, reserve: int = 1) -> str:
     """Made only if it fits the window, and the budget would pay for it `reserve` times."""
+    return (await checked_reply(llm, prompt, reply_tokens, reserve)).text
+
+
+async def checked_reply(
+    llm: BudgetedLlm, prompt: Prompt, reply_tokens: int, reserve: int = 1
+) -> Completion:
     reply, room = await _call(llm, prompt, reply_tokens, reserve)
     check_reply(llm, reply, room)
-    return reply.text
+    return reply
 
 
 async def ask_whether(llm: BudgetedLlm, prompt: Prompt) -> tuple[float, ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from pydantic import Field, model_validator
 
@@ -57,12 +57,18 @@ class ModelSettings(EndpointSettings):
         )
 
 
+class Grammar(NamedTuple):
+    lark: str
+    """In llguidance's dialect."""
+
+
 @dataclass(frozen=True)
 class Prompt:
     instructions: str
+    """They may end in `<example>`s, each with a `<reply>`. A local model reads those as turns."""
     content: str
-    reply_schema: dict[str, Any] | None = None
-    """A JSON Schema, for providers that can hold a reply to one."""
+    reply_schema: dict[str, Any] | Grammar | None = None
+    """A JSON Schema, for providers that can hold a reply to one, or a grammar for a local model."""
     questions: tuple[str, ...] = ()
     """Yes-or-no questions on the content. The reply is then the probability of yes for each."""
     stop: tuple[str, ...] = ()
@@ -92,6 +98,8 @@ class Completion:
     model: str = BUILTIN
     probabilities: tuple[float, ...] = ()
     """One for each of the prompt's `questions`."""
+    token_probabilities: tuple[float, ...] = ()
+    """Of each token of a local model's reply, and of its end, among those that a schema allowed."""
     saved_ms: float = 0
     """How long the call took when it was really made, if this comes from a cache."""
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain, cycle
 from pathlib import Path
 
 from jinja2 import TemplateError
@@ -10,6 +11,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from core.errors import ModelError
 
 _TRAINING_TAGS = re.compile(r"\{%-?\s*(?:end)?generation\s*-?%\}")
+_EXAMPLE = re.compile(r"\s*<example>\n(.*?)\n<reply>(.*?)</reply>\n</example>", re.DOTALL)
 
 
 class ChatTemplate:
@@ -26,7 +28,11 @@ class ChatTemplate:
 
     def render(self, instructions: str, content: str) -> str:
         """Up to where the model's reply begins."""
-        turns = [{"role": "system", "content": instructions}, {"role": "user", "content": content}]
+        task, *examples = _EXAMPLE.split(instructions)
+        del examples[2::3]  # what stands between them
+        roles = chain(["system"], cycle(["user", "assistant"]))
+        said = zip(roles, [task, *examples, content], strict=False)
+        turns = [{"role": role, "content": text} for role, text in said]
         try:
             return self._template.render(messages=turns, add_generation_prompt=True)
         except TemplateError as error:

@@ -1,7 +1,7 @@
 """Runs a converted language model, one prompt at a time, and reuses what it has read."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,15 +14,17 @@ import llguidance.numpy
 import numpy as np
 import onnxruntime_genai as genai
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from core.errors import ConfigError, ModelError
+from core.models.llm import Grammar
 
 Logits = NDArray[np.float32]
 
 _CHUNK = 128  # tokens that are read between two looks at `stop`
 # Four tokens cost little more than one, and an answer often repeats its source's words.
 _GUESSED, _LONGEST_MATCH = 3, 3
-_SMALL_CACHE, _USUAL_REPLY, _SAME_TASK = 1024, 256, 32
+_SMALL_CACHES, _USUAL_REPLY, _SAME_TASK = (1024, 1280), 256, 32
 
 
 class Stopped(Exception):
@@ -70,26 +72,35 @@ class Decoder:
         threads = {"intra_op_num_threads": _threads()}
         config.overlay(json.dumps({"model": {"decoder": {"session_options": threads}}}))
         self._model = genai.Model(config)
-        # The small one keeps a short task, such as rewording, from evicting the usual instructions.
-        sizes = sorted({min(_SMALL_CACHE, context_tokens), context_tokens})
+        # The small ones keep short tasks, such as planning, from evicting the usual instructions.
+        sizes = sorted({min(size, context_tokens) for size in (*_SMALL_CACHES, context_tokens)})
         self._caches = [_Cache(self._model, size) for size in sizes]
+        """The one that was used last is last."""
 
     def read(self, tokens: Sequence[int], stop: Event) -> Logits:
         """The next token's logits. Only what differs from an earlier prompt is computed."""
         return np.asarray(self._cache_for(tokens, 1).read(tokens, stop)[0])
 
     def write(
-        self, tokens: Sequence[int], most: int, schema: dict[str, Any] | None, stop: Event
+        self,
+        tokens: Sequence[int],
+        most: int,
+        schema: dict[str, Any] | Grammar | None,
+        stop: Event,
+        on_probability: Callable[[float], object],
     ) -> Iterator[int]:
-        """Greedily, until the model ends its turn."""
-        grammar = self._grammar(schema) if schema else None
-        return islice(self._written(self._cache_for(tokens, most), tokens, grammar, stop), most)
+        """Greedily, until the model ends its turn. Probabilities are given only under a schema."""
+        cache, grammar = self._cache_for(tokens, most), self._grammar(schema) if schema else None
+        return islice(self._written(cache, tokens, grammar, stop, on_probability), most)
 
     def _cache_for(self, tokens: Sequence[int], room: int) -> _Cache:
         needed = len(tokens) + max(room, _USUAL_REPLY)  # a reply often follows a check
-        fitting = [cache for cache in self._caches if cache.size >= needed] or self._caches[-1:]
+        needed = min(needed, max(cache.size for cache in self._caches))
+        fitting = [cache for cache in self._caches if cache.size >= needed]
         nearest = max(fitting, key=lambda cache: shared_length(cache.tokens, tokens))
-        return nearest if shared_length(nearest.tokens, tokens) >= _SAME_TASK else fitting[0]
+        chosen = nearest if shared_length(nearest.tokens, tokens) >= _SAME_TASK else fitting[0]
+        self._caches.sort(key=lambda cache: cache is chosen)
+        return chosen
 
     def _written(
         self,
@@ -97,23 +108,25 @@ class Decoder:
         tokens: Sequence[int],
         grammar: llguidance.LLMatcher | None,
         stop: Event,
+        on_probability: Callable[[float], object],
     ) -> Iterator[int]:
         logits, guesses = cache.read(tokens, stop), list[int]()
         while True:
             for place, row in enumerate(logits):
-                token = self._choose(row, grammar)
+                token = self._choose(row, grammar) if grammar else int(row.argmax())
+                if grammar:  # which has masked the row
+                    on_probability(float(softmax(row)[token]))
                 if token in self._ends:
                     return
                 yield token
                 if guesses[place : place + 1] != [token]:
                     break
             cache.rewind(len(cache.tokens) - len(guesses) + place)
-            guesses = _what_followed([*cache.tokens, token])
+            forced = grammar.compute_ff_tokens()[:_GUESSED] if grammar else []
+            guesses = [*forced, *_what_followed([*cache.tokens, token, *forced])][:_GUESSED]
             logits = cache.append([token, *guesses], stop)
 
-    def _choose(self, logits: Logits, grammar: llguidance.LLMatcher | None) -> int:
-        if grammar is None:
-            return int(logits.argmax())
+    def _choose(self, logits: Logits, grammar: llguidance.LLMatcher) -> int:
         allowed = llguidance.numpy.allocate_token_bitmask(1, self._vocabulary_size)
         llguidance.numpy.fill_next_token_bitmask(grammar, allowed)
         llguidance.numpy.apply_token_bitmask_inplace(logits, allowed)
@@ -121,7 +134,9 @@ class Decoder:
             raise ModelError(f"The reply can't be held to its schema: {grammar.get_error()}")
         return token
 
-    def _grammar(self, schema: dict[str, Any]) -> llguidance.LLMatcher:
+    def _grammar(self, schema: dict[str, Any] | Grammar) -> llguidance.LLMatcher:
+        if isinstance(schema, Grammar):
+            return llguidance.LLMatcher(self._vocabulary, schema.lark, log_level=0)
         grammar = llguidance.LLMatcher.grammar_from_json_schema(
             schema,  # with no free white space, in which a small model can go on for ever
             overrides={"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "},

@@ -37,6 +37,7 @@ class _Reply:
     written: int = 0
     text: str = ""
     probabilities: list[float] = field(default_factory=list)
+    token_probabilities: list[float] = field(default_factory=list)
     stop: Event = field(default_factory=Event)
 
 
@@ -67,7 +68,8 @@ class LocalModel:
         )
         reply.read = len(tokens)
         said = ""
-        for token in self._decoder.write(tokens, max_tokens, prompt.reply_schema, reply.stop):
+        schema, noted = prompt.reply_schema, reply.token_probabilities.append
+        for token in self._decoder.write(tokens, max_tokens, schema, reply.stop, noted):
             reply.written += 1
             said += stream.step(self._tokenizer, token) or ""
             sure, has_stopped = _before_stop(said, prompt.stop)
@@ -167,6 +169,7 @@ class LocalLlm:
                 truncated=not prompt.questions and reply.written >= max_tokens,
                 model=self.name,
                 probabilities=tuple(reply.probabilities),
+                token_probabilities=tuple(reply.token_probabilities),
             )
             if bill and reply.read:
                 bill(completion)

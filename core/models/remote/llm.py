@@ -110,7 +110,7 @@ class RemoteLlm:
             {"role": "user", "content": prompt.content},
         ]
         arguments["max_tokens"] = max_tokens
-        if prompt.reply_schema:
+        if isinstance(prompt.reply_schema, dict):
             schema = {"name": "reply", "schema": prompt.reply_schema, "strict": True}
             arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
         if self._is_ollama:
