@@ -56,7 +56,7 @@ class LlmAnswerer:
         return await _Writing(llm, self.max_map_calls).write(request, on_text) or NO_SUPPORT
 
     async def opening(self, request: AnswerRequest, llm: BudgetedLlm) -> str:
-        prompt = writing_prompt(source_blocks(request.evidence), request)
+        prompt = writing_prompt(source_blocks(request.evidence, request.question), request)
         return (await llm.complete(_reminded(prompt, request, llm), _OPENING_TOKENS)).text
 
     async def weigh(
@@ -160,7 +160,7 @@ class _Writing:
         reply = min(reply, _LONGEST_LOCAL_REPLY) if self.llm.is_local else reply
         while reply > _SHORTEST_REPLY and not self._affords(reply * (_REPLY_SHARE - 1), reply):
             reply //= 2
-        blocks = source_blocks(evidence)
+        blocks = source_blocks(evidence, question)
         longest_part = _LONGEST_PART_OF_THEMES if evidence.themes else window
         whole = size_of(self.llm, _reminded(writing_prompt(blocks, request), request, self.llm))
         if whole + reply <= window and whole <= 1.5 * longest_part:

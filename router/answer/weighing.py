@@ -16,9 +16,8 @@ async def weigh(
     request: AnswerRequest, options: Mapping[str, str], llm: BudgetedLlm
 ) -> dict[str, float]:
     """In proportion to the odds that it gives each option when asked about that one alone."""
-    prompt = guided_prompt(
-        instructions(__package__, "decide"), source_blocks(request.evidence), request
-    )
+    sources = source_blocks(request.evidence, request.question)
+    prompt = guided_prompt(instructions(__package__, "decide"), sources, request)
     questions = tuple(
         f"By the sources, is the right decision on this case {name!r} ({meaning})?"
         for name, meaning in options.items()

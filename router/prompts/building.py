@@ -4,21 +4,25 @@ from collections.abc import Iterable, Sequence
 
 from core.models.llm import Llm, Prompt
 from core.models.prompting import block, escaped, instructions
+from core.text.labelled_rows import with_labelled_rows
 from router.contracts.answer import AnswerRequest
 from router.contracts.evidence import Evidence, source_text
 
 _IMITATIONS = "\n\nQuestion:", "<source", "<notes"
 
 
-def source_blocks(evidence: Evidence) -> list[str]:
-    """The best chain's passages come first, from its start."""
+def source_blocks(evidence: Evidence, question: str = "") -> list[str]:
+    """The best chain's passages come first. Table rows that the question names are labelled."""
     if evidence.conclusions:
         return [conclusion.worded for conclusion in evidence.conclusions]
     if evidence.themes:
         return [theme.worded(evidence.numbers) for theme in evidence.themes]
     chain = evidence.chains[0].passages if evidence.chains else ()
     in_order = dict.fromkeys([*chain, *evidence.numbers])
-    return [f"[{evidence.numbers[passage]}] {source_text(passage)}" for passage in in_order]
+    return [
+        f"[{evidence.numbers[passage]}] {with_labelled_rows(source_text(passage), question)}"
+        for passage in in_order
+    ]
 
 
 def build_prompt(

@@ -25,7 +25,7 @@ async def answerability(
         check = Check("asks_overview", {"question": request.question})
         return Answerability((await ask(llm, [check]))[0])
     # The writer's own prompt, so that the writer finds it in the model's cache.
-    prompt = writing_prompt(source_blocks(evidence), request)
+    prompt = writing_prompt(source_blocks(evidence, request.question), request)
     room = llm.context_tokens - llm.max_output_tokens
     fits = size_of(llm, prompt) <= (room if llm.is_local else min(room, most_read_twice(llm)))
     if request.wants_summary:

@@ -9,6 +9,7 @@ from core.models.local.cross_encoder import CrossEncoder
 from core.text import bm25
 from core.text.citations import cited_numbers
 from core.text.claims import ITEM_MARK, bare
+from core.text.labelled_rows import labelled_rows
 from core.text.sentences import sentence_spans
 from core.text.terms import terms
 from router.contracts.verdict import SourceText
@@ -22,7 +23,7 @@ class _Excerpt(NamedTuple):
     source: int
     text: str
     context: str
-    """The table's header or the list's opening, without which a row or an item says little."""
+    """The table's caption or the list's opening, without which a row or an item says little."""
 
 
 class Excerpts:
@@ -80,13 +81,15 @@ class Excerpts:
 
 def _lines(source: int, body: str) -> list[_Excerpt]:
     lines, context = [], ""
+    rows = {row.line: row for row in labelled_rows(body)}
     for start, end in sentence_spans(body):
-        text = body[start:end]
-        is_row = text.startswith("|")
-        if not text.strip("|:- "):
-            continue
-        is_inside = is_row or ITEM_MARK.match(body[body.rfind("\n", 0, start) + 1 : end])
-        lines.append(_Excerpt(source, text, context if is_inside else ""))
-        if not is_inside or (is_row and not context.startswith("|")):
-            context = text if is_row or text.endswith((":", "：")) else ""
+        text, line_start = body[start:end], body.rfind("\n", 0, start) + 1
+        if row := rows.get(body.count("\n", 0, start)):
+            if start == line_start:
+                lines.append(_Excerpt(source, row.worded, f"{row.caption} {row.section}".strip()))
+        elif text.strip("|:- "):
+            is_item = ITEM_MARK.match(body[line_start:end])
+            lines.append(_Excerpt(source, text, context if is_item else ""))
+            if not is_item:
+                context = text if text.endswith((":", "：")) else ""
     return lines

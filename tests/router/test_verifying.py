@@ -59,8 +59,9 @@ def test_an_excerpt_keeps_a_rows_header_and_an_items_opening():
     body = "| Ticket | Owner |\n|-|-|\n| OPS-1 | Ann |\n| OPS-2 | Bob |\n"
     body += "Never claim for:\n- wine\n- taxis"
     excerpts = Excerpts({1: SourceText("Rules", body)}, None)
-    assert excerpts.worded(excerpts.nearest("Bob has OPS-2", 1)) == (
-        "(Rules)\n| Ticket | Owner |\n| OPS-2 | Bob |"
+    assert (
+        excerpts.worded(excerpts.nearest("Bob has OPS-2", 1))
+        == "(Rules)\nTicket: OPS-2; Owner: Bob"
     )
     assert excerpts.worded(excerpts.nearest("taxis", 1)) == "(Rules)\nNever claim for:\n- taxis"
 
