@@ -1,4 +1,4 @@
-"""The `facts` route's matcher on suites of tables, with no LLM.
+"""The `facts` route on suites of tables. With `--no-model`, its matcher alone.
 
 python -m benchmarks.facts benchmarks/suites/tables
 """
@@ -16,16 +16,18 @@ import typer
 from benchmarks.tables import heading, row
 from core.records.documents import DEFAULT_COLLECTION
 from eval.suites.format import load_suite
-from router.contracts.request import QueryRequest
+from router.contracts.request import BudgetRequest, QueryRequest
 from service.app.application import open_application
 from service.config import load_config
 
 VERDICTS = ("right", "declined", "wrong")
 
 
-def main(folders: list[Path], misses: bool = False, rows: Path | None = None) -> None:
+def main(
+    folders: list[Path], misses: bool = False, rows: Path | None = None, model: bool = True
+) -> None:
     """Uses the configured stores and `plan` model. `rows` gets each question's rows, to compare."""
-    seen = []
+    seen, budget = [], BudgetRequest(max_tokens=None if model else 1)
     for folder in folders:
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         with (
@@ -35,9 +37,9 @@ def main(folders: list[Path], misses: bool = False, rows: Path | None = None) ->
         ):
             app.indexer.mirror(DEFAULT_COLLECTION, load_suite(folder).documents)
             for case in map(json.loads, (folder / "questions.jsonl").read_text().splitlines()):
-                request = QueryRequest(query=case["question"], route="facts")
+                request = QueryRequest(query=case["question"], route="facts", budget=budget)
                 response = loop.run(app.engine.query(request))
-                found = response.computation
+                found = response.computation if response.answer else None
                 verdict = _verdict(found.values, case.get("values")) if found else "declined"
                 seen.append(found and found.model_dump(include={"rows", "values"}))
                 for kind in (case.get("subtype"), case["type"]):

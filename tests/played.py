@@ -59,6 +59,8 @@ def reply(body):
         conversation, _, question = content.rpartition("follow-up: ")
         names = _NAME.findall(conversation.rpartition("A: ")[2].partition("\n")[0])
         return re.sub(r"\bs?he\b", names[-1], question) if names else question
+    if task.startswith(("You answer a question about a table", "You write the arithmetic")):
+        return "NONE"
     if task.startswith("You divide"):
         if listed := re.fullmatch(r"Give me the (.+), (.+) and (.+) of (.+)\.", question):
             *facts, name = listed.groups()

@@ -20,7 +20,7 @@ from router.tables.planner import TablePlanner
 _WAYS_OF_READING = {
     "long_context": "reading whole documents",
     "global": "reading the communities' summaries",
-    "facts": "computing over tables",
+    "facts": "computing from tables or figures",
 }
 
 
@@ -30,11 +30,9 @@ class LearnedClassifier:
     ladder: LadderClassifier
     specialists: Specialists
     related: Network
-    has_planner: bool
-    """A small model's plans over tables are too often wrong for it to count as one."""
 
     @classmethod
-    def load(cls, paths: PathFinder, has_planner: bool, root: Traversable | None = None) -> Self:
+    def load(cls, paths: PathFinder, root: Traversable | None = None) -> Self:
         """`root` stands for the `router` package, so that other weights can be tried."""
         folder = (root or files("router")) / "classify" / "weights"
 
@@ -51,14 +49,14 @@ class LearnedClassifier:
             Meaning.model_validate_json(read("meaning")),
         )
         related = Network.from_json(read("relatedness"), relatedness.FEATURES)
-        return cls(paths, ladder, specialists, related, has_planner)
+        return cls(paths, ladder, specialists, related)
 
     def classify(
         self, search: HybridSearch, correction: Correction | None, may_hop: bool
     ) -> Classification:
         shipped = self.ladder.probabilities(self.paths.start(search), may_hop)
         general = correction(search.question.text, shipped) if correction else shipped
-        odds = self.specialists.odds(general, search.once(TablePlanner), self.has_planner)
+        odds, needs_all_rows = self.specialists.offer(general, search.once(TablePlanner))
         asks_connection = bool(ends_of(search))
         signals = RoutingSignals(
             probabilities=with_specialists(general, odds),
@@ -66,6 +64,7 @@ class LearnedClassifier:
             has_documents=bool(search.ranked),
             has_graph=not search.scope.graph_outage,
             asks_connection=asks_connection,
+            needs_all_rows=needs_all_rows,
         )
         return Classification(signals, shipped)
 

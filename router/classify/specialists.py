@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -11,14 +12,16 @@ from router.contracts.plan import Plan
 from router.contracts.routing import wants_summary
 from router.search.hybrid import HybridSearch
 from router.search.topic import theme_terms
+from router.tables.figures import figures_in
 from router.tables.planner import TablePlanner
 
-CLASSES = ("other", "global", "facts")
+CLASSES = ("other", "global", "facts", "arithmetic")
 
-_FEWEST_DOCUMENTS = 5
-_WORTH_MATCHING = 0.02
-# Odds. The matcher accounts for every word, which few questions about prose allow.
-_IF_MATCHED, _IF_DECLINED = 30, 0.02
+_FEWEST_DOCUMENTS, _HITS_WITH_FIGURES = 5, 3
+_WORTH_MATCHING, _WORTH_CALCULATING = 0.01, 0.1
+# On the odds. The matcher accounts for every word, which few questions about prose allow.
+_IF_MATCHED, _IF_ABOUT_ROWS, _IF_ABOUT_PROSE = 100, 12, 0.02
+_PLAINLY_OVER_ROWS = 0.3
 _IF_NO_SUBJECT = 4
 _BLEND = 0.62  # for both logits and the bias, fitted on cross-validated training questions
 _READABLE = 0.8
@@ -36,6 +39,12 @@ class Meaning(BaseModel):
     bias: float
 
 
+class Offer(NamedTuple):
+    odds: dict[str, float]
+    """Against the other routes, of those that the collection has the means for."""
+    needs_all_rows: bool
+
+
 class Specialists:
     def __init__(self, wording: WordingModel, meaning: Meaning) -> None:
         self._wording, self._meaning = wording, meaning
@@ -51,16 +60,9 @@ class Specialists:
     def by_wording(self, question: str) -> dict[str, float]:
         return dict(zip(CLASSES, softmax(self._wording.logits(question)).tolist(), strict=True))
 
-    def odds(
-        self, general: Mapping[str, float], tables: TablePlanner, has_planner: bool
-    ) -> dict[str, float]:
-        """Against the other routes, of those that the collection has the means for."""
+    def offer(self, general: Mapping[str, float], tables: TablePlanner) -> Offer:
         search = tables.search
-        scope, probabilities = search.scope, self.by_wording(search.question.text)
-        odds = {
-            route: probability / max(probabilities["other"], 1e-4)
-            for route, probability in probabilities.items()
-        }
+        scope, odds = search.scope, self._odds(search.question.text)
         offered = {}
         if scope.document_count >= _FEWEST_DOCUMENTS and not scope.names_documents:
             # A request for a summary that names no subject can only be about everything.
@@ -69,11 +71,33 @@ class Specialists:
                 self._with_meaning(odds["global"], search) * _vagueness(search),
                 _IF_NO_SUBJECT * is_of_all,
             )
+        needs_all_rows = False
         if scope.has_facts:
-            is_matched = probabilities["facts"] >= _WORTH_MATCHING and isinstance(tables.plan, Plan)
-            weight = _IF_MATCHED if is_matched else 1 if has_planner else _IF_DECLINED
-            offered["facts"] = odds["facts"] * weight
-        return offered
+            offered["facts"], needs_all_rows = self._over_tables(tables)
+        elif odds["arithmetic"] > _WORTH_CALCULATING and _has_figures(search):
+            offered["facts"] = odds["arithmetic"]
+        return Offer(offered, needs_all_rows)
+
+    def _odds(self, question: str) -> dict[str, float]:
+        probabilities = self.by_wording(question)
+        return {name: p / max(probabilities["other"], 1e-4) for name, p in probabilities.items()}
+
+    def _over_tables(self, tables: TablePlanner) -> tuple[float, bool]:
+        odds = self._odds(tables.question)
+        computing = odds["facts"] + odds["arithmetic"]
+        if computing < _WORTH_MATCHING:
+            return computing * _IF_ABOUT_PROSE, False
+        is_over_rows = tables.is_about_rows and computing >= _PLAINLY_OVER_ROWS
+        if isinstance(tables.plan, Plan):
+            return computing * _IF_MATCHED, is_over_rows
+        if tables.is_about_rows:
+            return computing * _IF_ABOUT_ROWS, is_over_rows
+        weight = 1 if tables.search.scope.has_extracted_facts else _IF_ABOUT_PROSE
+        return odds["facts"] * weight + odds["arithmetic"] * _has_figures(tables.search), False
+
+
+def _has_figures(search: HybridSearch) -> bool:
+    return any(next(figures_in(each.text), None) for each in search.passages[:_HITS_WITH_FIGURES])
 
 
 def _vagueness(search: HybridSearch) -> float:

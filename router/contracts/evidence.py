@@ -41,6 +41,8 @@ class TableResult(NamedTuple):
     """None once a reviewer has had it, since it is then the flow's draft."""
     document_ids: frozenset[str] = frozenset()
     """Those of all the rows, whether or not they are listed."""
+    support: float = 0
+    """Code did the arithmetic, so the only doubt is how the question was read."""
 
 
 class Theme(NamedTuple):

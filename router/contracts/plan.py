@@ -1,4 +1,4 @@
-"""A typed plan: all that the matcher or a model may say about how to answer."""
+"""A typed plan: all that the matcher may say about how to answer."""
 
 from typing import Literal
 

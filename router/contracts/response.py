@@ -86,12 +86,13 @@ CELLS = {"rows": {"__all__": {"cells"}}}
 class Computation(Part):
     """How the `facts` route came by its answer."""
 
-    plan: Plan
+    plan: Plan | None = None
+    """The matcher's. A model writes `query` itself."""
     planned_by: str
     """`matcher`, or a model's name."""
-    language: Literal["sql", "cypher"]
+    language: Literal["sql", "cypher", "arithmetic"]
     query: str
-    """Compiled from the plan by code. It selects the rows, and code does the arithmetic."""
+    """What selected the rows of a plan, or else the SQL or the expression that a model wrote."""
     parameters: dict[str, Any]
     rows: list[ComputedRow]
     """Up to 100 of those that the answer rests on."""

@@ -28,6 +28,8 @@ class RoutingSignals(BaseModel):
     has_documents: bool = True
     has_graph: bool = True
     asks_connection: bool = False
+    needs_all_rows: bool = False
+    """It counts, totals or ranks a table's rows, which no route that reads passages can do."""
 
 
 class Classification(NamedTuple):

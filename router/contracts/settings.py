@@ -134,7 +134,7 @@ class LongContextSettings(RouteSettings):
 
 class FactsSettings(Strict):
     max_rows: int = Field(50_000, ge=1)
-    """A plan that selects more is declined."""
+    """A plan that selects more, or a model's query over a larger table, is declined."""
 
 
 class RoutesSettings(Strict):

@@ -37,6 +37,8 @@ def decide(
     )
     onward = ladder[ladder.index(choice) :]
     first, why = _by_thresholds(signals, signals.probabilities, settings, usable)
+    if first == "facts" and signals.needs_all_rows:
+        return Decision((first,), why)
     return Decision(onward, reason) if first in LADDER else Decision((first, *onward), why)
 
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from core.models.llm import Llm
 from router.contracts.answer import Answer, AnswerRequest, gist
-from router.contracts.evidence import Evidence
-from router.contracts.plan import MATCHER
+from router.contracts.evidence import Evidence, ScoredPassage
 from router.contracts.stages import Stages
 from router.contracts.verdict import Answerability
 from router.pipeline.attempts import Rejection
@@ -18,9 +17,8 @@ from router.pipeline.recorder import RunRecorder
 from router.pipeline.review import ClaimReview, grounds
 from router.search.hybrid import HybridSearch
 from router.search.recency import Superseded, superseded
+from router.search.table_headers import with_whole_headers
 
-# Set, not learned: code did the arithmetic, so the only doubt is how the question was read.
-_MATCHED_SUPPORT, _PLANNED_SUPPORT = 0.95, 0.7
 _PLAINLY_ANSWERED = 0.75
 _WORTH_WRITING = 0.3  # below the default `min_support`, so that tuning can try a lower one
 
@@ -49,7 +47,8 @@ class Writer:
         """`select` gives what a model should read, or None if it has read that in vain before."""
         if (table := request.evidence.table) and table.answer:
             await self.recorder.show(request.evidence)
-            return Written(Answer(table.answer, table.computation.planned_by))
+            answer = Answer(table.answer, table.computation.planned_by)
+            return Written(answer, answerability=Answerability(table.support))
         return await self.models.or_fall_back(lambda: self._write(request, parts, select))
 
     async def verify(
@@ -59,7 +58,7 @@ class Writer:
         if not draft:
             return None, 0.0
         if request is None:
-            return draft, _MATCHED_SUPPORT if draft.author == MATCHER else _PLANNED_SUPPORT
+            return draft, found.whole
 
         async def check() -> tuple[Answer | None, float]:
             verifier, llm, asked = self.stages.verifier, self.models.verify, self.search.question
@@ -82,6 +81,7 @@ class Writer:
         llm, answerer, events = self.models.answer, self.stages.answerer, self.recorder.events
         if not (evidence := await to_thread(select, llm)) or not evidence.passages:
             return Written()
+        evidence = await to_thread(self._with_headers, evidence)
         overruled: list[Superseded] = []
         if not (request.wants_summary or evidence.connects):
             overruled = await to_thread(superseded, [*evidence.numbers], self.search)
@@ -100,6 +100,11 @@ class Writer:
             on_text = events.text if events.shows_drafts and hope >= self.min_support else None
             answer = await answerer.answer(_told(request, found), llm, on_text)
         return Written(answer if isinstance(answer, Answer) else None, request, found, overruled)
+
+    def _with_headers(self, evidence: Evidence) -> Evidence:
+        completed = with_whole_headers([*evidence.numbers], self.search.scope)
+        scores = (score for _, score in evidence.passages)
+        return replace(evidence, passages=tuple(map(ScoredPassage, completed, scores)))
 
     async def _repeated(self, answer: Answer, rejections: Sequence[Rejection]) -> list[float]:
         """The support of each rejected answer that this one repeats, which it mustn't outdo."""

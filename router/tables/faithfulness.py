@@ -1,45 +1,62 @@
-"""A valid plan can still answer another question. These are the ways that code can see."""
+"""A valid query can still answer another question. These are the ways that code can see."""
 
 from collections.abc import Iterator
 
-from core.text.numbers import amount
-from core.text.terms import phrase
-from core.text.values import value_key
-from router.contracts.plan import Plan
-from router.tables.marks import Mark
-from router.tables.reading import Reading, is_label
+from core.stores.sandbox.statement import Statement
+from core.text.numbers import numbers_in
+from core.text.terms import HAN_RUN, STOPWORDS, phrase, stem
+from router.tables.lexicon import LEXICON, holds, name_stems, stems
+from router.tables.views import ROW_NUMBER, View
+
+_SPARE_WORDS = 2
+_ASKING = "how_many", "count", "which"
 
 
-def flaws(plan: Plan, reading: Reading, question: str) -> Iterator[str]:
-    marks, columns = reading.marks, {each.name: each for each in reading.reached}
-    if not any(mark.values or mark.columns or mark.tables for mark in marks):
-        yield "uses a table that the question says nothing of"
-    yield from (f"leaves out {mark.text!r}" for mark in marks if _is_left_out(mark, plan))
-    has_figures = any(mark.amount or mark.period for mark in marks)
-    for condition in plan.where:
-        if column := columns.get(condition.column):
-            is_named = any(column in mark.columns or column in mark.values for mark in marks)
-            is_said = any(phrase(value) in phrase(question) for value in condition.values)
-            if not (is_named or is_said or (has_figures and not is_label(column))):
-                yield f"adds a condition on {column.name!r}"
-    gives_names = plan.operation == "list" or plan.group_by
-    if reading.first_word in ("which", "who") and not gives_names:
-        yield "gives a figure where names are asked for"
+def omissions(statement: Statement, view: View) -> Iterator[str]:
+    """The values and figures of the question that the query leaves out."""
+    given = " ; ".join(statement.literals)
+    used = {each.span for each in view.matches if phrase(each.text) in phrase(given)}
+    yield from (m.text for m in view.matches if m.is_plain and m.span not in used)
+    figures = numbers_in(given.replace("-", " "))
+    yield from (f"{number:g}" for number in view.figures if abs(number) not in figures)
 
 
-def _is_left_out(mark: Mark, plan: Plan) -> bool:
-    given = [value for condition in plan.where for value in condition.values]
-    if mark.values:
-        named = {value_key(text) for texts in mark.values.values() for text in texts}
-        return not mark.is_loose and named.isdisjoint(map(value_key, given))
-    if mark.period:
-        return not mark.is_context and not any(value[:4].isdigit() for value in given)
-    if mark.amount:
-        return mark.amount.number not in {plan.limit, *(a.number for a in map(amount, given) if a)}
-    denies = any(each.test in ("is_not", "is_empty") for each in plan.where)
-    return {
-        "average": plan.operation != "average",
-        "count": plan.operation == "list",
-        "not": not denies and not {"no", "n", "false", "0"}.intersection(map(value_key, given)),
-        "beyond": True,
-    }.get(mark.cue or "", False)
+def guesses(statement: Statement, view: View) -> Iterator[str]:
+    """Asked for what a table lacks, a small model uses another column, or drops a condition."""
+    unknown = _unknown_words(statement, view)
+    scales = [scale for word in view.asked.words if (scale := LEXICON.scales.get((word,)))]
+    expected = [name for scale in scales for name in scale.columns]
+    measures = [n.column for n in statement.measured if n.table == view.name]
+    for name in (name for name in measures if name != ROW_NUMBER and name not in view.named):
+        own = name_stems(view.columns[name].column.name)
+        is_time = view.kinds[name] == "date" or name == "year"
+        if not is_time and (unknown or expected) and not any(holds(own, e) for e in expected):
+            yield f"uses {name!r}, which the question doesn't name"
+    if expected and measures == [ROW_NUMBER] and not any(scale.dates for scale in scales):
+        yield "ranks by no column"
+    if not statement.totals_rows and not measures and not statement.literals:
+        yield "selects no rows in particular"
+    # One row in an order is seldom changed by a word that was passed over. A total always is.
+    if len(unknown) > _SPARE_WORDS * (statement.picks_a_row and not statement.totals_rows):
+        yield f"does nothing with {unknown[-1]!r}"
+
+
+def _unknown_words(statement: Statement, view: View) -> list[str]:
+    asked = view.asked
+    names = {word for each in view.columns.values() for word in name_stems(each.column.name)}
+    known = names | view.dataset.context | {*stems(" ".join(statement.literals))}
+    explained = {n for match in view.matches for n in match.span} | asked.everyday
+    places = [
+        n
+        for n, word in enumerate(asked.words)
+        if not (n in explained or word in STOPWORDS or stem(word) in known or word[0].isdigit())
+        and not any(holds((*names,), p[:1]) for p in LEXICON.synonyms.get((stem(word),), ()))
+        and not (HAN_RUN.match(word) and any(word in name for name in view.columns))
+    ]
+    # A table seldom says what its rows are, as "How many games…" does.
+    nouns = {noun[-1] for noun in view.dataset.nouns}
+    if not (statement.added or nouns.intersection(map(stem, asked.words))):
+        after = {place + step for cue in _ASKING for place in asked.places(cue) for step in (1, 2)}
+        is_of_rows = statement.totals_rows or statement.picks_a_row
+        places = places[1:] if is_of_rows and after.intersection(places[:1]) else places
+    return [asked.words[n] for n in places]

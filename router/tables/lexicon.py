@@ -12,6 +12,7 @@ from core.text.terms import stem, words
 
 Phrase = tuple[str, ...]
 
+_SHARED_PREFIX, _SHORTEST_ROOT = 5, 4
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 
 
@@ -30,6 +31,17 @@ def holds(whole: Phrase, part: Phrase) -> bool:
     if part and part[0] not in whole:
         return False
     return any(whole[n : n + len(part)] == part for n in range(len(whole) - len(part) + 1))
+
+
+def are_akin(one: str, other: str) -> bool:
+    """`assign` and `assigne`, `weigh` and `weight`, `brew` and `brewer`, `wood` and `wooden`."""
+    if len(one) < _SHORTEST_ROOT or one[:_SHORTEST_ROOT] != other[:_SHORTEST_ROOT]:
+        return False
+    short, long = sorted((one, other), key=len)
+    if long.startswith(short) and long[len(short) :] in ("er", "r", "or", "en"):
+        return True
+    shared = max(len(short) - 1, _SHARED_PREFIX)
+    return len(short) >= _SHARED_PREFIX and one[:shared] == other[:shared]
 
 
 class Scale(NamedTuple):
@@ -57,7 +69,7 @@ class Lexicon:
 
     def is_verb(self, said: Phrase) -> bool:
         is_listed = tuple(map(stem, said)) in self._verbs
-        return is_listed and said not in self.changes and said not in self.fillers
+        return is_listed and said not in self.fillers
 
     def is_filler(self, said: Phrase) -> bool:
         return said in self.fillers or self.is_verb(said)
@@ -67,12 +79,19 @@ class Lexicon:
         return frozenset(_written(self.entries["rows"]))
 
     @cached_property
-    def changes(self) -> frozenset[Phrase]:
-        return frozenset(_written(self.entries["changes"]))
-
-    @cached_property
     def cues(self) -> dict[Phrase, str]:
         return {p: cue for cue, listed in self.entries["cues"].items() for p in _written(listed)}
+
+    def knows(self, said: Phrase) -> bool:
+        listed = self.cues, self.scales, self.rows, self._forms
+        return self.is_filler(said) or any(said in phrases for phrases in listed)
+
+    @cached_property
+    def _forms(self) -> frozenset[Phrase]:
+        return frozenset(_written(",".join(self.entries["forms"].values())))
+
+    def phrases(self, cue: str) -> list[Phrase]:
+        return _written((self.entries["cues"] | self.entries["forms"])[cue])
 
     @cached_property
     def scales(self) -> dict[Phrase, Scale]:

@@ -1,83 +1,69 @@
-"""Has a model plan what the matcher declined. It fills in a `Plan`, and writes no query text."""
+"""Has a model write SQL for what the matcher declined, and repair it once from the error."""
 
+import re
 from asyncio import to_thread
-from itertools import islice
-from typing import Any, get_args
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from core.errors import ModelError
-from core.models.budget import BudgetedLlm, BudgetExhausted
-from core.models.calls import consult, object_in
-from core.models.encoder import Encoder
+from core.models.budget import BudgetedLlm
 from core.models.llm import Prompt
-from core.models.prompting import block, instructions, object_schema
-from core.text.terms import phrase
-from router.contracts.plan import Declined, Operation, Plan, Test
-from router.tables.faithfulness import flaws
-from router.tables.matcher import read
-from router.tables.schema import Reached, Schema
+from core.models.prompting import block, escaped, instructions
+from core.stores.sandbox.database import BadQuery
+from core.stores.sandbox.statement import Statement
+from router.contracts.plan import Declined
+from router.tables.computed import Computed
+from router.tables.faithfulness import guesses, omissions
+from router.tables.grammar import grammar_of
+from router.tables.proposals import propose
+from router.tables.views import View
 
-_TABLES_SHOWN, _COLUMNS_SHOWN, _VALUES_SHOWN = 3, 40, 6
-_REPLY_TOKENS = 300
-
-
-async def plan_with(llm: BudgetedLlm, question: str, schema: Schema, encoder: Encoder) -> Plan:
-    try:
-        reply = await consult(llm, _prompt(question, schema), _REPLY_TOKENS)
-        fields = object_in(reply)
-        if not fields.pop("answerable", True):
-            raise Declined(f"{llm.name} found that the tables don't hold the answer")
-        plan = Plan.model_validate({key: value for key, value in fields.items() if value})
-    except BudgetExhausted:
-        raise Declined("planning it wouldn't fit the budget or the model's window") from None
-    except ModelError as error:
-        raise Declined(f"its planner failed ({error})") from error
-    except ValueError as error:
-        raise Declined(f"{llm.name} didn't reply with a plan") from error
-    if dataset := schema.datasets.get(plan.table):
-        reading = await to_thread(read, question, schema, dataset, encoder)
-        if flaw := next(flaws(plan, reading, question), None):
-            raise Declined(f"the plan by {llm.name} {flaw}")
-    return plan
+_REPLY_TOKENS = 160
+_FENCED = re.compile(r"```(?:sqlite|sql)?(.*?)```", re.DOTALL | re.IGNORECASE)
+_START = re.compile(r"^(?:SELECT|WITH)\b", re.IGNORECASE | re.MULTILINE)
 
 
-def _prompt(question: str, schema: Schema) -> Prompt:
-    shown = {
-        dataset.name: list(islice(schema.columns_of(dataset).values(), _COLUMNS_SHOWN))
-        for dataset in islice(schema.datasets.values(), _TABLES_SHOWN)
-    }
-    tables = (
-        block("source", "\n".join([f"Table: {name}", *(_described(c, question) for c in columns)]))
-        for name, columns in shown.items()
-    )
-    names = list(dict.fromkeys(each.name for columns in shown.values() for each in columns))
+async def computed_by(
+    llm: BudgetedLlm, question: str, views: Sequence[View], run: Callable[[Statement], Computed]
+) -> Computed:
+    prompt, tables = prompt_for(question, views, llm.is_local), {v.name: v.kinds for v in views}
+    # A small model's second try is right too seldom to be worth its wait.
+    for _ in range(1 if llm.is_local else 2):
+        reply, support = await propose(llm, prompt, _REPLY_TOKENS)
+        try:
+            statement = Statement(query := _query_in(reply), tables)
+            _check(statement, views, llm.is_local)
+            computed = await to_thread(run, statement)
+        except BadQuery as error:
+            fault = str(error)
+            again = f"This query failed, since {fault}:\n{query}\nWrite it again, or reply NONE."
+            prompt = replace(prompt, content=f"{prompt.content}\n\n{escaped(again)}")
+        else:
+            return computed._replace(planned_by=llm.name, support=support)
+    raise Declined(f"the query by {llm.name} failed, since {fault}")
 
-    def one_of(*choices: str) -> dict[str, Any]:
-        return {"type": "string", "enum": list(choices)}
 
-    values = {"type": "array", "items": {"type": "string"}}
-    condition = object_schema(column=one_of(*names), test=one_of(*get_args(Test)), values=values)
-    reply = object_schema(
-        table=one_of(*shown),
-        where={"type": "array", "items": condition, "maxItems": 6},
-        operation=one_of(*get_args(Operation)),
-        column=one_of("", *names),
-        group_by=one_of("", *names),
-        order=one_of("", "highest", "lowest"),
-        limit={"type": "integer"},
-        difference={"type": "boolean"},
-        answerable={"type": "boolean"},
-    )
+def _check(statement: Statement, views: Sequence[View], is_local: bool) -> None:
+    view = next(each for each in views if each.name in statement.read)
+    if left_out := next(omissions(statement, view), None):
+        raise BadQuery(f"it leaves out {left_out!r}")
+    if is_local and (guess := next(guesses(statement, view), None)):
+        raise BadQuery(f"it {guess}")
+
+
+def prompt_for(question: str, views: Sequence[View], is_local: bool) -> Prompt:
+    lines = [block("source", "\n\n".join(view.described for view in views))]
+    readings: dict[range, dict[str, None]] = {}
+    for match in (match for view in views for match in view.matches):
+        readings.setdefault(match.span, {})[match.condition] = None
+    if readings:
+        lines.append(escaped(f"Values: {'; '.join(map(' or '.join, readings.values()))}"))
+    content = "\n".join([*lines, f"Question: {escaped(question)}"])
     return Prompt(
-        instructions(__package__, "plan"),
-        "\n\n".join([*tables, block("question", question)]),
-        reply,
+        instructions(__package__, "plan"), content, grammar_of(views) if is_local else None
     )
 
 
-def _described(reached: Reached, question: str) -> str:
-    column, asked = reached.column, phrase(question)
-    keys = sorted(column.values, key=lambda key: f" {key} " not in asked)
-    some = keys[: _VALUES_SHOWN if column.kind == "text" and not column.is_unique else 2]
-    return (
-        f"- {reached.name} ({column.kind}): {' | '.join(column.values[key][:40] for key in some)}"
-    )
+def _query_in(reply: str) -> str:
+    """Models put words or a code fence around it."""
+    text = (fenced[1] if (fenced := _FENCED.search(reply)) else reply).strip("` \n")
+    return text[start.start() :] if (start := _START.search(text)) else text

@@ -1,37 +1,89 @@
-"""One question's plan over the tables, shared by the classifier and the `facts` route."""
+"""What one question has to do with the tables, shared by the classifier and the `facts` route."""
 
-from asyncio import to_thread
+import re
 from functools import cached_property
 
-from core.models.budget import BudgetedLlm
-from router.contracts.plan import MATCHER, Declined, Plan
+from core.text.terms import phrase, words
+from router.contracts.plan import Declined, Plan
 from router.search.hybrid import HybridSearch
-from router.tables.llm_planner import plan_with
-from router.tables.matcher import match
-from router.tables.schema import Schema
+from router.tables.lexicon import LEXICON
+from router.tables.matcher.matching import match
+from router.tables.relevance import Relevance
+from router.tables.schema import Dataset, Schema
+from router.tables.views import View, view_of
+
+_CLAUSE_END = re.compile(r"[:,] |[：，]")
+_WORDS_BEFORE_TITLE, _HITS_WITH_TITLES = 3, 10
+# A local model reads slowly, and is misled by a second table.
+_LOCAL_COLUMNS, _HOSTED_COLUMNS, _HOSTED_TABLES = 16, 60, 4
 
 
 class TablePlanner:
     def __init__(self, search: HybridSearch) -> None:
-        self.search, self.planned_by = search, MATCHER
+        self.search = search
 
     @cached_property
     def schema(self) -> Schema:
         return Schema(self.search)
 
     @cached_property
+    def relevance(self) -> Relevance:
+        return Relevance(self.search, self.schema)
+
+    @cached_property
+    def question(self) -> str:
+        """Without an opening such as "In the 2025 price list,", which only names the table."""
+        return self._opening[1]
+
+    @cached_property
     def plan(self) -> Plan | Declined:
-        """The matcher's, until a model's is put in its place."""
+        """The matcher's."""
+        named, _ = self._opening
         try:
-            return match(self.search.question.text, self.schema, self.search.encoder)
+            datasets = [named] if named else [*self.schema.datasets.values()]
+            return match(self.question, datasets, self.schema)
         except Declined as refusal:
             return refusal
 
-    async def ask_if_declined(self, llm: BudgetedLlm) -> None:
-        matched, search = await to_thread(lambda: self.plan), self.search
-        if isinstance(matched, Declined) and self.schema.datasets:
-            self.planned_by = llm.name
-            try:
-                self.plan = await plan_with(llm, search.question.text, self.schema, search.encoder)
-            except Declined as refusal:
-                self.plan = Declined(f"{matched}, and {refusal}")
+    @property
+    def is_about_rows(self) -> bool:
+        return bool(self._opening[0]) or self.relevance.is_about_rows
+
+    def views(self, is_local: bool) -> list[View]:
+        """What a model is shown. None if prose or a statement holds the question better."""
+        named, _ = self._opening
+        datasets = [named] if named else self.relevance.datasets
+        if not self.is_about_rows:
+            datasets = [dataset for dataset in datasets if dataset.is_extracted]
+        if is_local:
+            datasets = [*self._lacking(datasets), *datasets[:1]]
+        views: dict[str, View] = {}
+        for dataset in datasets[:_HOSTED_TABLES]:
+            most = _LOCAL_COLUMNS if is_local else _HOSTED_COLUMNS
+            view = view_of(dataset, self.schema, self.question, most, views)
+            views[view.name] = view
+        return [*views.values()]
+
+    def _lacking(self, datasets: list[Dataset]) -> list[Dataset]:
+        """The boats of "Which boats have no trips?", which no row of the trips leads to."""
+        said = words(self.question)
+        if not datasets or not any(LEXICON.cues.get((word,)) == "not" for word in said):
+            return []
+        joined = {each.dataset for each in self.schema.columns_of(datasets[0]).values()}
+        stems = {*self.search.question.terms}
+        named = (d for d in datasets[1:] if any(stems.issuperset(noun) for noun in d.nouns))
+        return [dataset for dataset in named if dataset in joined][:1]
+
+    @cached_property
+    def _opening(self) -> tuple[Dataset | None, str]:
+        text = self.search.question.text
+        near = {phrase(each.title) for each in self.search.passages[:_HITS_WITH_TITLES]}
+        for end in reversed([*_CLAUSE_END.finditer(text)]):
+            said, rest = words(text[: end.start()]), text[end.end() :]
+            for start in range(min(_WORDS_BEFORE_TITLE + 1, len(said))):
+                is_plain = all(LEXICON.is_filler((word,)) for word in said[:start])
+                if is_plain and words(rest) and (title := f" {' '.join(said[start:])} ") in near:
+                    for dataset in self.schema.datasets.values():
+                        if [phrase(table.title) for table in dataset.tables] == [title]:
+                            return dataset, rest
+        return None, text

@@ -10,13 +10,13 @@ from itertools import islice
 from core.records.facts import EXTRACTED, Column, FactTable
 from core.records.selections import Field, Join
 from core.text.names import possible_keys
-from core.text.values import spelled_signs
+from core.text.values import spelled_signs, value_key
 from router.search.hybrid import HybridSearch
 from router.tables.lexicon import LEXICON, stems
 
 MAX_JOINS = 2
 _MOST_TABLES = 500
-_SAMPLES = 12
+_SAMPLES, _LONGEST_STATEMENT = 12, 40
 _MOSTLY_FOUND = 0.75
 
 
@@ -45,6 +45,24 @@ class Dataset:
         """As January's and February's costs are. Versions of one table share their title."""
         listed = sum(len(table.columns[0].values) for table in self.tables)
         return len({table.title for table in self.tables}) > 1 and listed > len(self.head.values)
+
+    @property
+    def has_broken_header(self) -> bool:
+        """Its later header rows are among its rows, as its columns without names show."""
+        unnamed = (re.fullmatch(r"column (?!1$)\d+", key) for key in self.columns)
+        return self.is_statement and any(unnamed)
+
+    @cached_property
+    def is_statement(self) -> bool:
+        """As a report's is: a few lines of figures, with periods or a broken header across the top.
+
+        Its rows aren't things of one kind, and its totals aren't among them. So it is read.
+        """
+        _, *others = self.columns.values()
+        across = sum(bool(re.search(r"\d", column.name)) for column in others)
+        is_short = len(self.head.values) <= _LONGEST_STATEMENT * len(self.tables)
+        is_across = 2 * across > len(others) or "column 1" in self.columns
+        return is_short and is_across and not self.is_extracted
 
     @cached_property
     def nouns(self) -> list[tuple[str, ...]]:
@@ -96,6 +114,7 @@ class Reached:
 class Schema:
     def __init__(self, search: HybridSearch) -> None:
         self._scope, question = search.scope, search.question.text
+        self.names = search.scope.names
         near = list(dict.fromkeys(match.passage.document_id for match in search.ranked))
         shapes = defaultdict(list)
         for table in search.scope.fact_tables(_MOST_TABLES, near):
@@ -117,6 +136,15 @@ class Schema:
             self._reached[dataset] = {each.name: each for each in found}
         return self._reached[dataset]
 
+    def key(self, text: str) -> str:
+        """The same for all spellings of a value, and for its aliases."""
+        return min([key := value_key(text), *self.names.aliases_of(key)])
+
+    def spellings(self, column: Column) -> Iterator[tuple[str, str]]:
+        """Each of its values, after each key by which a question may name it."""
+        for key, text in column.values.items():
+            yield from ((each, text) for each in (key, *self.names.aliases_of(key)))
+
     def _reach(
         self, dataset: Dataset, via: tuple[tuple[Column, Join], ...], passed: set[Dataset]
     ) -> Iterator[Reached]:
@@ -136,6 +164,7 @@ class Schema:
             return
         keys = possible_keys(spelled_signs(question), any_case=True)
         keys |= {key.removesuffix("s") for key in keys}
+        keys |= {alias for key in keys for alias in self.names.aliases_of(key)}
         keys |= {
             k for _, c in columns[:200] if c.kind != "date" for k in islice(c.values, _SAMPLES)
         }

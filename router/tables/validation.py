@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
-from core.records.selections import Criterion, Selection
+from core.records.selections import Criterion
 from core.text.dates import day
 from core.text.numbers import amount
 from core.text.values import value_key
 from router.contracts.plan import Condition, Declined, Plan
+from router.tables.rows import check_can_total
 from router.tables.schema import Dataset, Reached, Schema
 
 
@@ -18,10 +19,10 @@ class Checked(NamedTuple):
     group: Reached | None
     shown: list[Reached]
     """The columns that the response's rows have."""
-    selection: Selection
+    criteria: tuple[Criterion, ...]
 
 
-def check(plan: Plan, schema: Schema, moment: float, limit: int) -> Checked:
+def check(plan: Plan, schema: Schema) -> Checked:
     if not (dataset := schema.datasets.get(plan.table)):
         raise Declined(f"there is no table {plan.table!r}")
     columns = schema.columns_of(dataset)
@@ -37,11 +38,8 @@ def check(plan: Plan, schema: Schema, moment: float, limit: int) -> Checked:
         if not column:
             raise Declined(f"{plan.operation} needs a column")
         _check_figures(column, may_be_dates=plan.operation in ("min", "max"))
-    if plan.operation in ("count", "sum", "average") and dataset.may_be_a_series:
-        raise Declined(
-            f"{' and '.join(repr(each.title) for each in dataset.tables[:2])} repeat some rows, "
-            "and could be versions or periods. Name one, or filter by document"
-        )
+    if plan.operation in ("count", "sum", "average"):
+        check_can_total(dataset)
     is_ranked = plan.order or plan.limit or plan.difference or plan.claim
     if (is_ranked and not group) or (group and plan.operation == "list"):
         raise Declined("only the figures of groups can be ranked or compared")
@@ -56,9 +54,7 @@ def check(plan: Plan, schema: Schema, moment: float, limit: int) -> Checked:
     named += [e for e in columns.values() if column and e.names_rows and e.via == column.via]
     aliases = [alias for each in named if (alias := alias_of(each, columns))]
     shown = list(dict.fromkeys([*named, *aliases]))
-    wanted = tuple(each.field for each in shown)
-    selection = Selection(dataset.ids, dataset.head.key, criteria, wanted, moment, limit)
-    return Checked(plan, dataset, column, group, shown, selection)
+    return Checked(plan, dataset, column, group, shown, criteria)
 
 
 def alias_of(reached: Reached, among: dict[str, Reached]) -> Reached | None:

@@ -34,7 +34,7 @@ def open_engine(
     parts, llms = Parts(config, models, PathFinder.load(weights)), models.llms
     stages = Stages(
         rewriter=LlmRewriter(),
-        classifier=LearnedClassifier.load(parts.paths, not llms.plan.is_local, weights),
+        classifier=LearnedClassifier.load(parts.paths, weights),
         routes={name: build(parts) for name, build in ROUTES.items()},
         reranker=_named("reranker", config.components.reranker, RERANKERS)(parts),
         no_reranker=SearchOrder(),

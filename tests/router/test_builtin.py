@@ -5,6 +5,7 @@ import asyncio
 from core.records.documents import Document
 from router.contracts.verification import VerifyRequest
 from tests.corpus import FACT
+from tests.tables import TRIPS
 
 
 def test_the_builtin_model_answers_abstains_follows_up_and_verifies(open_app, ask):
@@ -28,6 +29,10 @@ def test_the_builtin_model_answers_abstains_follows_up_and_verifies(open_app, as
     assert followed.resolved_query == "Where was Ingrid Solheim born?"
     of_a_kayak = [{"query": "How much does the Kestrel weigh?", "answer": "14 kg"}]
     assert ask(app, "Where was she born?", history=of_a_kayak).warnings[0].code == "unclear_person"
+
+    app.indexer.add("trips", [TRIPS])
+    following = ask(app, "Which trip came after T-2?", collection="trips", route="facts")
+    assert (following.computation.values, following.answered_by) == (["T-3"], "builtin")
 
     def supported(answer):
         passages = ["Parental leave is unpaid. It lasts up to 12 weeks."]

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from core.records.access import EVERYTHING
@@ -111,28 +109,22 @@ def test_tables_with_the_same_columns_are_one_and_the_newest_row_counts(open_app
     assert "no date says which" in ask(app, **question).warnings[0].message
 
 
-def test_a_model_plans_what_the_matcher_declined_and_is_checked(open_app, ask, llm, remote):
-    def planned(**changes):
-        where = [{"column": "Skipper", "test": "is", "values": ["mara holm"]}]
-        plan = {"table": "Trips", "where": where, "operation": "count", "column": "", "limit": 0}
-        remote.script(json.dumps(plan | changes))
-        return ask(app, "How many voyages saw Mara Holm at the helm?", route="facts")
+def test_aliases_are_one_value(open_app, ask):
+    text = TRIPS.text.replace("B3; Skipper: Mara Holm", "B3; Skipper: M. H. Holm")
+    aliases = [["Mara Holm", "M. H. Holm", "Captain Mo"]]
+    app = open_app([Document(title="Trips", text=text)], names={"aliases": aliases})
+    for question, values in {
+        "Total fare of Captain Mo's trips": [1650.1],
+        "How many trips per skipper?": ["Mara Holm", 3, "Ivo Brandt", 1],
+    }.items():
+        assert ask(app, question, route="facts").computation.values == values
 
-    app = open_app([BOATS, TRIPS], llm=llm)
-    response = planned()
-    assert (response.computation.values, response.answered_by) == ([3], "openai/played")
-    assert remote.requests[0]["response_format"]["json_schema"]["strict"]
-    for changes, cause in [
-        ({"table": "facts; DROP TABLE facts"}, "no table"),
-        ({"column": "Wages"}, "no column"),
-        ({"where": []}, "leaves out 'mara holm'"),
-        ({"table": "Fleet > Boats", "where": []}, "says nothing of"),
-        ({"operation": "list"}, "leaves out 'how many'"),
-        ({"operation": "sum", "column": "Skipper"}, "doesn't hold numbers"),
-        ({"query": "MATCH (n) DELETE n"}, "didn't reply with a plan"),
-        ({"answerable": False}, "don't hold the answer"),
-    ]:
-        assert cause in planned(**changes).warnings[0].message
+
+def test_a_count_that_is_declined_abstains_and_a_figure_in_prose_is_still_read(app, ask):
+    response = ask(app, "How many trips did Mara Holm cancel?")
+    assert response.status == "abstained"
+    assert [attempt.route for attempt in response.routing.attempts] == ["facts"]
+    assert ask(app, FACT).answer.startswith("28 days")
 
 
 def test_figures_are_read_by_how_their_column_writes_them():
@@ -142,6 +134,15 @@ def test_figures_are_read_by_how_their_column_writes_them():
         (-3000.5, "$"),
         (7, "kg"),
         None,
+    ]
+    noted = ["1,200 (est.)", "$(45)", "(8.4)%", "~5*", "2nd", "1.2 (million)"]
+    assert amounts(noted) == [
+        (1200, ""),
+        (-45, "$"),
+        (-8.4, "%"),
+        (5, ""),
+        (2, ""),
+        (1.2, "million"),
     ]
     assert days(["03/04/2026", "05/05/2026"])[0] is None
     assert iso_day(days(["03/04/2026", "25/04/2026"])[0]) == "2026-04-03"
@@ -168,12 +169,14 @@ SHEETS = [
         for last in ("Sum", "All regions", "", "Insgesamt")
     ),
     ("Item,Cost\nRent,1\nGas,2\nNorth Total,3\nTea,4\nSouth Total,4", "Total cost?", [7]),
+    ('Item,Units,Cost\nRent,1,"$1,200 (est.)"\nRefund,1,$(45)\nTea,2,$5', "Total cost?", [1160]),
+    ("Item,Cost\nRent,1.2k\nGas,300\nTea,5", "Total cost?", None),
     ("Part;Price;Units\nBolt;1.234,50;1.200\nNut;99,90;15", "Total units?", [1215]),
     *(
         ("Person,Cost\nAnn,3\nAnn,3\nBob,20\nBob,-5\nCy,10\nCy,100", question, values)
         for question, values in {
             "How many persons are there?": [3],
-            "Top 3 costs by cost": ["Row 6 (Cy)", "Row 3 (Bob)", "Row 5 (Cy)"],
+            "Which row has the highest cost?": ["Row 6 (Cy)"],
             "How many rows have a cost under −1?": [1],
             "How many rows have a cost over 20m?": None,
             "How many rows have a cost over 1e2?": None,

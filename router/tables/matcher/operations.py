@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from router.contracts.plan import Condition, Declined
 from router.tables.lexicon import holds, name_stems, stems
-from router.tables.marks import Mark
-from router.tables.measures import named_measure, own_numbers, unnamed_measure
-from router.tables.rankings import DIRECTIONS, Fields, comparison, extreme
-from router.tables.reading import Reading, is_number
+from router.tables.matcher.marks import Mark
+from router.tables.matcher.measures import column_of_totals, named_measure, own_numbers
+from router.tables.matcher.rankings import DIRECTIONS, Fields, comparison, extreme
+from router.tables.matcher.reading import Reading, is_number
+from router.tables.matcher.subjects import noun, subject_of, take_noun
 from router.tables.schema import Reached
-from router.tables.subjects import noun, subject_of, take_noun
 
 _QUANTITIES = [stems(word) for word in ("qty", "quantity", "units", "stock", "数量")]
 
@@ -89,7 +89,7 @@ def _total(reading: Reading, average: Mark | None) -> Fields:
     sums = reading.cued("sum", "how_much")
     measure = named_measure(reading, average or sums[0], is_number)
     reading.take("sum", "how_much")
-    if measure := measure or unnamed_measure(reading, sums):
+    if measure := measure or column_of_totals(reading, sums):
         return {"operation": "average" if average else "sum", "column": measure.name}
     is_of_rows = any(m.cue == "sum" and reading.rows in reading.beside(m, 1).tables for m in sums)
     if is_of_rows and not (average or own_numbers(reading)):

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from core.records.facts import Column
 from core.text.terms import HAN_RUN, STOPWORDS
-from router.tables.lexicon import Phrase, holds, name_stems
+from router.tables.lexicon import Phrase, are_akin, holds, name_stems
 from router.tables.schema import Dataset
 
 # How much of a column's name a word counts for, if it names the column only in that way.
 BY_SYNONYM, BY_UNIT, _BY_PREFIX = 0.4, 0.3, 0.8
-_SHARED_PREFIX, _SHORTEST_ROOT = 5, 4
 _BRACKETS = re.compile(r"[(（\[].*")
 
 
@@ -60,14 +59,3 @@ def is_noun_for(said: Phrase, dataset: Dataset) -> bool:
     if HAN_RUN.match(said[0]):
         return len(said) > 1 and any(holds(noun, said) for noun in dataset.nouns)
     return any(said in (noun, noun[-1:]) for noun in dataset.nouns)
-
-
-def are_akin(one: str, other: str) -> bool:
-    """`assign` and `assigne`, `weigh` and `weight`, `brew` and `brewer`, `wood` and `wooden`."""
-    if len(one) < _SHORTEST_ROOT or one[:_SHORTEST_ROOT] != other[:_SHORTEST_ROOT]:
-        return False
-    short, long = sorted((one, other), key=len)
-    if long.startswith(short) and long[len(short) :] in ("er", "r", "or", "en"):
-        return True
-    shared = max(len(short) - 1, _SHARED_PREFIX)
-    return len(short) >= _SHARED_PREFIX and one[:shared] == other[:shared]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from router.contracts.plan import Declined
 from router.tables.lexicon import LEXICON, Scale, holds, name_stems
-from router.tables.marks import Mark
+from router.tables.matcher.marks import Mark
 from router.tables.schema import Dataset, Reached
 
 Suits = Callable[[Reached], bool]

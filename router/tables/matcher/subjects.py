@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from router.tables.marks import Mark
-from router.tables.reading import Reading, is_label, nearest
+from router.tables.matcher.marks import Mark
+from router.tables.matcher.reading import Reading, is_label, nearest
 from router.tables.schema import Reached
 
 _PERSON = re.compile(r"(?:[A-Z][\w'.-]+ ){1,2}[A-Z][\w'-]+|[\u3400-\u9fff]{2,3}")

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 
-from router.contracts.plan import Condition, Declined, Test
-from router.tables.lexicon import LEXICON, name_stems
-from router.tables.marks import Mark
-from router.tables.reading import Reading, is_date, is_flag, is_number, nearest
+from router.contracts.plan import Condition, Test
+from router.tables.lexicon import LEXICON
+from router.tables.matcher.marks import Mark
+from router.tables.matcher.reading import Reading, is_flag, is_number, nearest
 from router.tables.schema import Reached
-
-_WAYS = {"from": ("origin", "from", "sourc", "depart"), "to": ("destin", "to", "arriv")}
-_WAYS["out"] = _WAYS["from"]
 
 
 def value_conditions(reading: Reading) -> Iterator[Condition]:
@@ -24,8 +21,6 @@ def value_conditions(reading: Reading) -> Iterator[Condition]:
             column,
             previous[1] if previous and goes_on else take_negation(reading, mark, column),
         )
-        if mark.is_loose and len(mark.values[column]) > 1 and column.column.is_unique:
-            raise Declined(f"{mark.text!r} is part of several names")
         if previous in named:
             for link in reading.before(mark)[:3]:
                 link.is_used |= link.cue == "or"
@@ -53,11 +48,9 @@ def _column_of_value(reading: Reading, mark: Mark) -> Reached:
         if len(led_to) == 1 and len(nearest(candidates)) > 1:
             return led_to[0]
     candidates = nearest(candidates)
-    ways = {word for lead in mark.before for word in _WAYS.get(lead, ())}
     narrowings = (
-        [each for each in candidates if ways.intersection(name_stems(each.column.name))],
         [each for each in candidates if any(each in other.columns for other in reading.marks)],
-        [each for each in candidates if each in reading.touched and not ways],
+        [each for each in candidates if each in reading.touched],
     )
     return reading.only(next(filter(None, narrowings), candidates), mark.text)
 
@@ -102,16 +95,6 @@ def _blank(reading: Reading, mark: Mark) -> Iterator[Condition]:
             yield Condition(column=column.name, test="is_empty")
 
 
-def dated_conditions(reading: Reading) -> Iterator[Condition]:
-    """To say "were delivered" is to say that there is a date of delivery."""
-    for mark in reading.marks:
-        if mark.words[-1].endswith("ed") and not mark.is_used and not mark.is_context:
-            column = reading.column(mark, is_date)
-            if column and column not in reading.touched and not column.via:
-                reading.touched.add(column)
-                yield Condition(column=column.name, test="is_filled")
-
-
 def take_negation(reading: Reading, mark: Mark, column: Reached | None = None) -> bool:
     """A "not" applies across words that only introduce the condition."""
     for other in reading.before(mark)[:3]:
@@ -119,12 +102,8 @@ def take_negation(reading: Reading, mark: Mark, column: Reached | None = None) -
             other.is_used = True
             return True
         introduces = column in other.columns if column else other.is_used and other.columns
-        is_link = other.is_unknown or (
-            other.columns
-            and not other.is_used
-            and not other.tables
-            and other.words[-1].endswith(("ed", "paid"))
-        )
+        is_verb = other.words[-1].endswith(("ed", "paid"))
+        is_link = is_verb and other.columns and not (other.is_used or other.tables)
         if not (introduces or is_link):
             break
     return False

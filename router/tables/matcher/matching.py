@@ -1,37 +1,32 @@
 """Plans without a model. Every word of the question must be accounted for, or it declines."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from core.models.encoder import Encoder
-from core.records.passages import Vector
 from router.contracts.plan import Declined, Plan
-from router.tables.bounds import figure_conditions
-from router.tables.conditions import dated_conditions, flag_conditions, value_conditions
 from router.tables.lexicon import LEXICON
-from router.tables.marks import Mark, Marker
-from router.tables.operations import operation
-from router.tables.reading import Reading, is_flag, is_measure
+from router.tables.matcher.bounds import figure_conditions
+from router.tables.matcher.conditions import flag_conditions, value_conditions
+from router.tables.matcher.marks import Mark, Marker
+from router.tables.matcher.operations import operation
+from router.tables.matcher.reading import Reading, is_flag, is_measure
 from router.tables.schema import MAX_JOINS, Dataset, Schema
 
 _MOST_DATASETS = 12
 _LONGEST_QUESTION = 400
-_ALIKE, _CLEARLY_MORE_ALIKE = 0.62, 0.08
 _STRAINED, _TOO_CLOSE = 2, 1.2
 _HARMLESS_CUES = ("which", "who", "during", "distinct", "whatever")
-_PREPOSITIONS = {"by", "in", "at", "to", "from", "on", "for", "with"}
 
 
-def match(question: str, schema: Schema, encoder: Encoder) -> Plan:
+def match(question: str, datasets: Sequence[Dataset], schema: Schema) -> Plan:
     """Reads the question against each table, and takes the plainest reading."""
     if len(question) > _LONGEST_QUESTION:
         raise Declined("it is too long to match word by word")
     plans: list[tuple[float, Plan]] = []
     refusals = [(len(question), Declined("the documents hold no tables or extracted facts"))]
-    for dataset in list(schema.datasets.values())[:_MOST_DATASETS]:
-        reading = read(question, schema, dataset, encoder)
+    for dataset in datasets[:_MOST_DATASETS]:
+        reading = _read(question, schema, dataset)
         try:
             plans.append(_plan(reading))
         except ValidationError:
@@ -46,11 +41,11 @@ def match(question: str, schema: Schema, encoder: Encoder) -> Plan:
     return best
 
 
-def read(question: str, schema: Schema, dataset: Dataset, encoder: Encoder) -> Reading:
+def _read(question: str, schema: Schema, dataset: Dataset) -> Reading:
     reached = list(schema.columns_of(dataset).values())
     others = set(schema.datasets.values()) - {each.dataset for each in reached}
     elsewhere = {word for other in others for noun in other.nouns for word in noun}
-    marker = Marker(question, dataset, reached, partial(_most_alike, encoder), elsewhere)
+    marker = Marker(question, dataset, schema, elsewhere)
     return Reading(dataset, reached, marker.marks())
 
 
@@ -58,22 +53,22 @@ def _plan(reading: Reading) -> tuple[float, Plan]:
     """With how strained the reading is."""
     if not any(mark.values or mark.columns or mark.tables for mark in reading.marks):
         raise Declined("it names no table, column or value")
-    links = [mark for mark in reading.marks if mark.is_unknown and _is_link(reading, mark)]
-    if unknown := [mark for mark in reading.marks if mark.is_unknown and mark not in links]:
+    if reading.root.has_broken_header:
+        raise Declined(f"some columns of {reading.root.name!r} have no name")
+    if unknown := [mark for mark in reading.marks if mark.is_unknown]:
         raise Declined(f"no column or value matches {unknown[0].text!r}")
     where = [*figure_conditions(reading), *value_conditions(reading), *flag_conditions(reading)]
     fields = operation(reading, where)
-    where += dated_conditions(reading)
     plan = Plan(table=reading.root.name, where=where, **fields)
     names = {plan.column, plan.group_by, *(each.column for each in where)}
     reading.touched |= {each for each in reading.reached if each.name in names}
-    idle = [mark for mark in reading.marks if not mark.is_used and mark not in links]
+    idle = [mark for mark in reading.marks if not mark.is_used]
     if left := [mark for mark in idle if not _is_harmless(reading, mark)]:
         raise Declined(f"it isn't clear what to do with {left[0].text!r}")
     is_named = any(reading.rows in mark.tables for mark in reading.marks)
     if not is_named and reading.touched and all(each.via for each in reading.touched):
         raise Declined("it isn't clear which table's rows it is about")
-    return _strain(reading, idle) + 2 * len(links) + 0.1 * (not is_named), plan
+    return _strain(reading, idle) + 0.1 * (not is_named), plan
 
 
 def _strain(reading: Reading, idle: list[Mark]) -> float:
@@ -84,21 +79,6 @@ def _strain(reading: Reading, idle: list[Mark]) -> float:
         share = max(mark.columns.values(), default=1) if mark.is_used and not mark.tables else 1
         strain += mark.passes_over + 1.5 * mark.is_loose + 1.4 * (share <= 0.5) + 2 * (share < 0.5)
     return strain
-
-
-def _is_link(reading: Reading, mark: Mark) -> bool:
-    """A verb that only ties rows to a value: "flown to Leeds", or "did Mara conserve"."""
-    word, before, after = mark.words[0], reading.beside(mark, -1), reading.beside(mark, 1)
-    if not word.isascii() or any(change[0].startswith(word[:-1]) for change in LEXICON.changes):
-        return False
-    leads_to_value = bool(
-        _PREPOSITIONS.intersection(after.before[:1])
-        and (after.values or after.period or any(map(is_flag, after.columns)))
-    )
-    follows_doer = bool(
-        before.values and not mark.before and {"did", "does", "has"} & {*before.before}
-    )
-    return (word.endswith(("ed", "ing")) and leads_to_value) or follows_doer
 
 
 def _is_harmless(reading: Reading, mark: Mark) -> bool:
@@ -128,20 +108,3 @@ def _is_harmless(reading: Reading, mark: Mark) -> bool:
         or any(not each.via or each.field.joins in ways_taken for each in mark.tables)
         or any(e in reading.touched or any(e.column is way for way in ways) for e in mark.columns)
     )
-
-
-def _most_alike(encoder: Encoder, word: str, names: Sequence[str]) -> str | None:
-    if not encoder.is_local:  # each name would be a paid call
-        return None
-    encode = encoder.encode_query
-    scores = sorted(
-        (float(_vector(encode, word).dot(_vector(encode, name))), name) for name in names[:60]
-    )
-    (second, _), (best, name) = [(0.0, ""), (0.0, ""), *scores][-2:]
-    second, best = map(encoder.scale.of_like_texts, (second, best))
-    return name if best >= _ALIKE and best - second >= _CLEARLY_MORE_ALIKE else None
-
-
-@lru_cache(maxsize=5000)
-def _vector(encode: Callable[[str], Vector], text: str) -> Vector:
-    return encode(text.replace("_", " ").lower())

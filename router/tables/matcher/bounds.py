@@ -8,10 +8,10 @@ from core.text.dates import CalendarPeriod, iso_day
 from core.text.numbers import CURRENCIES
 from core.text.terms import words
 from router.contracts.plan import Condition, Declined, Test
-from router.tables.conditions import take_negation
 from router.tables.lexicon import name_stems
-from router.tables.marks import Mark
-from router.tables.reading import Reading, is_number, is_time, is_year, nearest
+from router.tables.matcher.conditions import take_negation
+from router.tables.matcher.marks import Mark
+from router.tables.matcher.reading import Reading, is_number, is_time, is_year, nearest
 from router.tables.schema import Reached
 
 _LEADING: dict[str | None, Test] = {
@@ -25,19 +25,8 @@ _RANGE_WORDS = {"to", "and", "至", "到"}
 
 def figure_conditions(reading: Reading) -> Iterator[Condition]:
     for mark in reading.marks:
-        if (mark.amount or mark.period) and not (
-            mark.is_used or mark.values or _is_rank(reading, mark)
-        ):
+        if (mark.amount or mark.period) and not (mark.is_used or mark.values):
             yield from _about_figure(reading, mark)
-
-
-def _is_rank(reading: Reading, mark: Mark) -> bool:
-    """As in "the top 3", and "the 3 largest"."""
-    before, after = reading.beside(mark, -1), reading.beside(mark, 1)
-    superlatives = [m for m in reading.after(mark) if m.scale and m.words[0].endswith("st")]
-    is_bound = before.cue in (*_LEADING, "than") or before.columns
-    counts_winners = superlatives and (after is superlatives[0] or after.tables) and not is_bound
-    return not mark.period and bool(before.words in (("top",), ("bottom",)) or counts_winners)
 
 
 class _Bound(NamedTuple):
@@ -108,11 +97,12 @@ def _of_number(reading: Reading, bound: _Bound) -> tuple[Reached, str, str]:
     first, last = bound.mark.amount, (bound.end or bound.mark).amount
     if not (first and last):
         raise Declined("its range isn't clear")
+    if not (bound.test or bound.end) and any(mark.scale for mark in reading.marks):
+        raise Declined(f"{bound.mark.text!r} could be how many to rank")
     earlier = [each for each in reading.before(bound.mark) if not each.values]
     earlier = earlier[: 4 if bound.test or bound.end else 1]
     column = (
-        _named_before(reading, bound.lead, bound.units)
-        or _by_unit(reading, bound.units, earlier)
+        _by_unit(reading, bound.units, earlier)
         or reading.first_column(earlier, is_number)
         or reading.first_column(earlier[:2], is_number, or_table=True)
         or _implied(reading, bound.mark, bound.scaled)
@@ -128,18 +118,6 @@ def _names_number(reading: Reading, marks: list[Mark]) -> bool:
     return any(
         is_number(e) and not is_year(e) and s == 1 for m in marks for e, s in m.columns.items()
     )
-
-
-def _named_before(reading: Reading, lead: Mark, units: list[Mark]) -> Reached | None:
-    """As in "price over 50 yuan", where only another column's name has that unit."""
-    name = reading.beside(lead, -1)
-    is_unit = all(mark.share < 0.5 for mark in units)
-    if not (lead.cue in _LEADING and is_unit and 1 in name.columns.values()):
-        return None
-    found = reading.first_column([name], is_number)
-    for mark in units:
-        mark.is_used |= bool(found and mark.words == ("元",))
-    return found
 
 
 def _by_unit(reading: Reading, units: list[Mark], earlier: list[Mark]) -> Reached | None:

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 from router.contracts.plan import Condition, Declined, Operation
 from router.tables.lexicon import holds, name_stems, stems
-from router.tables.marks import Mark
-from router.tables.measures import named_measure, unnamed_measure
-from router.tables.reading import Reading, is_measure, is_number, is_time
+from router.tables.matcher.marks import Mark
+from router.tables.matcher.measures import column_of_totals, named_measure
+from router.tables.matcher.reading import Reading, is_measure, is_number, is_time
+from router.tables.matcher.subjects import first_noun, noun, subject_of, take_noun
 from router.tables.schema import Reached
-from router.tables.subjects import first_noun, noun, subject_of, take_noun
 
 Fields = dict[str, Any]
 
@@ -28,8 +28,9 @@ class _Ranking(NamedTuple):
     def figure(self) -> Fields:
         return {"operation": self.operation, "column": self.column and self.column.name}
 
-    def first(self, limit: int) -> Fields:
-        return {"order": "highest" if self.is_up else "lowest", "limit": limit}
+    @property
+    def first(self) -> Fields:
+        return {"order": "highest" if self.is_up else "lowest", "limit": 1}
 
 
 def extreme(reading: Reading, scaled: list[Mark]) -> Fields:
@@ -37,14 +38,13 @@ def extreme(reading: Reading, scaled: list[Mark]) -> Fields:
     if mark.words[0] in ("more", "less") or any(each.words[0].endswith("er") for each in scaled):
         raise Declined("it compares with something that isn't named")
     wants_figure = reading.take("how_much") or reading.first_word == "how"
-    rank = next((each for each in reading.marks if each.amount and not each.is_used), None)
-    for each in (*scaled, *filter(None, [rank])):
-        each.is_used = each in (mark, rank) or each.text == "top"
+    for each in scaled:
+        each.is_used = each is mark or each.text == "top"
     asks = reading.take("which", "who")
     subject = _subject_before(reading, mark, asks)
     ranking = _ranking(reading, mark, subject)
     subject = subject or _subject_after(reading, mark)
-    if not subject and (rank or _wants_a_row(reading, asks, ranking.column)):
+    if not subject and _wants_a_row(reading, asks, ranking.column):
         subject = subject_of(reading, None) or reading.rows
     if not subject or (wants_figure and subject is reading.rows):
         if ranking.operation not in ("min", "max"):
@@ -52,8 +52,7 @@ def extreme(reading: Reading, scaled: list[Mark]) -> Fields:
         return ranking.figure
     if ranking.operation == "count" and subject.has_one_row_each:
         raise Declined("it names no column to rank by")
-    limit = int(rank.amount.number) if rank and rank.amount else 1
-    return ranking.figure | ranking.first(limit) | {"group_by": subject.name}
+    return ranking.figure | ranking.first | {"group_by": subject.name}
 
 
 def comparison(reading: Reading, scaled: list[Mark], pair: Condition) -> Fields:
@@ -67,7 +66,10 @@ def comparison(reading: Reading, scaled: list[Mark], pair: Condition) -> Fields:
     for mark in reading.marks:
         names_table = any(each.via and each.via == compared.via for each in mark.tables)
         mark.is_used |= mark is direction or compared in mark.columns or names_table
+    asks_amount = any(mark.cue in ("how_much", "sum") for mark in reading.marks)
     ranking = _ranking(reading, direction or reading.marks[0], compared)
+    if ranking.operation == "count" and asks_amount:
+        raise Declined("it names no column to compare by")
     if ranking.operation == "count" and compared.has_one_row_each:
         raise Declined("it names no column to compare by")
     is_of_amounts = (
@@ -82,7 +84,7 @@ def comparison(reading: Reading, scaled: list[Mark], pair: Condition) -> Fields:
     fields = ranking.figure | {"group_by": pair.column, "difference": difference}
     if difference or not direction:
         return fields
-    return fields | ranking.first(1) | {"claim": pair.values[0] if is_whether else None}
+    return fields | ranking.first | {"claim": pair.values[0] if is_whether else None}
 
 
 def _subject_before(reading: Reading, mark: Mark, asks: Mark | None) -> Reached | None:
@@ -150,7 +152,7 @@ def _measure(
     elif scale and scale.dates:
         suits = is_measure
     measure = None if scale and scale.counts else named_measure(reading, mark, suits)
-    measure = measure or unnamed_measure(reading, reading.cued("sum"))
+    measure = measure or column_of_totals(reading, reading.cued("sum"))
     reading.take("sum")
     if measure or not (may_imply and scale and (scale.columns or scale.dates)):
         return measure

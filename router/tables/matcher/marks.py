@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from core.text.dates import CalendarPeriod, periods_in
@@ -10,20 +10,16 @@ from core.text.numbers import Amount, amounts_in
 from core.text.terms import HAN_RUN, STOPWORDS, fold, stem, word_spans
 from core.text.values import spelled_signs
 from router.tables.lexicon import LEXICON, Phrase, Scale, holds, name_stems, stems
-from router.tables.naming import (
+from router.tables.matcher.naming import (
     BY_SYNONYM,
     BY_UNIT,
-    are_akin,
     before_brackets,
     is_noun_for,
     name_of,
 )
-from router.tables.schema import Dataset, Reached
+from router.tables.schema import Dataset, Reached, Schema
 
 _LONGEST_MARK = 14
-
-Likeness = Callable[[str, Sequence[str]], str | None]
-"""Which of some names, if any, a word plainly means."""
 
 
 @dataclass(eq=False)
@@ -43,7 +39,7 @@ class Mark:
     is_context: bool = False
     """A word of the table's title or lead-in, which may mean nothing more."""
     is_loose: bool = False
-    """Matched by part of a value, or by likeness."""
+    """Matched by one character of a Chinese name."""
     passes_over: int = 0
     """How many of `before` are what another table's rows are called."""
     is_used: bool = False
@@ -81,16 +77,16 @@ class Marker:
         self,
         question: str,
         root: Dataset,
-        reached: Sequence[Reached],
-        likeness: Likeness,
+        schema: Schema,
         elsewhere: set[str],
     ) -> None:
         """`elsewhere` holds what the other tables' rows are called."""
+        reached = [*schema.columns_of(root).values()]
         folded = fold(spelled_signs(question.replace("# of", "number of").replace("−", "-")))
         spans = word_spans(folded)
         self._words = tuple(folded[start:end] for start, end in spans)
         self._stems = tuple(map(stem, self._words))
-        self._reached, self._likeness, self._question = reached, likeness, question
+        self._reached, self._question = reached, question
         self._elsewhere = {word for word in elsewhere if word.isascii()}
         self._context = root.context.union(*(each.dataset.context for each in reached)) - elsewhere
 
@@ -103,14 +99,13 @@ class Marker:
         self._values: defaultdict[Phrase, dict[Reached, list[str]]] = defaultdict(dict)
         for each in reached:
             if each.column.kind != "date" and not LEXICON.truths(each.column):
-                for key, text in each.column.values.items():
+                for key, text in schema.spellings(each.column):
                     self._values[stems(key)].setdefault(each, []).append(text)
         self._names = {each: name_of(each.column) for each in reached}
         self._heads = [each for each in reached if each.names_rows]
         # Most stretches hold a word that no name or value does, and these rule them out at once.
         self._column_words = {word for name in self._names.values() for word in name.whole}
         self._noun_words = {w for each in self._heads for noun in each.dataset.nouns for w in noun}
-        self._value_words = {word for value in self._values for word in value}
 
     def marks(self) -> Iterator[Mark]:
         """The longest at each place."""
@@ -217,23 +212,13 @@ class Marker:
         }
 
     def _loose(self, start: int) -> Mark:
-        """A part of a value, a word of the title, or a word like a column's name."""
+        """A word of the title, the denial of a yes-or-no column, or one that isn't known."""
         for end in range(min(start + _LONGEST_MARK, len(self._words)), start, -1):
             said, stemmed = self._words[start:end], self._stems[start:end]
             if said[-1] in STOPWORDS or len("".join(said)) < (2 if HAN_RUN.match(said[0]) else 3):
                 continue
             if self._context.issuperset(stemmed) and (len(said) == 1 or HAN_RUN.match(said[0])):
                 return Mark(said, is_context=True)
-            if len(said) > 1 and not self._value_words.issuperset(stemmed):
-                continue
-            values: dict[Reached, list[str]] = {}
-            for whole, found in self._values.items():
-                is_akin = len(whole) == len(said) == 1 and are_akin(whole[0], stemmed[0])
-                for each, texts in found.items() if holds(whole, stemmed) or is_akin else ():
-                    if not (said[-1].endswith("ing") and texts[0].endswith("ed")):
-                        values.setdefault(each, []).extend(texts)
-            if values:
-                return Mark(said, values=values, is_loose=True)
         word = self._words[start]
         denied = LEXICON.entries["opposites"].get(word) or re.sub("^(un|in|non)", "", word)
         if denied != word and (columns := self._flags_named(stem(denied))):
@@ -241,19 +226,7 @@ class Marker:
         if HAN_RUN.match(word):
             named = (each for each in self._reached if word in before_brackets(each.column.name))
             return Mark((word,), columns=dict.fromkeys(named, BY_UNIT), is_loose=True)
-        if (word,) in LEXICON.changes:
-            return Mark((word,))
-        names = {each.column.name: each for each in reversed(self._reached)}
-        nouns = {
-            " ".join(e.dataset.nouns[0]): e
-            for e in reversed(self._reached)
-            if e.names_rows and e.dataset.nouns
-        }
-        like = self._likeness(word, [*names, *nouns]) if word.isascii() and len(word) > 3 else None
-        columns = {names[like]: BY_SYNONYM} if like in names else {}
-        return Mark(
-            (word,), columns=columns, tables=[nouns[like]] if like in nouns else [], is_loose=True
-        )
+        return Mark((word,))
 
     def _flags_named(self, word: str) -> dict[Reached, float]:
         return {each: 1.0 for each in self._columns_named((word,)) if LEXICON.truths(each.column)}

@@ -1,0 +1,1 @@
+"""Runs SQL that a model wrote, apart from every store."""

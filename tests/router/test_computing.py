@@ -1,0 +1,172 @@
+"""What a model plans: SQL over rows, and arithmetic on figures. Code checks and computes both."""
+
+import llguidance
+import pytest
+
+from core.records.access import EVERYTHING
+from core.records.documents import Document
+from core.stores.sandbox.database import BadQuery, Sandbox
+from core.stores.sandbox.statement import Statement
+from core.text.labelled_rows import with_labelled_rows
+from router.search.hybrid import HybridSearch
+from router.tables.faithfulness import guesses
+from router.tables.grammar import grammar_of
+from router.tables.planner import TablePlanner
+from tests.tables import BOATS, TRIPS
+
+REPORT = Document(
+    id="report.md",
+    text="""Hire of the yard cost $2.5 million, and its insurance cost $0.4 million.
+
+| | Year ended June 30, | |
+|---|---|---|
+| (In thousands) | 2025 | 2024 |
+| Mooring fees | $1,320 | $1,200 |
+| Salvage | (45) | 15 |
+""",
+)
+COMPUTED = {
+    ("What is the median fare?", "SELECT MEDIAN(fare) FROM trips"): "£450",
+    (
+        "What share of trips were Ivo Brandt's?",
+        "SELECT COUNT(*) / (SELECT COUNT(*) FROM trips) * 100 FROM trips "
+        "WHERE skipper = 'ivo brandt'",
+    ): "25%",
+    (
+        "Which trip has the second lowest fare?",
+        "```sql\nSELECT trip FROM trips ORDER BY fare LIMIT 1 OFFSET 1;\n```",
+    ): "T-3",
+    (
+        "Which harbour is the top one for boats, tie or not?",
+        "SELECT harbour FROM boats GROUP BY harbour ORDER BY COUNT(*) DESC LIMIT 1",
+    ): "Oban; Bergen",
+    (
+        "Which boats have no trips?",
+        "SELECT code FROM boats WHERE code NOT IN (SELECT boat FROM trips)",
+    ): "B4",
+}
+REFUSED = {
+    "DELETE FROM trips": "one SELECT",
+    "SELECT name FROM sqlite_master": "no table",
+    'SELECT "wages" FROM trips': "no column",
+    "SELECT COUNT(*) FROM trips": "leaves out 'Mara Holm'",
+    "SELECT SUM(boat) FROM trips WHERE skipper = 'Mara Holm'": "plain figures",
+    "SELECT fare FROM trips WHERE skipper IN ('Mara Holm', 'Zed')": "no value 'Zed'",
+    "SELECT (SELECT fare FROM trips WHERE skipper = 'Mara Holm') - 1": "several values",
+}
+
+
+@pytest.fixture
+def app(open_app, llm):
+    return open_app([BOATS, TRIPS, REPORT], llm=llm)
+
+
+def test_a_model_s_query_gives_the_same_on_every_store(open_app, llm, any_stores, ask, remote):
+    app = open_app([BOATS, TRIPS], llm=llm, stores=any_stores)
+    for (question, query), answer in COMPUTED.items():
+        remote.script(query)
+        response = ask(app, question, route="facts")
+        assert (response.answer or "").startswith(f"{answer} ["), (question, response.warnings)
+        assert response.computation.rows and response.answered_by == "openai/played"
+    hidden = ask(
+        app,
+        "What is the median length of the boats?",
+        route="facts",
+        filter={"metadata": {"team": "fleet"}},
+    )
+    assert "no table 'trips'" in hidden.warnings[0].message
+
+
+def test_a_bad_query_is_repaired_once_from_its_error_or_declined(app, ask, remote):
+    question = "What is the median fare of Mara Holm's trips?"
+    for query, cause in REFUSED.items():
+        remote.script(query)
+        assert cause in ask(app, question, route="facts").warnings[0].message
+        assert cause in remote.prompts[-1]
+    remote.script(query, "SELECT MEDIAN(fare) FROM trips WHERE skipper = 'Mara Holm'")
+    response = ask(app, question, route="facts")
+    assert response.computation.values == [825.05] and "left out: 1" in response.answer
+
+
+def test_the_sandbox_only_reads_and_keeps_to_its_limits():
+    sandbox = Sandbox(str.lower, 0.05, 2)
+    sandbox.add("t", {"n": "number"}, [(n,) for n in range(1000)])
+    for query, cause in {
+        "DROP TABLE t": "not authorized",
+        "ATTACH ':memory:' AS other": "not authorized",
+        "SELECT n FROM t": "more than 2 rows",
+        "SELECT COUNT(*) FROM t a, t b, t c, t d": "took over",
+        "SELECT zeroblob(1e8)": "too big",
+    }.items():
+        with pytest.raises(BadQuery, match=cause):
+            sandbox.rows(query)
+    sandbox.close()
+
+
+def view_for(app, question, encoder):
+    search = HybridSearch(question, app.engine.scope("default", EVERYTHING, None), encoder)
+    return TablePlanner(search).views(is_local=True)
+
+
+def test_a_local_model_can_write_only_what_the_question_gives(app, encoder):
+    def admits(question, query):
+        grammar = grammar_of(view_for(app, question, encoder)).lark
+        matcher = llguidance.LLMatcher(llguidance.LLTokenizer("byte"), grammar, log_level=0)
+        return matcher.consume_tokens([*query.encode()]) and matcher.is_accepting()
+
+    median, whose = "SELECT MEDIAN(fare) FROM trips", "Median fare of Mara Holm's trips?"
+    assert admits(whose, f"{median} WHERE skipper = 'Mara Holm'")
+    assert not admits(whose, median)
+    assert not admits(whose, f"{median} WHERE skipper = 'Mara Holm' AND fare > 9")
+    beside = "SELECT trip FROM trips WHERE row_no = (SELECT row_no FROM trips WHERE trip = 'T-2')"
+    assert admits("Which trip came before T-2?", f"{beside} - 1")
+    assert not admits("Which trip came before T-2?", f"{beside} + 1")
+    assert admits(
+        "Which boats have no trips?",
+        "SELECT boat_name FROM boats WHERE code NOT IN "
+        "(SELECT boat FROM trips WHERE boat IS NOT NULL)",
+    )
+
+
+def test_a_local_model_s_guess_at_what_a_table_lacks_is_seen(app, encoder):
+    for question, query, is_a_guess in [
+        ("How many trips were cancelled?", "SELECT COUNT(*) FROM trips", True),
+        ("What are the total tips on trips?", "SELECT SUM(fare) FROM trips", True),
+        ("Which boat is the heaviest?", "SELECT code FROM boats ORDER BY length_m LIMIT 1", True),
+        ("Which boat is the longest?", "SELECT code FROM boats ORDER BY length_m LIMIT 1", False),
+        ("What is the median fare?", "SELECT MEDIAN(fare) FROM trips", False),
+    ]:
+        view = view_for(app, question, encoder)[0]
+        assert any(guesses(Statement(query, {view.name: view.kinds}), view)) == is_a_guess, question
+
+
+def test_arithmetic_is_done_by_code_on_the_sources_figures_and_shown(app, ask, remote):
+    def calculated(question, expression):
+        remote.script(expression)
+        return ask(app, question, route="facts")
+
+    change = "What was the percentage change in mooring fees from 2024 to 2025?"
+    remote.script("(1320 - 1200) / 1200 * 100 = 11")
+    response = ask(app, change)
+    assert response.answer.startswith("10% [1]\nCalculated as (1320 - 1200) / 1200 * 100, from")
+    assert "Mooring fees, 2025: $1,320" in response.answer and "In thousands" in response.answer
+    assert calculated("What was the change in salvage?", "-45 - 15").computation.values == [-60]
+    assert calculated("What was the change in salvage?", "15 - -45").computation.values == [-60]
+    both = calculated("What do the yard's hire and insurance come to?", "2.5 + 0.4")
+    assert both.answer.startswith("$2.9 million")
+    for expression, cause in {
+        "1320 - 1100": "1100 isn't a figure",
+        "(1320 + 1200) / 3": "3 isn't a figure",
+        "1320 / (1200 - 1200)": "divides by zero",
+        "1320 ** 1200": "no expression",
+        "1320": "no arithmetic",
+    }.items():
+        assert cause in calculated(change, expression).warnings[0].message
+
+
+def test_the_row_that_a_question_names_is_read_with_its_columns_names(app, ask, remote):
+    shown = with_labelled_rows(REPORT.text, "What were mooring fees in 2024?")
+    assert "Mooring fees; 2025: $1,320; 2024: $1,200\n| Salvage | (45) | 15 |" in shown
+    remote.script("Oban [1]")
+    ask(app, "Where is Skua kept?", route="vector")
+    assert "Code: B3; Boat name: Skua; Harbour: Oban" in remote.prompts[-1]
