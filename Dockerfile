@@ -9,7 +9,7 @@ COPY requirements.lock .
 RUN python -m venv /opt/trivium \
     && pip install --constraint requirements.lock --index-url "$TORCH_INDEX" --no-deps torch
 COPY . .
-RUN pip install --constraint requirements.lock .
+RUN pip install --constraint requirements.lock '.[sftp]'
 
 # true downloads and converts the default models now, so that the container starts offline.
 ARG BAKE_MODELS=false
@@ -19,7 +19,12 @@ RUN mkdir /opt/models \
 
 FROM python:3.11-slim-bookworm
 
-RUN useradd --create-home --uid 1000 trivium && install -d -o trivium -g trivium /data
+# For git sources. Debian removes old versions, so a pin would soon break the build.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends git openssh-client \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --create-home --uid 1000 trivium && install -d -o trivium -g trivium /data
 COPY --from=build /opt/trivium /opt/trivium
 COPY --from=build --chown=trivium:trivium /opt/models /data/models
 

@@ -1,7 +1,7 @@
 """One run of a source in the config: its changes are fetched and indexed, a little at a time."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 
 from pydantic import BaseModel
 
-from core.errors import InvalidInput, NotYetSearchable
+from core.errors import InvalidInput, NotYetSearchable, TriviumError
 from core.records.documents import Document, Metadata, Origin, digest
 from core.stores.database import in_batches
 from core.stores.stores import Stores
@@ -22,14 +22,14 @@ from indexers.parsers import formats
 from indexers.parsers.process import ParserProcess
 from indexers.pipeline.indexer import JOB_COMMIT_CHARACTERS, Indexer, distinct_documents
 from indexers.pipeline.jobs import FileError
-from indexers.sources.connectors import Connector, Visit
+from indexers.sources.connectors import OUTAGES_IN_A_ROW, Connector, Visit
 from indexers.sources.listing import Finder, Found, Listing
 from indexers.sources.origins import FileVersion, came_from
 from indexers.sources.settings import SourceSettings
 
 _DOCUMENTS_PER_STEP = 50
 _MOST_ERRORS = 200
-_OUTAGES_IN_A_ROW = 3
+_CONFIG = "trivium.toml"  # which holds secrets, and may well lie among the files
 
 
 class SyncOutcome(BaseModel):
@@ -67,16 +67,23 @@ class Sync:
     ) -> None:
         self._name, self._source, self._limits, self._pause = name, source, limits, pause
         self._stores, self._indexer = stores, indexer
-        self._finder = Finder(source.include, source.exclude)
+        self._finder = Finder(source.include, [*source.exclude, _CONFIG])
         self._state = _State.model_validate(stores.sources.state(name))
         self._trusts_records = self._state.is_complete
         self._own: dict[str, dict[str, FileVersion]] = defaultdict(dict)
         """By file, and then by document."""
         self._held: set[str] = set()
         self._changed: set[str] = set()
+        self._outages = 0
         self.outcome = SyncOutcome()
 
     def run(self, cache_folder: Path, retries_unreadable: bool) -> None:
+        try:
+            self._run(cache_folder, retries_unreadable)
+        except TriviumError as error:
+            self.outcome.detail = _storable(str(error))
+
+    def _run(self, cache_folder: Path, retries_unreadable: bool) -> None:
         if retries_unreadable:
             self._state.unreadable = {}
         others = self._load_origins()
@@ -158,15 +165,17 @@ class Sync:
     def _index(self, listing: Listing, parser: ParserProcess) -> set[str]:
         """Returns the files that were read anew."""
         waiting: list[Document] = []
-        read, outages = set(), 0
+        read, claims = set(), Counter(found.id for found in listing.files)
         for found in listing.files:
             try:
+                if claims[found.id] > 1:
+                    raise InvalidInput(f"Two files spell the name {found.id} alike. Rename one.")
                 documents = self._read(found, parser)
             except InvalidInput as error:
                 kept = " Its earlier version stays." if found.id in self._own else ""
                 self._report(found.id, f"{error}{kept}")
-                outages += isinstance(error.__cause__, ConnectionError)
-                if outages < _OUTAGES_IN_A_ROW:
+                self._outages += isinstance(error.__cause__, ConnectionError)
+                if self._outages < OUTAGES_IN_A_ROW:
                     continue
                 self._write(waiting)
                 raise InvalidInput(
@@ -175,7 +184,7 @@ class Sync:
             if documents:
                 read.add(found.id)
                 self._held.update(each.id for each in documents)
-                waiting, outages = waiting + documents, 0
+                waiting += documents
             size = sum(len(each.text) for each in waiting)
             if len(waiting) >= _DOCUMENTS_PER_STEP or size >= JOB_COMMIT_CHARACTERS:
                 self._write(waiting)
@@ -192,7 +201,8 @@ class Sync:
         @cache
         def fetch() -> Download:
             self._pause()
-            return found.read()
+            download, self._outages = found.read(), 0
+            return download
 
         url = source.link_to(found.item.path) or found.item.url
         content = found.item.version or hashlib.sha256(fetch().data).hexdigest()

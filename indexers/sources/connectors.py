@@ -2,11 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from http.client import responses
 from pathlib import Path
 from typing import NamedTuple
 
 from indexers.contracts import FileLimits, Items
 from indexers.sources.settings import SourceSettings
+
+OUTAGES_IN_A_ROW = 3
+"""After so many files, a run stops trying the rest."""
+PASSING_STATUSES = (408, 429, 502, 503, 504)
 
 
 class Visit(NamedTuple):
@@ -27,3 +32,10 @@ Connector = Callable[[Visit], Items]
 
 People read the messages, so none may repeat a secret, or a server's reply, which can echo one.
 """
+
+
+def refusal(status: int) -> OSError:
+    """For an HTTP status."""
+    advice = ". Check the source's credentials" * (status in (401, 403))
+    kind = ConnectionError if status in PASSING_STATUSES else OSError
+    return kind(f"the server answered {status} {responses.get(status, '')}".strip() + advice)

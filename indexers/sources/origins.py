@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from core.records.documents import Metadata, Origin, digest
+from core.records.documents import Document, Metadata, Origin, digest
 from indexers.parsers import formats
 from indexers.sources.listing import Found, Listing
 
@@ -58,6 +58,13 @@ class FileVersion(NamedTuple):
         """Whichever version of the file's parser read them."""
         versions = range(1, formats.parser_version(found.id) + 1)
         return any(self.content == _content(version, each) for each in versions)
+
+
+def as_sent(document: Document) -> Document:
+    """A request can't pass one off as a source's, which would give it that source's audience."""
+    if document.origin and FileVersion.parse(document.origin).is_declared:
+        return document.model_copy(update={"origin": None})
+    return document
 
 
 def came_from(stored: Collection[Origin], roots: Sequence[Path], listing: Listing) -> bool:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from core.errors import StoreError, TriviumError
+from core.errors import StoreError
 from core.stores.folder import DataFolder
 from core.stores.stores import Stores
 from indexers.pipeline.indexer import Indexer
@@ -76,8 +76,6 @@ class SourceRunner:
         outcome = sync.outcome
         try:
             sync.run(self._caches / name, retries_unreadable)
-        except TriviumError as error:
-            outcome.detail = str(error).strip()
         except Exception:
             logger.exception("Unexpected error")
             outcome.detail = "It failed unexpectedly. The server's log has the details."

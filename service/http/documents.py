@@ -16,6 +16,7 @@ from indexers.parsers.process import ParserProcess
 from indexers.pipeline.indexer import IngestResult
 from indexers.pipeline.jobs import Job
 from indexers.pipeline.uploads import read_upload
+from indexers.sources.origins import as_sent
 from service.app.application import Application
 from service.http.bodies import UploadRoute, check_nesting
 from service.http.guard import CurrentCaller
@@ -85,11 +86,10 @@ def add_documents(
     caller.require("write", body.collection)
     _check_count(app, len(body.documents))
     check_sizes(body.documents)
+    documents = [as_sent(each) for each in body.documents]
     if background:
-        return accepted(
-            app.jobs.add_documents(body.collection, body.documents, caller.access), response
-        )
-    return app.indexer.within(caller.access).add(body.collection, body.documents)
+        return accepted(app.jobs.add_documents(body.collection, documents, caller.access), response)
+    return app.indexer.within(caller.access).add(body.collection, documents)
 
 
 @routes.post("/upload", responses=_WRITTEN, response_model=None)

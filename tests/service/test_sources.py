@@ -1,5 +1,6 @@
 """Sources in the config, on a folder. The other kinds are in tests/servers."""
 
+import json
 import os
 import shutil
 
@@ -20,6 +21,7 @@ from tests.syncing import counts, held, run_due, sync, write
 FILES = {
     "leave.md": "---\naudience: everyone\nowner: Ana\n---\nStaff get 28 days of leave.",
     "hr/pay scales.txt": "Pay rises each April.",
+    "trivium.toml": "password = 'hunter2'",
     "hr/faq.jsonl": '{"id": "x", "text": "Ask Ana.", "metadata": {"audience": "everyone"}}',
 }
 IDS = {"docs/leave.md", "docs/hr/pay scales.txt", "docs/hr/faq.jsonl#x"}
@@ -134,7 +136,7 @@ def test_it_takes_over_what_was_ingested_from_its_folder_but_not_a_namesakes(
 ):
     other = write(tmp_path / "other/docs", {"leave.md": "Another team's."})
     for collection, folder in {"default": share, "taken": other}.items():
-        plan = gather(Finder().find([folder]), {}, FileLimits())
+        plan = gather(Finder(exclude=["*.toml"]).find([folder]), {}, FileLimits())
         restart().indexer.add(collection, plan.documents)
     (share / "hr/pay scales.txt").unlink()
     run_due(app := restart())
@@ -170,9 +172,15 @@ def test_a_server_follows_its_sources_and_shows_each_caller_its_own(open_app, se
     for key, total in {"a": 3, "b": 0}.items():
         assert http.get("/documents", headers=bearer(key)).json()["total"] == total
     assert "no source" in problem(http.post("/sources/docs/sync", headers=bearer("b")), 404)
+    copy = http.get("/documents/docs/leave.md", headers=bearer("all")).json()
+    own = {"text": "Mine.", "metadata": {"audience": "b"}, "origin": copy["origin"]}
+    http.post("/documents", json={"documents": [own]}, headers=bearer("b")).raise_for_status()
+    upload = {"files": ("a.jsonl", json.dumps(own | {"id": "uploaded"}))}
+    http.post("/documents/upload", files=upload, headers=bearer("b")).raise_for_status()
     (share / "leave.md").unlink()
     assert http.post("/sources/docs/sync", headers=bearer("a")).status_code == 202
-    eventually(lambda: listed("all")[0]["last_run"]["removed"] == 1)
+    eventually(lambda: listed("all")[0]["last_run"]["removed"])
+    assert http.get("/documents", headers=bearer("b")).json()["total"] == 2
 
 
 @pytest.mark.parametrize(
