@@ -10,7 +10,10 @@ declare namespace Api {
   interface Key {
     name: string | null;
     role: "read" | "write" | "admin";
+    collections: string[] | null;
     has_filter: boolean;
+    has_daily_limit: boolean;
+    is_person: boolean;
   }
 
   interface Collection {
@@ -24,6 +27,7 @@ declare namespace Api {
     id: string;
     title: string;
     passages: number;
+    warnings: string[];
   }
 
   interface Document {
@@ -31,6 +35,31 @@ declare namespace Api {
     title: string;
     text: string;
     metadata: Record<string, unknown>;
+    warnings: string[];
+  }
+
+  interface FileError {
+    file: string;
+    detail: string;
+  }
+
+  interface SyncedSource {
+    name: string;
+    kind: string;
+    location: string;
+    every_s: number;
+    status: "waiting" | "running" | "done" | "failed";
+    next_run_at: string;
+    last_run: {
+      started_at: string;
+      finished_at: string;
+      added: number;
+      replaced: number;
+      removed: number;
+      unchanged: number;
+      detail: string | null;
+      errors: FileError[];
+    } | null;
   }
 
   interface Job {
@@ -40,7 +69,7 @@ declare namespace Api {
     total: number;
     done: number;
     detail: string | null;
-    errors: { file: string; detail: string }[];
+    errors: FileError[];
     result: { added: number; replaced: number; unchanged: number; warnings: string[] };
     enrichment: { facts: number } | null;
   }
@@ -57,6 +86,7 @@ declare namespace Api {
     title: string;
     headings: string[];
     page: number | null;
+    metadata: Record<string, unknown>;
     cited: boolean;
   }
 
@@ -75,7 +105,7 @@ declare namespace Api {
 
   interface Computation {
     planned_by: string;
-    language: string;
+    language: "sql" | "cypher" | "arithmetic";
     query: string;
     rows: { cells: Record<string, string>; sources: number[] }[];
     total_rows: number;
@@ -97,6 +127,7 @@ declare namespace Api {
     routing: Routing;
     sources: Source[];
     paths: SourcePath[];
+    hops: { query: string; answer: string | null; sources: number[] }[];
     computation: Computation | null;
     usage: Usage;
     latency_ms: { total: number; route: number; retrieve: number; synthesize: number };
@@ -133,6 +164,7 @@ declare namespace Api {
     run_id: string;
     query: string;
     answer: string;
+    document_ids: string[];
   }
 
   interface Input {
@@ -195,10 +227,34 @@ declare namespace Api {
   }
 
   interface Run extends Response, RunSummary {
-    request: { inputs: Record<string, unknown> };
+    request: { route: string; flow: string | null; inputs: Record<string, unknown> };
     chart: { description: string; start: string; branches: Branch[] };
     branches: string[];
     steps: Step[];
+  }
+
+  interface Conversation {
+    id: string;
+    first_question: string;
+    turns: number;
+    updated_at: string;
+  }
+
+  interface Gap {
+    id: string;
+    question: string;
+    count: number;
+    unanswered: number;
+    rejected: number;
+    last_asked: string;
+    wordings: { question: string; count: number }[];
+    nearest_pages: Pick<Source, "document_id" | "title" | "headings" | "page">[];
+  }
+
+  interface GapPage {
+    gaps: Gap[];
+    runs: number;
+    counted: number;
   }
 
   interface Review {
@@ -238,9 +294,16 @@ declare namespace Api {
     coverage: Coverage[];
   }
 
+  interface Alias {
+    name: string;
+    reason: string;
+    source: Place | null;
+  }
+
   interface EntitySummary {
     id: string;
     name: string;
+    type: string | null;
     passages: number;
   }
 
@@ -257,18 +320,43 @@ declare namespace Api {
   }
 
   interface Entity extends EntitySummary {
-    aliases: { name: string }[];
+    aliases: Alias[];
+    namesakes: EntitySummary[];
     neighbours: Neighbour[];
     facts: Fact[];
     sources: Place[];
   }
 
-  interface Community {
+  interface CommunitySummary {
+    id: string;
+    level: number;
+    parent: string | null;
     label: string;
     passages: number;
     summary: string;
     is_written: boolean;
     sources: Place[];
+  }
+
+  interface Community extends CommunitySummary {
+    children: CommunitySummary[];
+    documents: { id: string; title: string; passages: number }[];
+    entities: EntitySummary[];
+  }
+
+  interface EvalJob {
+    id: string;
+    collection: string;
+    status: Job["status"];
+    stage: "drafting" | "asking";
+    done: number;
+    total: number;
+    questions: number;
+    tokens: number;
+    cost_usd: number | null;
+    notes: string[];
+    detail: string | null;
+    created_at: string;
   }
 
   type Thresholds = Record<string, number>;

@@ -64,6 +64,27 @@ def ask(page, question):
     box.press("Enter")
 
 
+def turn(page, question):
+    return page.get_by_role("article", name=question, exact=True)
+
+
+def unfold(scope):
+    """Waits for the answer, and opens its route and its bill."""
+    workings = scope.locator(".workings")
+    if workings.get_attribute("open") is None:
+        workings.locator("> summary").click()
+
+
+def choose(page, label, option):
+    """A route or a flow, for the next question."""
+    page.get_by_role("button", name=re.compile("^Options"), expanded=False).click()
+    page.get_by_role("combobox", name=label).select_option(option)
+
+
+def link(scope, name):
+    return scope.get_by_role("link", name=name, exact=True)
+
+
 def button(scope, name):
     return scope.get_by_role("button", name=name, exact=True)
 
@@ -86,11 +107,9 @@ def fits_its_width(page):
 
 
 def drop(page, *paths):
-    """As the operating system does it, so that a folder arrives as one."""
-    zone = page.locator(".drop-zone")
-    expect(zone).to_be_in_viewport()
-    box = zone.bounding_box()
-    at = {"x": box["x"] + 20, "y": box["y"] + 20}
+    """As the operating system does it, so that a folder arrives as one. It lands on the margin."""
+    expect(button(page, "Choose a folder")).to_be_visible()
+    at = {"x": 4, "y": 400}
     data = {"items": [], "files": [*map(str, paths)], "dragOperationsMask": 1}
     session = page.context.new_cdp_session(page)
     for kind in ("dragEnter", "dragOver", "drop"):

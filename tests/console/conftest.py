@@ -25,6 +25,7 @@ def played():
 @pytest.fixture(scope="module")
 def api(request, played, encoder, tmp_path_factory):
     llm = {"model": "openai/played", "api_base": played.url, "api_key": "unused"}
+    llm |= {"input_cost_per_token": 1e-5, "output_cost_per_token": 1e-5}
     config = Config.model_validate({"llm": llm} | getattr(request.module, "SECTIONS", {}))
     models = Models(config)
     models.encoder = encoder
@@ -41,11 +42,12 @@ def api(request, played, encoder, tmp_path_factory):
 def window(api):
     """Opening one costs Chromium more than most tests do."""
     with chromium() as browser:
-        page = browser.new_page(
+        context = browser.new_context(
             base_url=str(api.base_url),
             permissions=["clipboard-read", "clipboard-write"],
             reduced_motion="reduce",
         )
+        page = context.new_page()
         page.faults = Faults(page)
         yield page
 

@@ -11,21 +11,30 @@ from eval.suites.format import load_suite
 from service.app.application import open_application
 from service.config import Config
 from service.http.server import Server, listen
-from tests.console.browsing import DESKTOP, ask, chromium, panel
+from tests.console.browsing import DESKTOP, ask, chromium, turn
 
 ROOT = Path(__file__).parents[2]
-QUESTION = "What is the credit limit of the dealer that reported the split canopy zip?"
+CONVERSATION = {
+    "Who is the contact at Ginnel Bikes?": "Thomasin Varley",
+    "Which town is that shop in?": "Leeds",
+}
 
 
 def photograph(url):
     with chromium() as browser:
         page = browser.new_page(viewport=DESKTOP, device_scale_factor=2)
-        for _ in range(2):  # the first answer also warms the model up
-            page.goto(url)
-            ask(page, QUESTION)
-            expect(panel(page, "Bill")).to_be_visible()
+        page.goto(url)
+        for question, answer in CONVERSATION.items():
+            ask(page, question)
+            expect(turn(page, question).locator(".workings")).to_be_visible(timeout=180_000)
+            expect(turn(page, question).locator(".answer")).to_contain_text(answer)
+        expect(page.get_by_text("2 questions")).to_be_visible()
+        page.evaluate("scrollTo(0, 0)")
+        # The question's box stays at the window's foot, so the window must hold every turn.
+        last = page.locator(".workings").last.bounding_box()
+        page.set_viewport_size(DESKTOP | {"height": round(last["y"]) + 130})
         page.get_by_role("textbox", name="Question").blur()
-        return page.screenshot(full_page=True)
+        return page.screenshot()
 
 
 def main():

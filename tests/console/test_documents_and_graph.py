@@ -11,10 +11,12 @@ from tests.console.browsing import (
     button,
     drop,
     fits_its_width,
+    link,
     open_screen,
     panel,
     tab_to,
 )
+from tests.processes import eventually
 
 pytestmark = pytest.mark.browser
 
@@ -114,18 +116,35 @@ def test_deleting_asks_first_and_steps_back_from_an_emptied_page(page, api):
     expect(page.get_by_text("No documents yet")).to_be_visible()
 
 
-def test_a_long_document_opens_a_part_at_a_time(page, api):
+def test_older_jobs_and_their_failures_can_be_reached(page, visit, api, collection):
+    for name in ("song.mp3", *(f"{n}.txt" for n in range(5))):
+        sent = {"data": {"collection": collection}, "files": {"files": (name, b"ID3")}}
+        job = api.post("/documents/upload?background=true", **sent).headers["location"]
+    eventually(lambda: api.get(job).json()["status"] == "done")
+    visit("documents")
+    expect(jobs := panel(page, "Jobs")).to_contain_text("1–5 of 6")
+    expect(jobs).not_to_contain_text("song.mp3")
+    button(jobs, "Next").click()
+    expect(jobs).to_contain_text("song.mp3")
+    button(jobs, "Previous").click()
+    jobs.get_by_label("Only failures").check()
+    expect(jobs.locator(".job")).to_have_text([re.compile("song.mp3")])
+
+
+def test_a_long_document_opens_a_part_at_a_time_under_its_warnings(page, api):
     text = f"The start.{' ' * 40_000}The end."
-    api.post("/documents", json={"collection": "long", "documents": [{"id": "a", "text": text}]})
+    document = {"id": "a", "text": text, "warnings": ["Page 2 was blurred."]}
+    api.post("/documents", json={"collection": "long", "documents": [document]})
     open_screen(page, "long", "documents")
+    expect(panel(page, "Documents")).to_contain_text("Page 2 was blurred.")
     button(page, "a").click()
-    expect(page.get_by_role("dialog")).to_contain_text("The start.")
+    expect(page.get_by_role("dialog")).to_contain_text("Page 2 was blurred.The start.")
     expect(page.get_by_role("dialog")).not_to_contain_text("The end.")
     button(page, "Show later text").click()
     expect(page.get_by_role("dialog")).to_contain_text("The end.")
 
 
-def test_by_keyboard_an_entity_is_found_and_its_neighbours_are_expanded(page, visit):
+def test_by_keyboard_an_entity_is_found_and_its_neighbours_are_expanded(page, visit, api):
     page.set_viewport_size(PHONE)
     visit("graph")
     tab_to(page, page.get_by_role("searchbox"))
@@ -135,9 +154,17 @@ def test_by_keyboard_an_entity_is_found_and_its_neighbours_are_expanded(page, vi
     expect(network).not_to_contain_text("Ingrid Solheim")
     page.keyboard.press("Enter")
     expect(network).to_contain_text(re.compile("Kestrel.*Ingrid Solheim"))
-    boxes = [link.bounding_box() for link in network.get_by_role("link").all()]
+    kind = api.get("/entities/Nordvik Marine").json()["type"]
+    expect(page.locator(".entity header")).to_contain_text(f"Nordvik Marine{kind}")
+    ends = "l => [[l.x1, l.y1], [l.x2, l.y2]].map(p => p.map(v => v.baseVal.value)).sort().join()"
+    lines = [line.evaluate(ends) for line in network.locator("line").all()]
+    assert len(lines) == len(set(lines)) > 1
+    boxes = [each.bounding_box() for each in network.get_by_role("link").all()]
     assert not any(overlap(*pair) for pair in combinations(boxes, 2))
     assert fits_its_width(page)
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_text("Pick an entity to start from")).to_be_visible()
 
 
 def overlap(a, b):
@@ -147,20 +174,27 @@ def overlap(a, b):
 
 def test_facts_and_communities_open_their_sources(page, visit):
     visit("graph/entity/OPS-77")
+    expect(page.locator(".edge-label").filter(has_text="Assignee")).to_be_visible()
     panel(page, "Facts").get_by_role("button", name="Teodor Vasko").click()
-    expect(page.locator("mark")).to_contain_text("Teodor Vasko")
+    expect(page.locator(".is-quoted")).to_contain_text("Teodor Vasko")
     page.keyboard.press("Escape")
     page.get_by_role("link", name="Communities").click()
-    button(page.get_by_role("article").filter(has_text="Nordvik"), "Source 1").click()
+    page.get_by_role("article").filter(has_text="Nordvik").get_by_role("link").click()
+    expect(panel(page, "Documents")).to_contain_text("Nordvik Marine")
+    button(page, "Source 1").first.click()
     expect(page.locator("mark")).to_be_visible()
+    page.keyboard.press("Escape")
+    panel(page, "Entities").get_by_role("link", name="Ingrid Solheim").click()
+    expect(page.get_by_role("heading", name="Ingrid Solheim")).to_be_visible()
 
 
 def test_an_unknown_entity_and_an_empty_collection_say_what_to_do(page, visit):
     page.faults.expect_status(404)
     visit("graph/entity/Nobody%")
     expect(page.get_by_role("alert")).to_contain_text("no entity 'Nobody%'")
+    expect(page.get_by_role("alert")).not_to_contain_text("GET")
     page.get_by_role("searchbox").fill("zzz")
     expect(page.get_by_text("No entity's name holds “zzz”.")).to_be_visible()
     open_screen(page, "empty", "graph")
-    page.get_by_role("link", name="Add documents").click()
+    link(page, "Add documents").click()
     expect(page.get_by_text("trivium ingest FOLDER --collection empty")).to_be_visible()

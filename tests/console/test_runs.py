@@ -4,15 +4,21 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.browsing import HOSTILE, PHONE, ask, button, fits_its_width, panel
+from tests.console.browsing import (
+    HOSTILE,
+    PHONE,
+    ask,
+    button,
+    choose,
+    fits_its_width,
+    link,
+    panel,
+    unfold,
+)
 from tests.corpus import FACT
 
 pytestmark = pytest.mark.browser
 SECTIONS = {"flows": {"folder": Path(__file__).parent / "flows"}}
-
-
-def link(scope, name):
-    return scope.get_by_role("link", name=name, exact=True)
 
 
 def decide(page, review, action, label, text):
@@ -49,7 +55,11 @@ def test_a_corrected_answer_is_listed_as_such_and_offered_as_a_precedent(page, v
     played.script("14 kg [1]")
     visit("ask")
     ask(page, question)
+    unfold(page)
     link(page, "Inspect the run").click()
+    decide(page, panel(page, "Feedback"), "Edit", "The right answer", "  ")
+    expect(page.locator("dialog textarea:invalid")).to_be_visible()
+    page.keyboard.press("Escape")
     decide(page, panel(page, "Feedback"), "Edit", "The right answer", HOSTILE)
     expect(panel(page, "Feedback")).to_contain_text(HOSTILE)
     button(page, "Approve the correction").click()
@@ -60,9 +70,15 @@ def test_a_corrected_answer_is_listed_as_such_and_offered_as_a_precedent(page, v
     link(page, "History").click()
     page.get_by_label("Feedback").select_option("approved")
     expect(page.get_by_role("row")).to_have_text([re.compile("Question"), re.compile("corrected")])
-    visit("ask")
-    page.reload()
-    button(page, question).click()
+    page.get_by_role("searchbox").fill("kestrel zebra")
+    expect(page.get_by_text("No run has those words")).to_be_visible()
+    page.get_by_role("searchbox").fill("KESTREL weigh")
+    expect(link(page, question)).to_be_visible()
+    link(page, "Ask").click()
+    expect(page.get_by_text(f"Corrected to: {HOSTILE}")).to_be_visible()
+    link(page, "New conversation").click()
+    expect(page.get_by_role("article")).to_have_count(0)
+    ask(page, question)
     expect(panel(page, "Approved before")).to_contain_text(HOSTILE)
 
 
@@ -70,7 +86,7 @@ def test_a_draft_is_sent_back_and_then_edited_and_a_refused_edit_is_not_lost(pag
     page.faults.expect_status(422)
     played.script("28 days [1]", "28 days a year [1]")
     visit("ask")
-    page.get_by_label("Flow").select_option("reviewed")
+    choose(page, "Flow", "reviewed")
     page.get_by_label("min_support").fill("1.5")
     ask(page, FACT)
     link(page, "Review it").click()
@@ -90,7 +106,7 @@ def test_a_draft_is_sent_back_and_then_edited_and_a_refused_edit_is_not_lost(pag
     link(page, "History").click()
     expect(page.get_by_role("row").nth(1)).to_contain_text("Twenty-eight")
     link(page, "Ask").click()
-    expect(panel(page, "Answer")).to_contain_text("Twenty-eight")
+    expect(panel(page, "Answer")).to_contain_text("Twenty-eight 1Written by a reviewer")
 
 
 def test_a_repeated_press_on_approve_leaves_the_next_review_waiting(page, visit, api, collection):
@@ -131,37 +147,41 @@ def test_a_run_whose_source_was_deleted_says_so_and_has_nothing_to_approve(
 def test_a_flows_typed_inputs_are_a_form_and_its_decision_can_be_approved(page, visit):
     page.faults.expect_status(422)
     visit("ask")
-    page.get_by_label("Flow").select_option("purchase")
+    choose(page, "Flow", "purchase")
     expect(page.get_by_text("<b>Decides</b> small orders")).to_be_visible()
     ask(page, "May I order this?")
     expect(page.get_by_role("alert")).to_contain_text("amount: is required")
     page.get_by_label("amount").fill("99.5")
     page.get_by_label("kind").select_option("parts")
     page.get_by_label("urgent").select_option("true")
-    button(page, "Ask").click()
+    ask(page, "May I order this?")
     expect(panel(page, "Decision")).to_contain_text("allow by rule")
 
     page.get_by_label("amount").fill("100")
-    button(page, "Ask").click()
+    ask(page, "May I order this?")
     link(page, "Review it").click()
-    expect(panel(page, "Decision")).to_contain_text("refuse")
+    expect(panel(page.locator(".review"), "Decision")).to_contain_text("refuse")
     button(page, "Approve").click()
     expect(page.get_by_text("The run has answered.")).to_be_visible()
 
 
-def test_a_follow_up_is_resolved_against_the_turn_shown_until_starting_over(page, visit, played):
-    follow_up, resolved = "Where was she born?", "Where was Ingrid Solheim born?"
-    played.script("Ingrid Solheim")
-    visit("ask")
-    ask(page, "Who founded Nordvik Marine?")
-    button(page, "Follow up").click()
-    expect(page.get_by_role("list", name="Earlier turns")).to_contain_text("Ingrid Solheim")
-    played.script(resolved, "Tromsø")
-    page.keyboard.type(f"{follow_up}\n")
-    expect(panel(page, "Answer")).to_contain_text(f"Understood as “{resolved}”")
-    assert "Who founded Nordvik Marine?" in played.prompts[0]
+def test_a_review_that_is_settled_elsewhere_loses_its_buttons(page, visit, api, collection):
+    page.faults.expect_status(409)
+    inputs = {"amount": 100, "kind": "parts"}
+    request = {"query": "May I?", "collection": collection, "flow": "purchase", "inputs": inputs}
+    _, second = (api.post("/query", json=request).json()["review_id"] for _ in range(2))
+    visit("runs/reviews")
+    expect(page.get_by_role("article")).to_have_count(2)
+    with page.context.new_page() as other:
+        other.goto(page.url)
+        button(other, "Approve").first.click()
+        expect(page.get_by_role("article")).to_have_count(1)
 
-    button(page, "Start over").click()
-    with page.expect_request("**/query") as sent:
-        ask(page, follow_up)
-    assert sent.value.post_data_json["history"] == []
+    button(page, "Reject").click()
+    page.get_by_label("What is wrong").fill("Too dear.")
+    with page.expect_response("**/reviews/*"):
+        api.post(f"/reviews/{second}", json={"decision": "approve"}).raise_for_status()
+        button(page.get_by_role("dialog"), "Reject").click()
+    expect(page.get_by_role("alert")).to_contain_text("Someone else has taken this review")
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("Nothing is waiting for a review")).to_be_visible()

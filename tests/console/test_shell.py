@@ -3,11 +3,22 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.browsing import PHONE, ask, button, fits_its_width, panel
+from tests.console.browsing import (
+    PHONE,
+    ask,
+    button,
+    fits_its_width,
+    link,
+    open_screen,
+    panel,
+    turn,
+)
 from tests.corpus import FACT
 
 pytestmark = pytest.mark.browser
-SECTIONS = {"server": {"keys": [{"key": "reader", "role": "read"}]}}
+SECTIONS = {
+    "server": {"keys": [{"key": role, "role": role} for role in ("read", "write", "admin")]}
+}
 
 
 def give_key(page, key):
@@ -28,36 +39,47 @@ def page(page):
 def test_a_key_is_asked_for_until_one_works_and_is_kept_until_forgotten(page, played):
     give_key(page, "wrong")
     expect(page.get_by_role("dialog")).to_contain_text("That key wasn't accepted.")
-    give_key(page, " reader ")
-    expect(button(page, "Forget read key")).to_be_visible()
+    give_key(page, " read ")
+    expect(button(page, "Account")).to_be_visible()
     page.reload()
     played.script("28 days [1]")
     ask(page, FACT)
     expect(panel(page, "Answer")).to_contain_text("28 days")
     assert page.context.storage_state() == {"cookies": [], "origins": []}
-    button(page, "Forget read key").click()
+    button(page, "Account").click()
+    button(page, "Forget key").click()
     expect(page.get_by_role("dialog")).to_contain_text("This server needs a key")
 
 
-def test_a_key_can_be_given_after_all_and_is_offered_only_what_it_may_do(page, played):
+def test_a_reader_sees_only_ask_with_the_route_and_the_bill_folded_away(page, played):
     button(page, "Cancel").click()
-    button(page.get_by_role("alert"), "Try again").click()
-    give_key(page, "reader")
+    expect(page.get_by_role("alert")).to_have_text("This server needs a key.Try again")
+    button(page, "Try again").click()
+    give_key(page, "read")
     played.script("28 days [1]")
     ask(page, FACT)
-    page.get_by_role("link", name="Inspect the run").click()
-    expect(feedback := panel(page, "Feedback")).to_be_visible()
-    expect(feedback).not_to_contain_text("precedent")
-    button(feedback, "Approve").click()
-    expect(feedback).to_contain_text("isn't offered for other questions")
-    tabs = page.get_by_role("navigation", name="Runs").get_by_role("link")
-    expect(tabs).to_have_text(["History", "Coverage"])
-    page.get_by_role("link", name="Documents").click()
-    expect(button(page, "Kestrel")).to_be_visible()
-    expect(page.get_by_text("needs a key with the write role")).to_be_visible()
-    expect(page.get_by_role("button", name=re.compile("Delete|Choose|New"))).to_have_count(0)
-    page.set_viewport_size(PHONE)
-    assert page.get_by_role("combobox", name="Collection").bounding_box()["width"] > 90
+    button(page, "Wrong").click()
+    expect(button(page, "Wrong")).to_have_attribute("aria-pressed", "true")
+    assert not re.search(r"vector|token|\$", turn(page, FACT).inner_text())
+    expect(page.get_by_role("navigation", name="Screens")).to_be_hidden()
+    open_screen(page, "empty", "documents")
+    expect(page.get_by_text("empty has no documents yet")).to_be_visible()
+    expect(page).to_have_url(re.compile("/empty/ask$"))
+    expect(link(page, "Add documents")).to_have_count(0)
+
+
+def test_the_collection_picker_waits_for_enter(page):
+    give_key(page, "write")
+    links = page.get_by_role("navigation", name="Screens").get_by_role("link")
+    expect(links).to_have_text(["Ask", "Documents", "Sources", "Graph", "Runs"])
+    open_screen(page, "archive", "runs")
+    picker = button(page, "Collection: archive")
+    picker.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    expect(link(page, "default")).to_be_focused()
+    assert page.url.endswith("/archive/runs")
+    page.keyboard.press("Enter")
+    expect(page).to_have_title("Runs · default · Trivium")
 
 
 def test_every_screen_fits_a_phone_and_the_theme_follows_the_system_until_switched(page):
@@ -66,14 +88,14 @@ def test_every_screen_fits_a_phone_and_the_theme_follows_the_system_until_switch
         return int(colour.removeprefix("rgb(").split(",")[0]) < 128
 
     page.set_viewport_size(PHONE)
-    give_key(page, "reader")
+    give_key(page, "admin")
     links = page.get_by_role("navigation", name="Screens").get_by_role("link")
-    expect(links).to_have_text(["Ask", "Documents", "Graph", "Runs", "Eval"])
-    for link in links.all():
-        link.click()
-        expect(link).to_have_attribute("aria-current", "page")
+    expect(links).to_have_text(["Ask", "Documents", "Sources", "Graph", "Runs", "Gaps", "Eval"])
+    for each in links.all():
+        each.click()
+        expect(each).to_have_attribute("aria-current", "page")
         expect(page.locator("[aria-busy]")).to_have_count(0)
-        assert fits_its_width(page), link.text_content()
+        assert fits_its_width(page), each.text_content()
 
     assert not is_dark()
     page.emulate_media(color_scheme="dark")

@@ -17,6 +17,7 @@ export function billPanel(response) {
     h(
       "p.note",
       llm_calls ? `${calls}, over ${counted(llm_calls, "model call")}` : "No model was called",
+      response.answered_by && `. Answered by ${response.answered_by}`,
     ),
     timeline(endToEnd(response.latency_ms), response.latency_ms.total),
   );

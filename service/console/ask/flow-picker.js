@@ -4,9 +4,9 @@ import { field, h, put } from "../parts/dom.js";
 
 const INPUT_TYPES = { string: "text", number: "number", integer: "number", date: "date" };
 
-/** @param {(isFlow: boolean) => void} onPick */
+/** @param {() => void} onPick */
 export function flowPicker(onPick) {
-  const select = h("select", { onchange: pick });
+  const select = h("select", { onchange: pick }, h("option", { value: "" }, "none"));
   const inputs = h("div.flow-inputs");
   /** @type {Api.Flow[]} */
   let flows = [];
@@ -34,7 +34,7 @@ export function flowPicker(onPick) {
       h("div", field(name, controls[place][1]), description && h("p.note", description)),
     );
     put(inputs, flow?.description && h("p.note", flow.description), fields);
-    onPick(Boolean(flow));
+    onPick();
   }
 
   /** The server reads text as the declared type, and says what is missing. */

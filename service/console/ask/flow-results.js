@@ -5,7 +5,7 @@ import { withCitations, withoutMarks } from "../parts/citations.js";
 import { h, panel } from "../parts/dom.js";
 import { probability } from "../parts/format.js";
 import { addressOfRun } from "../shell/address.js";
-import { seesEveryRun } from "../shell/role.js";
+import { isAdmin } from "../shell/role.js";
 
 /** @param {Api.Decision} decision */
 export function decisionPanel({ choice, probabilities, decided_by, is_calibrated }) {
@@ -44,7 +44,7 @@ export function precedentsPanel(collection, precedents) {
   const rows = precedents.map(({ run_id, query, answer }) =>
     h(
       "li",
-      seesEveryRun() // it may be another key's
+      isAdmin() // it may be another key's
         ? h("a.link", { href: addressOfRun(collection, run_id) }, query)
         : h("strong", query),
       h("p.excerpt", withoutMarks(answer)),

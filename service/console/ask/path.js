@@ -5,21 +5,26 @@ import { h, panel } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
 import { openReader } from "../parts/reader.js";
 import { addressOf } from "../shell/address.js";
+import { mayWrite } from "../shell/role.js";
 
-/** The one that the answer cites most comes first.
- * @param {string} collection @param {Api.SourcePath[]} paths @param {Api.Source[]} sources */
+/** @param {string} collection @param {Api.SourcePath[]} paths @param {Api.Source[]} sources */
 export function pathPanel(collection, paths, sources) {
   const byNumber = new Map(sources.map((source) => [source.number, source]));
-  /** @param {Api.SourcePath} path */
-  const citedOn = (path) => path.sources.filter((number) => byNumber.get(number)?.cited).length;
-  const [best, ...others] = paths
+  const [best, ...others] = mostCitedFirst(paths, sources)
     .filter((path) => path.sources.length > 1 || path.relations.length)
-    .sort((a, b) => citedOn(b) - citedOn(a))
     .map((path) => drawing(collection, path, byNumber));
   if (!best) return null;
   const rest =
     others.length > 0 && h("details", h("summary", counted(others.length, "other path")), others);
   return panel("Path through the graph", best, rest);
+}
+
+/** @param {Api.SourcePath[]} paths @param {Api.Source[]} sources */
+export function mostCitedFirst(paths, sources) {
+  const cited = new Set(sources.filter((each) => each.cited).map((each) => each.number));
+  /** @param {Api.SourcePath} path */
+  const citedOn = (path) => path.sources.filter((number) => cited.has(number)).length;
+  return paths.toSorted((a, b) => citedOn(b) - citedOn(a));
 }
 
 /** @param {string} collection @param {Api.SourcePath} path @param {Map<number, Api.Source>} byNumber */
@@ -71,5 +76,6 @@ function link(label) {
 /** A bridge may be a rare word rather than an entity, so this searches for it.
  * @param {string} collection @param {string} bridge */
 function name(collection, bridge) {
+  if (!mayWrite()) return h("span.bridge", bridge);
   return h("a.bridge", { href: addressOf(collection, "graph", "search", bridge) }, bridge);
 }

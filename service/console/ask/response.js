@@ -1,99 +1,106 @@
-// A whole response: the answer and its evidence, beside the route and the bill.
+// A whole response: the answer and what it cites, and behind them how it was reached.
 
-import { withCitations, withoutMarks } from "../parts/citations.js";
+import { routeBadge } from "../parts/badges.js";
 import { h, panel } from "../parts/dom.js";
-import { dotted, probability } from "../parts/format.js";
+import { counted, dollars, dotted, duration, tokens } from "../parts/format.js";
 import { remarks } from "../parts/states.js";
 import { addressOf } from "../shell/address.js";
 import { mayWrite } from "../shell/role.js";
+import { answerOf, supportMeter } from "./answer.js";
 import { billPanel } from "./bill.js";
-import { evidencePanels } from "./evidence.js";
+import { computationPanel, hopsPanel } from "./evidence.js";
 import { decisionPanel, precedentsPanel, workersPanel } from "./flow-results.js";
+import { pathPanel } from "./path.js";
 import { flowRoutingPanel, routingPanel } from "./routing.js";
+import { sourceList, withExcerpts } from "./sources.js";
 
 /** @import { Content } from "../parts/dom.js" */
 
-const SHORT_ANSWER = 60; // characters. A name or a figure is set large
-const WITHOUT_ANSWER = new Map([
-  ["answered", "The answer has been erased."],
-  ["abstained", "I can't answer that from these documents."],
-  ["retrieved", "Only the sources were asked for."],
-  ["pending_review", "The answer is waiting for a person's review."],
-  ["failed", "The query failed."],
+const SOURCES_SHOWN = 4;
+/** These say how Trivium worked, and nothing about what the answer is worth. */
+const WORKINGS = new Set([
+  ...["usage_estimated", "context_assumed", "model_fallback", "map_reduce", "no_plan"],
+  ...["citation_added", "citation_dropped", "decision_uncalibrated"],
 ]);
 
-/** @param {string} collection @param {Api.Response} response @param {string} query
- * @param {{ actions?: Content, main?: Content, aside?: Content }} extras The screen's own parts. */
-export function responsePanels(collection, response, query, { actions, main, aside }) {
-  const about = `${query} ${withoutMarks(response.answer ?? "")}`;
-  return layOut(
-    [
+/** The parts, for a screen to arrange.
+ * @param {string} collection @param {Api.Response} given @param {string} query
+ * @param {Content} [actions] */
+export function responseParts(collection, given, query, actions) {
+  const sources = withExcerpts(given, given.resolved_query ?? query);
+  const warnings = given.warnings.filter(({ code }) => !WORKINGS.has(code));
+  const notes = given.warnings.filter(({ code }) => WORKINGS.has(code));
+  const response = { ...given, sources, warnings };
+  const [cited, others] = [sources.filter((s) => s.cited), sources.filter((s) => !s.cited)];
+  return {
+    findings: [
       answerPanel(collection, response, actions),
-      precedentsPanel(collection, response.precedents),
-      workersPanel(collection, response),
-      main,
-      evidencePanels(collection, response, about),
-    ],
-    [
-      aside,
       response.decision && decisionPanel(response.decision),
+      precedentsPanel(collection, response.precedents),
+      hopsPanel(collection, response),
+      computationPanel(collection, response),
+      sourcesPanel("Sources", collection, cited),
+    ],
+    evidence: [
+      workersPanel(collection, response),
+      pathPanel(collection, response.paths, sources),
+      sourcesPanel(cited.length ? "Also read" : "Passages read", collection, others),
+    ],
+    accounts: [
       response.flow ? flowRoutingPanel(response) : routingPanel(response.routing),
       billPanel(response),
     ],
-  );
-}
-
-/** @param {Content} main @param {Content} aside */
-export function layOut(main, aside) {
-  return h("div.columns", h("div.stack", [main]), h("div.stack", [aside]));
-}
-
-/** @param {string} collection @param {Api.Response} response */
-export function answerOf(collection, response) {
-  const { answer, status, warnings } = response;
-  return [
-    answer === null
-      ? h("p.answer.is-absent", WITHOUT_ANSWER.get(status) ?? status)
-      : paragraphs(collection, answer, response),
-    remarks(
+    notes: remarks(
       "warn",
-      warnings.map((warning) => warning.message),
+      notes.map((note) => note.message),
     ),
-  ];
+  };
 }
 
-/** @param {Api.Response} response */
-export function supportOf({ answer, routing }) {
-  return answer === null ? null : (routing.attempts.at(-1)?.support ?? null);
+/** The route and the bill on one line. @param {Api.Response} response */
+export function inBrief({ route, usage, latency_ms }) {
+  const bill = dotted(
+    `${tokens(usage)} tokens`,
+    dollars(usage.cost_usd),
+    duration(latency_ms.total),
+  );
+  return h("span.brief", routeBadge(route), bill);
 }
 
-/** A computed answer's first line is the result, and the rest says how it was worked out.
- * @param {string} collection @param {string} answer @param {Api.Response} response */
-function paragraphs(collection, answer, { sources, computation }) {
-  const [lead, ...rest] = computation ? answer.split("\n") : [answer];
-  const isShort = lead.length <= SHORT_ANSWER && !lead.includes("\n");
-  return [
-    h(isShort ? "p.answer.is-short" : "p.answer", withCitations(collection, lead, sources)),
-    rest.map((line) => h("p", withCitations(collection, line, sources))),
-  ];
+/** @param {string} title @param {string} collection @param {import("./sources.js").Shown[]} sources */
+function sourcesPanel(title, collection, sources) {
+  const rest = sources.slice(SOURCES_SHOWN);
+  return (
+    sources.length > 0 &&
+    panel(
+      title,
+      sourceList(collection, sources.slice(0, SOURCES_SHOWN)),
+      rest.length > 0 &&
+        h(
+          "details",
+          h("summary", counted(rest.length, "more passage")),
+          sourceList(collection, rest),
+        ),
+    )
+  );
 }
 
 /** @param {string} collection @param {Api.Response} response @param {Content} actions */
 function answerPanel(collection, response, actions) {
-  const { answered_by, computation, resolved_query, status } = response;
-  const support = supportOf(response);
-  const byline = [
-    answered_by && (computation ? "Computed from tables" : `Answered by ${answered_by}`),
-    support !== null && `support ${probability(support)}`,
-  ];
+  const { computation, resolved_query, status } = response;
   const review = { href: addressOf(collection, "runs", "reviews") };
-  return panel(
-    "Answer",
+  return h(
+    "section.card",
+    { "aria-label": "Answer" },
     resolved_query && h("p.note", `Understood as “${resolved_query}”`),
     answerOf(collection, response),
     h(
       "div.spread",
-      h("span.note", dotted(...byline)),
+      h(
+        "div.actions",
+        supportMeter(response),
+        computation && h("span.note", "Computed from the sources"),
+      ),
       h(
         "div.actions.small",
         status === "pending_review" && mayWrite() && h("a.button.primary", review, "Review it"),

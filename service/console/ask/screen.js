@@ -1,130 +1,83 @@
-// Ask: a question, and either its answer with the work shown or every route's answer side by side.
+// Ask: a conversation, beside the earlier ones.
 
 import { h, put } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
-import { announce, emptyState, load, putKeepingFocus, report } from "../parts/states.js";
-import { addressOfRun } from "../shell/address.js";
-import { get, url } from "../shell/api.js";
+import { emptyState, load } from "../parts/states.js";
+import { addressOf } from "../shell/address.js";
 import { fetchCollection, noDocuments } from "../shell/collections.js";
-import { compareRoutes } from "./comparison.js";
+import { Conversation } from "./conversation.js";
 import { questionForm } from "./form.js";
-import { responsePanels } from "./response.js";
-import { streamAnswer } from "./streaming.js";
-
-/** @import { Question } from "./form.js" */
-
-const RECENT_QUESTIONS = 4;
-
-/** @type {string[]} */
-let routes = [];
+import { pastConversations } from "./past.js";
 
 /** @param {string} collection */
 export function askScreen(collection) {
-  const element = h("div.stack");
-  const outcome = h("div");
-  /** @type {ReturnType<typeof questionForm> | undefined} */
-  let form;
-  /** @type {AbortController | undefined} */
-  let latest;
-  /** The run that is shown, if it waits for a review. @type {{ question: Question, id: string } | null} */
-  let paused = null;
+  /** Those begun or opened here. One goes on being answered while another is read.
+   * @type {Map<string, Conversation>} */
+  const opened = new Map();
+  let current = new Conversation(collection, onChange);
+  const past = pastConversations(collection);
+  const transcript = h("div.transcript");
+  const form = questionForm(collection, {
+    ask: (question) => begun().ask(question),
+    compare: (query, routes) => begun().compare(query, routes),
+    stop: () => current.stop(),
+  });
+  form.element.hidden = true;
+  const element = h("div.ask", past.element, h("div.talk", transcript, form.element));
 
-  /** Hanging up also stops the server, and so the bill.
-   * @param {(signal: AbortSignal) => Promise<void>} work */
-  async function run(work) {
-    latest?.abort();
-    paused = null;
-    const { signal } = (latest = new AbortController());
-    form?.setRunning(true);
-    await work(signal);
-    if (signal === latest.signal) form?.setRunning(false);
+  /** From its first question a conversation has an address, so a reload comes back to it. */
+  function begun() {
+    opened.set(current.id, current);
+    history.replaceState(null, "", addressOf(collection, "ask", current.id));
+    if (!current.element.isConnected) put(transcript, current.element);
+    return current;
   }
 
-  /** @param {Question} question @param {AbortSignal} signal */
-  async function ask(question, signal) {
-    const response = await streamAnswer(outcome, { ...question, collection }, signal);
-    if (!response) return;
-    present(question, response);
-    announce(response.answer ?? "There is no answer.");
+  function onChange() {
+    form.follow(current);
+    if (!current.isRunning) past.show(current.id);
   }
 
-  /** @param {Question} question @param {Api.Response} response */
-  function present(question, response) {
-    const turn = { query: response.resolved_query ?? question.query, answer: response.answer };
-    const actions = [
-      h("button", { onclick: () => form?.followUp([...question.history, turn]) }, "Follow up"),
-      h("a.button", { href: addressOfRun(collection, response.run_id) }, "Inspect the run"),
-    ];
-    putKeepingFocus(outcome, responsePanels(collection, response, turn.query, { actions }));
-    paused = response.status === "pending_review" ? { question, id: response.run_id } : null;
-  }
-
-  async function takeUpReview() {
-    const waiting = paused;
-    const run = waiting && (await get(url`runs/${waiting.id}`));
-    if (waiting && waiting === paused) present(waiting.question, run);
-  }
-
-  /** @type {import("./form.js").Actions} */
-  const actions = {
-    ask: (question) => run((signal) => ask(question, signal)),
-    compare: (question) =>
-      run((signal) => compareRoutes(outcome, { ...question, collection }, routes, signal)),
-    stop: () => latest?.abort(),
-  };
-
-  async function show() {
+  /** @param {string[]} path A conversation's id, or nothing for a new one. */
+  async function show([id]) {
+    const shown = (current = opened.get(id) ?? new Conversation(collection, onChange, id));
+    if (id) opened.set(id, shown);
+    past.show(shown.id);
+    put(transcript);
+    form.follow(shown);
     await load(
-      element,
-      () => fetchSetting(collection),
-      ({ found, flows, runs }) => {
-        if (!found?.documents) return noDocuments(collection, "ask about them");
-        form ??= questionForm(routes, actions);
-        form.offerFlows(flows);
-        if (!latest) put(outcome, invitation(found, runs, form.ask));
-        return [form.element, outcome];
+      transcript,
+      () => Promise.all([fetchCollection(collection), shown.load()]),
+      ([found]) => {
+        form.element.hidden = !found?.documents;
+        form.follow(shown);
+        if (!shown.isEmpty) return shown.element;
+        return found?.documents
+          ? invitation(found, Boolean(id))
+          : noDocuments(collection, "ask about them");
       },
     );
-    // On a phone, focus would raise the keyboard over the answer.
-    if (matchMedia("(pointer: fine)").matches) form?.focus();
-    await report(takeUpReview);
+    if (shown !== current) return;
+    [...transcript.querySelectorAll(".turn")].at(-1)?.scrollIntoView({ block: "start" });
+    form.focus();
   }
 
-  return { element, show };
+  return {
+    element,
+    show,
+    place: () => (current.isEmpty ? [] : [current.id]),
+    refresh: () => Promise.all([current.load(), past.refresh()]),
+  };
 }
 
-/** @param {string} collection */
-async function fetchSetting(collection) {
-  const [found, { flows }, { runs }] = await Promise.all([
-    fetchCollection(collection),
-    get("flows"),
-    get("runs", { collection, limit: 10 * RECENT_QUESTIONS }),
-    routes.length || fetchRoutes(),
-  ]);
-  return { found, flows, runs };
-}
-
-/** From the server's schema, so that a new route needs no change here. */
-async function fetchRoutes() {
-  routes = (await get("openapi.json")).components.schemas.QueryRequest.properties.route.enum;
-}
-
-/** @param {Api.Collection} collection @param {Api.RunSummary[]} runs @param {(query: string) => void} ask */
-function invitation({ name, documents }, runs, ask) {
-  const answered = runs.filter((run) => run.answer && !run.flow && !run.conversation_id);
-  const recent = [...new Set(answered.map((run) => run.query))].slice(0, RECENT_QUESTIONS);
+/** @param {Api.Collection} collection @param {boolean} isMissing */
+function invitation({ name, documents }, isMissing) {
   return emptyState(
     `Ask about the ${counted(documents, "document")} in ${name}`,
     h(
       "p",
-      "One fact, a chain of them, a count or a summary. ",
-      "Each question takes the cheapest route that can answer it, and shows its sources and its bill.",
+      "Each answer shows the passages that it rests on. If the documents don't say, you are told so.",
     ),
-    recent.length > 0 &&
-      h(
-        "div.recent",
-        h("h3.note", "Asked lately"),
-        recent.map((query) => h("button", { onclick: () => ask(query) }, h("span.clamped", query))),
-      ),
+    isMissing && h("p.notice.warn", "That conversation is no longer kept, or isn't yours."),
   );
 }

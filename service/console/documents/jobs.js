@@ -1,59 +1,57 @@
-// The latest background jobs, followed until they end.
+// Background jobs, the newest first, followed until they end.
 
 import { statusBadge } from "../parts/badges.js";
-import { h, panel } from "../parts/dom.js";
-import { ago, counted, dotted, whole } from "../parts/format.js";
-import { load, remarks, report, withCode } from "../parts/states.js";
-import { get, post, url } from "../shell/api.js";
-import { mayWrite } from "../shell/role.js";
+import { checkbox, h } from "../parts/dom.js";
+import { ago, counted, dotted, tally, whole } from "../parts/format.js";
+import { pagedList } from "../parts/lists.js";
+import { failures, remarks, report, withCode } from "../parts/states.js";
+import { post, url } from "../shell/api.js";
+import { poller } from "../shell/freshness.js";
 
-const FETCHED = 50;
-const ENDED_SHOWN = 3;
-const POLL_MS = { first: 250, slowest: 3000 }; // it slows, to spare a key's rate limit
+const PAGE = 5;
+const SETTLE_MS = 15_000; // a cancelled job still records the step that it was taking
 
 /** @param {string} collection @param {() => void} onProgress */
 export function jobList(collection, onProgress) {
-  const element = h("div");
-  /** Those that began or ran while the user watched, which all stay listed. @type {Set<string>} */
-  const followed = new Set();
+  const onlyFailures = h("input", { type: "checkbox", onchange: show });
+  let [isBusy, settledAt] = [false, 0];
   /** @type {string | undefined} */
   let progressBefore;
-  let timer = 0;
 
-  /** @param {number} [delay] */
-  function watch(delay = POLL_MS.first) {
-    clearTimeout(timer);
-    load(
-      element,
-      () => get("jobs", { collection, limit: FETCHED }),
-      ({ jobs }) => {
-        follow(jobs, delay);
-        const shown = /** @type {Api.Job[]} */ (jobs).filter(
-          (job, place) => place < ENDED_SHOWN || followed.has(job.id),
-        );
-        return shown.length > 0 && panel("Jobs", h("ul.rows", shown.map(row)));
-      },
-    );
-  }
-
-  /** @param {Api.Job[]} jobs @param {number} delay */
-  function follow(jobs, delay) {
-    const active = jobs.filter(isActive);
-    for (const job of active) followed.add(job.id);
+  const list = pagedList("jobs", PAGE, (/** @type {{ jobs: Api.Job[] }} */ { jobs }) => {
     const progress = String(jobs.map(({ id, done, status }) => [id, done, status]));
     if (progress !== (progressBefore ?? progress)) onProgress();
     progressBefore = progress;
-    if (active.length && element.isConnected) {
-      timer = setTimeout(() => watch(Math.min(delay * 1.3, POLL_MS.slowest)), delay);
-    }
+    isBusy = jobs.some(isActive);
+    if (jobs.length) return h("ul.rows", jobs.map(row));
+    return h(
+      "p.note",
+      onlyFailures.checked ? "No job has failed." : "Uploads are listed here for 30 days.",
+    );
+  });
+  const follow = poller(list.element, list.refresh, () => isBusy || Date.now() < settledAt);
+
+  async function show() {
+    await list.show({ collection, only_failures: onlyFailures.checked });
+    follow();
+  }
+
+  /** A new job is on the first page, among those that haven't failed. */
+  async function showNewest() {
+    onlyFailures.checked = false;
+    await list.show({ collection, only_failures: false }, 0);
+    follow();
   }
 
   /** @param {Api.Job} job */
   function row(job) {
     const cancel = async () => {
       await report(() => post(url`jobs/${job.id}/cancel`), "Cancelled. What was indexed stays.");
-      watch();
+      settledAt = Date.now() + SETTLE_MS;
+      show();
     };
+    const { added, replaced, unchanged, warnings } = job.result;
+    const counts = tally({ added, replaced, unchanged, failed: job.errors.length });
     return h(
       "li.job",
       h(
@@ -65,21 +63,22 @@ export function jobList(collection, onProgress) {
         h("progress", { max: job.total, value: job.done || null, "aria-label": "Progress" }),
       h(
         "div.spread",
-        h("span.note", dotted(...counts(job), ago(job.created_at))),
-        isActive(job) &&
-          mayWrite() &&
-          h("button.quiet", { onclick: cancel, "data-job": job.id }, "Cancel"),
+        h("span.note", dotted(counts, ago(job.created_at))),
+        isActive(job) && h("button.quiet", { onclick: cancel, "data-job": job.id }, "Cancel"),
       ),
       job.detail && h("p.notice.bad", h("span", withCode(job.detail))),
-      remarks(
-        "bad",
-        job.errors.map((error) => error.detail),
-      ),
-      remarks("warn", job.result.warnings),
+      failures(job.errors),
+      remarks("warn", warnings),
     );
   }
 
-  return { element, watch: () => watch() };
+  const element = h(
+    "section.card",
+    { "aria-label": "Jobs", onclick: follow }, // another page may hold a job that is running
+    h("header.spread", h("h2.note", "Jobs"), checkbox("Only failures", onlyFailures)),
+    list.element,
+  );
+  return { element, show, showNewest, refresh: () => list.refresh().then(follow) };
 }
 
 /** @param {Api.Job} job */
@@ -91,11 +90,4 @@ function isActive({ status }) {
 function progressOf({ enrichment, done, total }) {
   if (enrichment) return `Enriching: ${counted(enrichment.facts, "fact")}`;
   return done < total ? `${whole(done)} of ${counted(total, "file")}` : counted(total, "file");
-}
-
-/** @param {Api.Job} job */
-function counts({ result: { added, replaced, unchanged }, errors }) {
-  return Object.entries({ added, replaced, unchanged, failed: errors.length })
-    .filter(([, count]) => count)
-    .map(([what, count]) => `${whole(count)} ${what}`);
 }

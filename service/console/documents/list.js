@@ -5,23 +5,27 @@ import { h } from "../parts/dom.js";
 import { whole } from "../parts/format.js";
 import { pagedList, table } from "../parts/lists.js";
 import { openReader } from "../parts/reader.js";
+import { remarks } from "../parts/states.js";
 import { remove, url } from "../shell/api.js";
-import { mayWrite } from "../shell/role.js";
 
 const PAGE = 25;
 
 /** @param {string} collection @param {() => void} onDeleted */
 export function documentList(collection, onDeleted) {
   /** @param {Api.DocumentSummary} document */
-  function name({ id, title }) {
+  function name({ id, title, warnings }) {
     const open = () => openReader(collection, { document_id: id, text: "" });
-    return [h("button.link", { onclick: open }, title || id), title && h("p.note", id)];
+    return [
+      h("button.link", { onclick: open }, title || id),
+      title && h("p.note", id),
+      remarks("warn", warnings),
+    ];
   }
 
   /** @param {Api.DocumentSummary} document */
   function deleteButton({ id }) {
     const attributes = { "aria-label": `Delete ${id}`, onclick: () => deleteDocument(id) };
-    return mayWrite() && h("button.quiet", attributes, "Delete");
+    return h("button.quiet", attributes, "Delete");
   }
 
   /** @param {string} id */

@@ -7,7 +7,7 @@ import { emptyState, load } from "../parts/states.js";
 import { addressOf } from "../shell/address.js";
 import { remove, url } from "../shell/api.js";
 import { fetchCollection } from "../shell/collections.js";
-import { mayDeleteCollections, mayWrite } from "../shell/role.js";
+import { isUnfilteredAdmin } from "../shell/role.js";
 import { jobList } from "./jobs.js";
 import { documentList } from "./list.js";
 import { uploader } from "./upload.js";
@@ -26,9 +26,9 @@ export function documentsScreen(collection) {
         if (found) list.show({ collection });
         const actions = h(
           "div.actions",
-          mayWrite() && h("button", { onclick: newCollection }, "New collection"),
+          h("button", { onclick: newCollection }, "New collection"),
           found &&
-            mayDeleteCollections() &&
+            isUnfilteredAdmin() &&
             h("button", { onclick: () => deleteCollection(found) }, "Delete collection"),
         );
         return [
@@ -51,17 +51,15 @@ export function documentsScreen(collection) {
 
   function show() {
     showContents();
-    jobs.watch();
+    jobs.show();
   }
 
-  const adding = h(
-    "div.stack",
-    mayWrite()
-      ? uploader(collection, jobs.watch)
-      : h("p.card.note", "Adding and deleting documents needs a key with the write role."),
-    jobs.element,
-  );
-  return { element: h("div.columns.aside-first", adding, contents), show };
+  const adding = h("div.stack", uploader(collection, jobs.showNewest), jobs.element);
+  return {
+    element: h("div.columns.aside-first", adding, contents),
+    show,
+    refresh: () => Promise.all([list.refresh(), jobs.refresh()]),
+  };
 }
 
 /** @param {Api.Collection} found */

@@ -58,8 +58,8 @@ export function uploader(collection, onSent) {
   }
 
   const words = {
-    title: "Drop files or folders here",
-    hint: "PDF, Office, HTML, mail, tables, Markdown and text. You are asked before a file is replaced.",
+    title: "Drop files or folders on this page",
+    hint: "PDF, scans, Office, HTML, mail, tables, Markdown and text. You are asked before a file is replaced.",
   };
   const options = h("details", h("summary", "Text that isn't UTF-8"), field("Encoding", encoding));
   return h("div.stack", dropZone(words, take), options, outcome);

@@ -101,7 +101,10 @@ export function tradeOffChart(sweep, move) {
   const frame = h("div", drawing);
   // Drawn in pixels, since scaling a drawing down to a phone would shrink its labels.
   new ResizeObserver(draw).observe(frame);
-  return { element: every.length > 0 && panel("Right minus wrong against tokens", frame, legend), mark };
+  return {
+    element: every.length > 0 && panel("Right minus wrong against tokens", frame, legend),
+    mark,
+  };
 }
 
 /** About five round values that span these. @param {number[]} values */

@@ -32,8 +32,8 @@ const MEASURES = [
 export function figuresAgainst(figures, yours) {
   if (!figures) {
     const advice =
-      "These thresholds need a route that the eval didn't run. Run it again with `--resume`, and that route among its `--routes`.";
-    return h("p.notice.warn", h("span", withCode(advice)));
+      "These thresholds need a route that the eval didn't run. Run an eval on every route to see them.";
+    return h("p.notice.warn", advice);
   }
   return stats(
     MEASURES.map((measure) => [

@@ -5,6 +5,13 @@
 const RECORDS = "records.jsonl";
 const SUMMARY = "report.json";
 
+/** Any other lone file is taken for questions. @param {Picked[]} picked */
+export function isReport(picked) {
+  return (
+    picked.length !== 1 || picked[0].path.includes("/") || /^re(cords|port)\b/.test(picked[0].path)
+  );
+}
+
 /** @param {Picked[]} picked
  * @returns {Promise<{ name: string, records: object[], rows: Api.ReportRow[] }>} */
 export async function readReport(picked) {

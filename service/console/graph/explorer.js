@@ -12,7 +12,7 @@ import { entitySearch } from "./search.js";
 export function explorer(collection) {
   /** @param {string} id */
   const addressOfEntity = (id) => addressOf(collection, "graph", "entity", id);
-  const search = entitySearch(collection, addressOfEntity);
+  const search = entitySearch(collection);
   const drawing = new Network(addressOfEntity);
   const stage = h("div.card.stage", unexplored());
   const details = h("div.stack.entity");
@@ -21,11 +21,14 @@ export function explorer(collection) {
   function show(section, argument) {
     if (section === "search") search.open(argument);
     else search.refresh();
-    if (section !== "entity") return;
+    const target = h("div.stack");
+    put(details, section === "entity" && target);
+    if (section !== "entity") return put(stage, unexplored());
     load(
-      details,
+      target,
       () => get(url`entities/${argument}`, { collection }),
       (entity) => {
+        if (!target.isConnected) return null;
         if (!stage.contains(drawing.element)) put(stage, drawing.element);
         drawing.select(entity);
         return entityPanels(collection, entity);

@@ -2,10 +2,10 @@
 
 import { h, put, svg } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
-import { bounds, freeSpot } from "./placement.js";
+import { bounds, freeSpot, midpoint } from "./placement.js";
 
 /** @typedef {import("./placement.js").Box & { element: HTMLElement }} Vertex */
-/** @typedef {{ from: Vertex, to: Vertex, neighbour: Api.Neighbour }} Edge */
+/** @typedef {{ from: Vertex, to: Vertex, neighbour: Api.Neighbour, label?: Vertex }} Edge */
 
 const NEIGHBOURS_AT_A_TIME = 10;
 const MARGIN = 16;
@@ -50,8 +50,12 @@ export class Network {
   #expand(entity, centre, count) {
     const waiting = entity.neighbours.slice(this.#edgesFrom(centre).length);
     for (const neighbour of waiting.splice(0, count)) {
-      const to = this.#vertices.get(neighbour.id) ?? this.#add(neighbour, centre);
-      this.#edges.push({ from: centre, to, neighbour });
+      const known = this.#vertices.get(neighbour.id);
+      const isDrawn = this.#edges.some(({ from, to }) => from === known && to === centre);
+      const caption = isDrawn ? undefined : this.#caption(neighbour.relations);
+      const to = known ?? this.#add(neighbour, centre, caption);
+      const label = caption && placed(caption, midpoint(centre, to));
+      this.#edges.push({ from: centre, to, neighbour, label });
     }
     this.#draw(centre);
     const next = Math.min(waiting.length, NEIGHBOURS_AT_A_TIME);
@@ -60,20 +64,33 @@ export class Network {
     this.#more.onclick = () => this.#expand(entity, centre, next);
   }
 
-  /** @param {Api.EntitySummary} entity @param {Vertex} [near] */
-  #add({ id, name }, near) {
-    const element = h("a.vertex", { href: this.#addressOf(id), title: name }, name);
+  /** @param {string[]} relations */
+  #caption(relations) {
+    const names = relations.join(", ");
+    return names ? this.#measured(h("span.edge-label", { title: names }, names)) : undefined;
+  }
+
+  /** @param {HTMLElement} element */
+  #measured(element) {
     this.#origin.append(element);
-    const size = { width: element.offsetWidth, height: element.offsetHeight };
+    return { element, width: element.offsetWidth, height: element.offsetHeight };
+  }
+
+  /** @param {Api.EntitySummary} entity @param {Vertex} [near]
+   * @param {import("./placement.js").Size} [caption] Of the line to it. */
+  #add({ id, name, type }, near, caption) {
+    const attributes = { href: this.#addressOf(id), title: name };
+    const size = this.#measured(h("a.vertex", attributes, name, type && h("small", ` ${type}`)));
     const shape = this.#viewport.clientWidth / this.#viewport.clientHeight || 1;
     /** @type {import("./placement.js").Drawn} */
     const drawn = {
-      boxes: [...this.#vertices.values()],
+      boxes: [...this.#vertices.values(), ...this.#edges.flatMap((edge) => edge.label ?? [])],
       lines: this.#edges.map(({ from, to }) => [from, to]),
     };
-    const box = near ? freeSpot(size, near, drawn, shape) : { ...size, x: 0, y: 0 };
-    Object.assign(element.style, { left: `${box.x}px`, top: `${box.y}px` });
-    const vertex = { ...box, element };
+    const vertex = placed(
+      size,
+      near ? freeSpot(size, near, drawn, shape, caption) : { x: 0, y: 0 },
+    );
     this.#vertices.set(id, vertex);
     return vertex;
   }
@@ -82,7 +99,7 @@ export class Network {
   #draw(selected) {
     put(
       this.#lines,
-      this.#edges.map((edge) => line(edge, selected)),
+      distinct(this.#edges).map((edge) => line(edge, selected)),
     );
     selected.element.classList.add("is-open");
     for (const each of this.#vertices.values()) {
@@ -106,6 +123,21 @@ export class Network {
   #edgesFrom(vertex) {
     return this.#edges.filter((edge) => edge.from === vertex);
   }
+}
+
+/** @param {import("./placement.js").Size & { element: HTMLElement }} measured
+ * @param {import("./placement.js").Point} point @returns {Vertex} */
+function placed(measured, { x, y }) {
+  Object.assign(measured.element.style, { left: `${x}px`, top: `${y}px` });
+  return { ...measured, x, y };
+}
+
+/** One for each pair: dashes drawn from both ends would fill each other's gaps. @param {Edge[]} edges */
+function distinct(edges) {
+  return edges.filter(
+    (edge, place) =>
+      !edges.slice(0, place).some(({ from, to }) => from === edge.to && to === edge.from),
+  );
 }
 
 /** @param {Edge} edge @param {Vertex} selected */

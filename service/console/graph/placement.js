@@ -1,7 +1,8 @@
 // Where a new entity goes. Nothing already placed moves, so the user keeps their bearings.
 
 /** @typedef {{ x: number, y: number }} Point */
-/** @typedef {Point & { width: number, height: number }} Box `x` and `y` are its centre. */
+/** @typedef {{ width: number, height: number }} Size */
+/** @typedef {Point & Size} Box `x` and `y` are its centre. */
 /** @typedef {{ boxes: Box[], lines: [Box, Box][] }} Drawn */
 
 const FIRST_RING = 125;
@@ -14,14 +15,25 @@ const TRIES_A_RING = 55;
 const LINE_SAMPLES = Array.from({ length: 19 }, (_, index) => (index + 1) / 20);
 
 /** The first clear place, on ever wider rings around `centre`.
- * @param {{ width: number, height: number }} size @param {Box} centre @param {Drawn} drawn
+ * @param {Size} size @param {Box} centre @param {Drawn} drawn
  * @param {number} shape The view's width over its height, which the rings follow.
+ * @param {Size} [caption] What will stand half way along the line to it.
  * @returns {Box} */
-export function freeSpot(size, centre, { boxes, lines }, shape) {
+export function freeSpot(size, centre, { boxes, lines }, shape, caption) {
   /** A line behind a name would seem to end there. @param {Box} box */
   const isCrossed = (box) =>
     lines.some((line) => crosses(line, box)) ||
     boxes.some((other) => other !== centre && crosses([centre, box], other));
+
+  /** @param {Box} box */
+  function hidesCaption(box) {
+    const own = caption && { ...caption, ...midpoint(centre, box) };
+    return (
+      own &&
+      ([box, ...boxes].some((other) => overlap(own, other, CLEARANCE / 2)) ||
+        lines.some((line) => crosses(line, own)))
+    );
+  }
 
   for (let radius = FIRST_RING; ; radius += RING_STEP) {
     for (let turn = 0; turn < TRIES_A_RING; turn++) {
@@ -29,9 +41,14 @@ export function freeSpot(size, centre, { boxes, lines }, shape) {
       const x = centre.x + Math.cos(angle) * radius * Math.min(shape, 1.5);
       const box = { ...size, x, y: centre.y + Math.sin(angle) * radius };
       if (boxes.some((other) => overlap(box, other, CLEARANCE))) continue;
-      if (radius > LAST_FUSSY_RING || !isCrossed(box)) return box;
+      if (radius > LAST_FUSSY_RING || !(isCrossed(box) || hidesCaption(box))) return box;
     }
   }
+}
+
+/** @param {Point} a @param {Point} b */
+export function midpoint(a, b) {
+  return { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 };
 }
 
 /** @param {Box[]} boxes @param {number} margin */

@@ -14,7 +14,7 @@ export function graphScreen(collection) {
   const entities = explorer(collection);
   const communities = communityList(collection);
 
-  /** @param {string[]} path `communities`, `entity/ID`, `search/TEXT`, or nothing. */
+  /** @param {string[]} path `communities`, `communities/ID`, `entity/ID`, `search/TEXT`, or nothing. */
   async function show([section, argument = ""]) {
     const view = section === "communities" ? communities : entities;
     if (!view.element.isConnected || !section) {

@@ -1,68 +1,83 @@
-// Entities by name, as the user types.
+// Entities by name and type, as the user types.
 
 import { h, submitting } from "../parts/dom.js";
-import { counted, whole } from "../parts/format.js";
+import { whole } from "../parts/format.js";
+import { searchBox } from "../parts/search-box.js";
 import { load } from "../parts/states.js";
 import { get } from "../shell/api.js";
+import { entityChip } from "./entity.js";
 
 const SHOWN = 10;
-const TYPING_PAUSE_MS = 180;
+const TYPES = [
+  "person",
+  "organisation",
+  "place",
+  "product",
+  "document",
+  "event",
+  "identifier",
+  "page",
+];
 
-/** @param {string} collection @param {(id: string) => string} addressOfEntity */
-export function entitySearch(collection, addressOfEntity) {
-  const input = h("input", {
-    type: "search",
-    maxlength: 200,
-    "aria-label": "Search entities",
-    placeholder: "Find a person, a company, a code…",
-    oninput: () => {
-      clearTimeout(timer);
-      timer = setTimeout(find, TYPING_PAUSE_MS);
-    },
-  });
+/** @param {string} collection */
+export function entitySearch(collection) {
+  const input = searchBox("Search entities", find, "Find a person, a company, a code…");
+  const type = h(
+    "select",
+    { "aria-label": "Type", onchange: find },
+    h("option", { value: "" }, "Any type"),
+    TYPES.map((name) => h("option", name)),
+  );
   const results = h("div.chips");
-  let timer = 0;
+
+  /** @param {number} limit */
+  function fetchMatches(limit) {
+    const query = { collection, search: input.value.trim(), limit };
+    return get("entities", { ...query, ...(type.value && { type: type.value }) });
+  }
 
   function find() {
-    clearTimeout(timer);
     const search = input.value.trim();
     return load(
       results,
-      () => get("entities", { collection, search, limit: SHOWN }),
-      ({ entities, total }) => {
+      () => fetchMatches(SHOWN),
+      (/** @type {{ entities: Api.EntitySummary[], total: number }} */ { entities, total }) => {
+        const kind = type.value || "entity";
         if (!total)
           return h(
             "p.note",
             search
-              ? `No entity's name holds “${search}”.`
-              : "No names were found in these documents.",
+              ? `No ${kind}'s name holds “${search}”.`
+              : `No ${kind} was found in these documents.`,
           );
         return [
-          entities.map(chip),
+          entities.map((each) => entityChip(collection, each)),
           total > SHOWN && h("span.note", `Type to find ${whole(total - SHOWN)} more`),
         ];
       },
     );
   }
 
-  /** @param {Api.EntitySummary} entity */
-  function chip({ id, name, passages }) {
-    const attributes = { href: addressOfEntity(id), title: counted(passages, "passage") };
-    return h("a.chip", attributes, h("span", name), h("span.note", whole(passages)));
-  }
-
-  async function openFirst() {
-    await find();
-    const first = results.querySelector("a");
-    if (first?.isConnected) location.replace(first.href);
+  /** @param {"assign" | "replace"} how Whether Back returns to the present address. */
+  async function openFirst(how) {
+    const from = location.hash;
+    const { entities } = await fetchMatches(1).catch(() => ({ entities: [] })); // `find` says why
+    if (entities.length && from === location.hash)
+      location[how](entityChip(collection, entities[0]).href);
+    else find();
   }
 
   /** Opens the best match for a name that a link gives. @param {string} name */
   function open(name) {
-    input.value = name;
-    openFirst();
+    [input.value, type.value] = [name, ""];
+    openFirst("replace");
   }
 
-  const form = h("form", { role: "search", onsubmit: submitting(openFirst) }, input);
+  const form = h(
+    "form",
+    { role: "search", onsubmit: submitting(() => openFirst("assign")) },
+    input,
+    type,
+  );
   return { element: h("div.card.stack.search", form, results), open, refresh: find };
 }

@@ -39,6 +39,18 @@ export function field(label, control) {
   return h("label.field", h("span", label), control);
 }
 
+/** @param {string} label @param {HTMLElement} box */
+export function checkbox(label, box) {
+  return h("label.checkbox", box, label);
+}
+
+/** `required` alone is met by spaces. @param {number} rows @param {string | null} [text] */
+export function requiredText(rows, text) {
+  const check = () => area.setCustomValidity(area.value.trim() ? "" : "Write something here.");
+  const area = h("textarea", { required: true, rows, oninput: check }, text);
+  return area;
+}
+
 /** A titled card. @param {string} title @param {...Content} content */
 export function panel(title, ...content) {
   return h("section.card", { "aria-label": title }, h("h2", title), content);

@@ -1,4 +1,4 @@
-// Takes files and folders, dropped or chosen.
+// Takes files and folders, dropped anywhere on the page or chosen.
 
 import { h } from "./dom.js";
 
@@ -8,14 +8,6 @@ import { h } from "./dom.js";
 export function dropZone({ title, hint }, take) {
   const zone = h(
     "div.drop-zone",
-    {
-      ondragover: () => zone.classList.add("is-over"),
-      ondragleave: () => zone.classList.remove("is-over"),
-      ondrop: async (/** @type {DragEvent} */ { dataTransfer }) => {
-        zone.classList.remove("is-over");
-        if (dataTransfer?.files.length) take(await dropped(dataTransfer));
-      },
-    },
     h("strong", title),
     h("p.note", hint),
     h(
@@ -24,18 +16,35 @@ export function dropZone({ title, hint }, take) {
       chooser("Choose a folder", { webkitdirectory: true }, take),
     ),
   );
+  takeDrops(zone, take);
   return zone;
 }
 
+/** While `element` is shown, the whole page takes drops for it, and it lights up.
+ * @param {HTMLElement} element @param {(picked: Picked[]) => void} take */
+export function takeDrops(element, take) {
+  /** @param {DataTransfer | null} transfer @returns {transfer is DataTransfer} */
+  const isWanted = (transfer) =>
+    element.isConnected && !document.querySelector("dialog") && !!transfer?.types.includes("Files");
+  addEventListener("dragover", (event) =>
+    element.classList.toggle("is-over", isWanted(event.dataTransfer)),
+  );
+  addEventListener("dragleave", () => element.classList.remove("is-over"));
+  addEventListener("drop", async ({ dataTransfer }) => {
+    element.classList.remove("is-over");
+    if (isWanted(dataTransfer)) take(await dropped(dataTransfer));
+  });
+}
+
 /** @param {string} label @param {object} kind @param {(picked: Picked[]) => void} take */
-function chooser(label, kind, take) {
+export function chooser(label, kind, take) {
   const input = h("input", { type: "file", hidden: true, ...kind, onchange: chosen });
   function chosen() {
     const files = [...(input.files ?? [])];
     input.value = ""; // or choosing the same file again would do nothing
     take(files.map((file) => ({ path: file.webkitRelativePath || file.name, file })));
   }
-  return [h("button", { onclick: () => input.click() }, label), input];
+  return [h("button", { type: "button", onclick: () => input.click() }, label), input];
 }
 
 /** Items last only until the event's handler yields, so all are read first.

@@ -47,6 +47,13 @@ export function dotted(...parts) {
   return parts.filter(Boolean).join(" · ");
 }
 
+/** "2 added · 1 failed", without the noughts. @param {Record<string, number>} counts */
+export function tally(counts) {
+  return dotted(
+    ...Object.entries(counts).map(([what, count]) => count && `${whole(count)} ${what}`),
+  );
+}
+
 /** @param {Api.Usage} usage */
 export function tokens(usage) {
   return whole(usage.prompt_tokens + usage.completion_tokens);
@@ -57,10 +64,30 @@ export function dateAndTime(moment) {
   return new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 }
 
+/** @param {string} date An ISO date, which no time zone may shift. */
+export function day(date) {
+  return new Date(date).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: "UTC" });
+}
+
 /** @param {string} moment An ISO time. */
 export function ago(moment) {
-  const seconds = (Date.now() - Date.parse(moment)) / 1000;
-  const [unit, length] = SECONDS_IN.find(([, length]) => seconds >= length) ?? [];
-  if (!unit || !length) return "just now";
-  return new Intl.RelativeTimeFormat(LOCALE).format(-Math.floor(seconds / length), unit);
+  return relative(Math.min(Date.parse(moment) - Date.now(), 0)) ?? "just now";
+}
+
+/** @param {string} moment An ISO time. */
+export function fromNow(moment) {
+  return relative(Math.max(Date.parse(moment) - Date.now(), 0)) ?? "within a minute";
+}
+
+/** @param {number} seconds */
+export function every(seconds) {
+  const [unit, length] = SECONDS_IN.find(([, length]) => seconds % length === 0) ?? ["second", 1];
+  return `every ${seconds === length ? unit : counted(seconds / length, unit)}`;
+}
+
+/** @param {number} ms */
+function relative(ms) {
+  const [unit, length] = SECONDS_IN.find(([, length]) => Math.abs(ms) >= length * 1000) ?? [];
+  if (!unit || !length) return null;
+  return new Intl.RelativeTimeFormat(LOCALE).format(Math.trunc(ms / 1000 / length), unit);
 }

@@ -3,7 +3,7 @@
 import { get } from "../shell/api.js";
 import { h } from "./dom.js";
 import { whole } from "./format.js";
-import { load } from "./states.js";
+import { liveView } from "./live.js";
 
 /** @import { Content } from "./dom.js" */
 /** @template Row
@@ -33,7 +33,7 @@ export function table(columns, rows) {
 /** One of the API's lists, a page at a time.
  * @param {string} path @param {number} limit @param {(page: any) => Content} render */
 export function pagedList(path, limit, render) {
-  const element = h("div.paged");
+  const view = liveView(fetchPage, (page) => [render(page), pager(page, turn)]);
   /** @type {import("../shell/api.js").Query} */
   let query = {};
   let offset = 0;
@@ -49,17 +49,22 @@ export function pagedList(path, limit, render) {
   /** @param {number} [to] */
   function turn(to = offset) {
     offset = to;
-    return load(element, fetchPage, (page) => [render(page), pager(page, turn)]);
+    return view.show();
   }
 
-  /** The same query stays on its page. @param {import("../shell/api.js").Query} asked */
-  function show(asked) {
+  /** The same query stays on its page.
+   * @param {import("../shell/api.js").Query} asked @param {number} [at] */
+  function show(asked, at) {
     const isSame = JSON.stringify(asked) === JSON.stringify(query);
     query = asked;
-    return turn(isSame ? offset : 0);
+    return turn(at ?? (isSame ? offset : 0));
   }
 
-  return { element, show };
+  async function refresh() {
+    if (view.element.isConnected) await view.refresh();
+  }
+
+  return { element: view.element, show, refresh };
 }
 
 /** @param {string} label @param {{ title: Content, href: string, isCurrent: boolean }[]} links */

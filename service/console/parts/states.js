@@ -63,6 +63,14 @@ export function remarks(tone, messages) {
   return items.length > 0 && h(`ul.notice.remarks.${tone}`, items);
 }
 
+/** Each under its file's name, unless it gives that itself. @param {Api.FileError[]} errors */
+export function failures(errors) {
+  return remarks(
+    "bad",
+    errors.map(({ file, detail }) => (detail.includes(file) ? detail : `${file}: ${detail}`)),
+  );
+}
+
 /** The server's messages put commands in backticks. @param {string} message */
 export function withCode(message) {
   return message.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));

@@ -3,11 +3,10 @@
 import { verdictBadge } from "../parts/badges.js";
 import { withoutMarks } from "../parts/citations.js";
 import { promptDialog } from "../parts/dialog.js";
-import { field, h, pairs, panel } from "../parts/dom.js";
+import { field, h, pairs, panel, requiredText } from "../parts/dom.js";
 import { ago } from "../parts/format.js";
 import { putKeepingFocus, report } from "../parts/states.js";
 import { post, url } from "../shell/api.js";
-import { mayWrite } from "../shell/role.js";
 
 /** @param {Api.Run} run */
 export function feedbackPanel(run) {
@@ -35,8 +34,9 @@ export function feedbackPanel(run) {
   function correct() {
     const [result] = run.computation ? (run.answer ?? "").split("\n") : [run.answer ?? ""];
     const latest = feedback?.answer ?? withoutMarks(result);
-    const answer = h("textarea", { required: true, rows: 4 }, latest);
-    const submit = () => send({ verdict: "approved", answer: answer.value, note: feedback?.note });
+    const answer = requiredText(4, latest);
+    const submit = () =>
+      send({ verdict: "approved", answer: answer.value.trim(), note: feedback?.note });
     promptDialog(
       { title: "Correct the answer", action: "Save", submit },
       field("The right answer", answer),
@@ -45,7 +45,7 @@ export function feedbackPanel(run) {
 
   function reject() {
     const note = h("textarea", { rows: 3 }, feedback?.note);
-    const submit = () => send({ verdict: "rejected", note: note.value || undefined });
+    const submit = () => send({ verdict: "rejected", note: note.value.trim() || undefined });
     promptDialog(
       { title: "Reject the answer", action: "Reject", submit },
       field("What is wrong (optional)", note),
@@ -75,15 +75,10 @@ function described(feedback) {
     pairs({ ...(answer && { answer }), ...(note && { note }) }),
     verdict === "approved" &&
       !trusted &&
-      h("p.note", "A read key gave this approval, so it isn't offered for other questions."),
+      h("p.note", "A reader gave this approval, so it isn't offered for other questions."),
   ];
 }
 
 function purpose() {
-  return h(
-    "p.note",
-    mayWrite()
-      ? "An approved answer is offered as a precedent for similar questions."
-      : "Your feedback is kept with this run, where an admin can see it.",
-  );
+  return h("p.note", "An approved answer is offered as a precedent for similar questions.");
 }

@@ -1,10 +1,10 @@
 // One run: its response, the way that it took through its flow, and its steps in time.
 
-import { responsePanels } from "../ask/response.js";
+import { responseParts } from "../ask/response.js";
 import { statusBadge } from "../parts/badges.js";
 import { h, pairs, panel } from "../parts/dom.js";
 import { counted, dateAndTime, dotted } from "../parts/format.js";
-import { load } from "../parts/states.js";
+import { liveView } from "../parts/live.js";
 import { timeline } from "../parts/timeline.js";
 import { get, url } from "../shell/api.js";
 import { feedbackPanel } from "./feedback.js";
@@ -12,27 +12,33 @@ import { branchLine, flowChart } from "./flow-chart.js";
 
 /** @param {string} id */
 export function inspector(id) {
-  const element = h("div.stack");
-  const show = () => load(element, () => get(url`runs/${id}`), inspected);
-  return { element, show };
+  return liveView(() => get(url`runs/${id}`), inspected);
 }
 
 /** @param {Api.Run} run */
 function inspected(run) {
   const flow = run.flow && `${run.flow.name}, version ${run.flow.version}`;
   const about = dotted(dateAndTime(run.created_at), flow, run.run_id);
-  return [
+  const parts = responseParts(run.collection, run, run.query);
+  return h(
+    "div.stack",
     h(
       "header",
       h("h2.title", run.query, " ", statusBadge(run.status)),
       h("p.note", about),
       pairs(run.request.inputs ?? {}),
     ),
-    responsePanels(run.collection, run, run.query, {
-      main: [flowPanel(run), stepsPanel(run.steps)],
-      aside: run.status !== "pending_review" && feedbackPanel(run),
-    }),
-  ];
+    h(
+      "div.columns",
+      h("div.stack", parts.findings, flowPanel(run), stepsPanel(run.steps), parts.evidence),
+      h(
+        "div.stack",
+        run.status !== "pending_review" && feedbackPanel(run),
+        parts.accounts,
+        parts.notes,
+      ),
+    ),
+  );
 }
 
 /** @param {Api.Run} run */

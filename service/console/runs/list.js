@@ -5,6 +5,7 @@ import { withoutMarks } from "../parts/citations.js";
 import { field, h } from "../parts/dom.js";
 import { ago, duration, tokens } from "../parts/format.js";
 import { pagedList, table } from "../parts/lists.js";
+import { searchBox } from "../parts/search-box.js";
 import { emptyState } from "../parts/states.js";
 import { addressOf, addressOfRun } from "../shell/address.js";
 
@@ -32,9 +33,11 @@ export function runList(collection) {
     h("option", { value: "approved" }, "approved or corrected"),
     h("option", "rejected"),
   );
+  const search = searchBox("Search questions and answers", show);
   const list = pagedList("runs", PAGE, ({ runs }) => (runs.length ? table(COLUMNS, runs) : none()));
 
   function none() {
+    if (search.value.trim()) return emptyState("No run has those words", h("p", "Try fewer."));
     if (verdict.value)
       return emptyState(
         `No run has been ${verdict.value}`,
@@ -51,15 +54,20 @@ export function runList(collection) {
   }
 
   function show() {
-    list.show({ collection, ...(verdict.value && { verdict: verdict.value }) });
+    const words = search.value.trim();
+    list.show({
+      collection,
+      ...(words && { search: words }),
+      ...(verdict.value && { verdict: verdict.value }),
+    });
   }
 
   const header = h(
     "header.spread.options",
     h("h2.title", `Runs in ${collection}`),
-    field("Feedback", verdict),
+    h("div.actions.filters", search, field("Feedback", verdict)),
   );
-  return { element: h("section.card", header, list.element), show };
+  return { element: h("section.card", header, list.element), show, refresh: list.refresh };
 }
 
 /** @param {Api.RunSummary} run */

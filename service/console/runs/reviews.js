@@ -1,15 +1,16 @@
 // The runs that wait for a person, oldest first.
 
-import { sourceList } from "../ask/evidence.js";
 import { decisionPanel } from "../ask/flow-results.js";
+import { sourceList, withExcerpts } from "../ask/sources.js";
 import { withCitations } from "../parts/citations.js";
 import { promptDialog } from "../parts/dialog.js";
-import { field, h, pairs } from "../parts/dom.js";
+import { field, h, pairs, requiredText } from "../parts/dom.js";
 import { ago, counted, dotted, probability } from "../parts/format.js";
 import { pagedList } from "../parts/lists.js";
 import { emptyState, remarks, report, tell } from "../parts/states.js";
 import { addressOfRun } from "../shell/address.js";
-import { post, url } from "../shell/api.js";
+import { post, Problem, url } from "../shell/api.js";
+import { tellOtherTabs } from "../shell/freshness.js";
 
 /** @typedef {(body: { decision: string, answer?: string, choice?: string, note?: string }) => Promise<void>} Decide */
 
@@ -36,17 +37,25 @@ export function reviewQueue(collection) {
     list.show({ collection });
   }
 
-  return { element: list.element, show };
+  return { element: list.element, show, refresh: list.refresh };
 }
 
 /** @param {Api.Review} review @param {() => void} onDecided */
 function reviewCard(review, onDecided) {
-  const { collection, query, draft, sources, support, decision, notes } = review;
+  const { collection, query, draft, support, decision, notes } = review;
+  const sources = withExcerpts({ sources: review.sources, answer: draft }, query);
 
   /** @type {Decide} */
   async function decide(body) {
-    const { status } = await post(url`reviews/${review.id}`, body);
-    tell(OUTCOMES.get(status) ?? `The run is ${status}.`);
+    try {
+      const { status } = await post(url`reviews/${review.id}`, body);
+      tell(OUTCOMES.get(status) ?? `The run is ${status}.`);
+    } catch (error) {
+      if (!(error instanceof Problem && [404, 409].includes(error.status))) throw error;
+      onDecided();
+      throw new Error("Someone else has taken this review, so your decision wasn't applied.");
+    }
+    tellOtherTabs();
     onDecided();
   }
 
@@ -76,7 +85,7 @@ function reviewCard(review, onDecided) {
         "details",
         { open: true },
         h("summary", counted(sources.length, "source")),
-        sourceList(collection, sources, () => `${query} ${draft ?? ""}`),
+        sourceList(collection, sources),
       ),
     h(
       "div.actions",
@@ -112,7 +121,7 @@ function approveButton({ id }, decide) {
 
 /** @param {Api.Review} review @param {Decide} decide */
 function edit({ draft, decision, options }, decide) {
-  const answer = (draft || !decision) && h("textarea", { required: true, rows: 5 }, draft);
+  const answer = (draft || !decision) && requiredText(5, draft);
   const choice =
     decision &&
     h(
@@ -130,7 +139,7 @@ function edit({ draft, decision, options }, decide) {
 
 /** @param {Api.Review} review @param {Decide} decide */
 function reject({ rejections_left }, decide) {
-  const note = h("textarea", { required: true, rows: 3 });
+  const note = requiredText(3);
   const submit = () => decide({ decision: "reject", note: note.value });
   promptDialog(
     { title: "Send it back", action: "Reject", submit },

@@ -4,7 +4,6 @@ import { h } from "../parts/dom.js";
 import { tabs } from "../parts/lists.js";
 import { putKeepingFocus } from "../parts/states.js";
 import { addressOf } from "../shell/address.js";
-import { mayWrite } from "../shell/role.js";
 import { inspector } from "./inspector.js";
 import { runList } from "./list.js";
 import { reviewQueue } from "./reviews.js";
@@ -17,12 +16,14 @@ export function runsScreen(collection) {
     { name: "history", title: "History", view: runList(collection) },
     { name: "reviews", title: "Reviews", view: reviewQueue(collection) },
     { name: "coverage", title: "Coverage", view: statistics(collection) },
-  ].filter(({ name }) => name !== "reviews" || mayWrite());
+  ];
+  /** @type {{ element: HTMLElement, show(): void, refresh?(): unknown }} */
+  let view = sections[0].view;
 
   /** @param {string[]} path A section's name, and under `history` perhaps a run's id. */
   function show([name, runId]) {
     const current = sections.find((each) => each.name === name) ?? sections[0];
-    const view = runId ? inspector(runId) : current.view;
+    view = runId ? inspector(runId) : current.view;
     const links = sections.map((each) => ({
       title: each.title,
       href: addressOf(collection, "runs", each.name),
@@ -33,5 +34,5 @@ export function runsScreen(collection) {
     view.show();
   }
 
-  return { element, show };
+  return { element, show, refresh: () => view.refresh?.() };
 }

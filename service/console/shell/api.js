@@ -1,8 +1,12 @@
-// Every call to the server. A refusal becomes a Problem, and a 401 asks for a key and tries again.
+// Every call to the server. A refusal becomes a Problem, and a 401 asks who the user is.
 
-import { askForKey, currentKey } from "./key.js";
+import { askWhoItIs, currentKey } from "./credentials.js";
+import { tellOtherTabs } from "./freshness.js";
 
 /** @typedef {Record<string, string | number | boolean>} Query */
+
+// The server ends some refusals with the request that a program should make instead.
+const ADVICE_FOR_PROGRAMS = /(?<=\.) [^.]*\b(?:GET|POST|DELETE) \/.*$/;
 
 export class Problem extends Error {
   /** @param {string} detail @param {number} [status] @param {number} [retryAfterS] */
@@ -33,6 +37,14 @@ export async function post(path, body, signal) {
 /** @param {string} path @param {Query} [query] */
 export async function remove(path, query) {
   await send(withQuery(path, query), { method: "DELETE" });
+  tellOtherTabs();
+}
+
+/** A plain link couldn't carry a key. @param {string} path @param {string} name */
+export async function download(path, name) {
+  const href = URL.createObjectURL(await (await send(path, {})).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
 }
 
 /** @param {string} path @param {object} [body] @param {AbortSignal} [signal] */
@@ -42,9 +54,18 @@ export function postForResponse(path, body = {}, signal) {
   return send(path, { method: "POST", body: JSON.stringify(body), headers, signal });
 }
 
-/** @param {number} seconds */
-export function pause(seconds) {
-  return new Promise((resume) => setTimeout(resume, seconds * 1000));
+/** Repeats a call for as long as the server says when to come back.
+ * @template T @param {() => Promise<T>} call @param {() => void} [onWait] */
+export async function untilReady(call, onWait) {
+  while (true) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof Problem && error.status === 503 && error.retryAfterS)) throw error;
+      onWait?.();
+      await new Promise((resume) => setTimeout(resume, error.retryAfterS * 1000));
+    }
+  }
 }
 
 /** @param {string} path @param {Query} [query] */
@@ -59,20 +80,17 @@ async function send(path, request) {
   const headers = { ...request.headers, ...(key && { Authorization: `Bearer ${key}` }) };
   const response = await fetch(path, { ...request, headers }).catch((error) => {
     if (request.signal?.aborted) throw error;
-    throw new Problem("Trivium can't be reached. Check that `trivium serve` is running.");
+    throw new Problem("Trivium can't be reached. Check your connection, and that it is running.");
   });
   if (response.ok) return response;
-  const problem = await problemIn(response);
-  if (problem.status === 401 && (key !== currentKey() || (await askForKey(Boolean(key))))) {
-    return send(path, request);
+  const { status } = response;
+  const body = await response.json().catch(() => null); // a proxy's errors aren't problem documents
+  if (status === 401) {
+    const hasNewKey = Boolean(currentKey()) && key !== currentKey();
+    if (hasNewKey || (await askWhoItIs(body?.sign_in_url))) return send(path, request);
+    throw new Problem(body?.sign_in_url ? "Sign in to go on." : "This server needs a key.", status);
   }
-  throw problem;
-}
-
-/** A proxy's errors aren't problem documents. @param {Response} response */
-async function problemIn(response) {
-  const { status, headers } = response;
-  const body = await response.json().catch(() => null);
   const detail = body?.detail ?? `The server answered with status ${status}.`;
-  return new Problem(detail, status, Number(headers.get("Retry-After")));
+  const retryAfterS = Number(response.headers.get("Retry-After"));
+  throw new Problem(String(detail).replace(ADVICE_FOR_PROGRAMS, ""), status, retryAfterS);
 }

@@ -1,19 +1,27 @@
-// The collections that the key reaches, and the picker that moves between them.
+// The collections that the caller reaches, and the picker that moves between them.
 
 import { h, put } from "../parts/dom.js";
+import { menu } from "../parts/menu.js";
 import { emptyState } from "../parts/states.js";
 import { addressOf, currentAddress } from "./address.js";
-import { get, pause, Problem } from "./api.js";
+import { get, untilReady } from "./api.js";
+import { caller, fetchRole, mayWrite } from "./role.js";
 
 const DEFAULT = "default";
 
-const picker = h("select", { "aria-label": "Collection", onchange: moveToPicked });
+const opener = h("button.picker");
+const picker = h(
+  "div.collection",
+  h("span", { "aria-hidden": "true" }, "Collection"),
+  menu(opener, links),
+);
 /** @type {Api.Collection[]} */
 let known = [];
 
 export function collectionPicker() {
   addEventListener("hashchange", fillPicker);
-  return h("label.collection", h("span", "Collection"), picker);
+  fillPicker();
+  return picker;
 }
 
 /** Undefined until its first document has been added. @param {string} name */
@@ -23,29 +31,30 @@ export async function fetchCollection(name) {
 }
 
 /** A server listens before its models have loaded. @param {(notice: Node) => void} show */
-export async function waitForCollections(show) {
-  while (true) {
-    try {
-      return await refresh();
-    } catch (error) {
-      if (!(error instanceof Problem && error.status === 503 && error.retryAfterS)) throw error;
-      show(emptyState("Trivium isn't ready yet", h("p", "This page opens as soon as it is.")));
-      await pause(error.retryAfterS);
-    }
-  }
+export function waitForCollections(show) {
+  return untilReady(
+    () => refresh().then(() => fetchRole()),
+    () => show(emptyState("Trivium isn't ready yet", h("p", "This page opens as soon as it is."))),
+  );
 }
 
 export function firstCollection() {
-  return known.some((each) => each.name === DEFAULT) ? DEFAULT : (known[0]?.name ?? DEFAULT);
+  const names = known.length ? known.map((each) => each.name) : (caller()?.collections ?? []);
+  return names.includes(DEFAULT) ? DEFAULT : (names[0] ?? DEFAULT);
 }
 
 /** What a screen shows in place of itself. @param {string} name @param {string} purpose */
 export function noDocuments(name, purpose) {
-  return emptyState(
-    `${name} has no documents yet`,
-    h("p", `Add some, and come back to ${purpose}.`),
-    h("a.button.primary", { href: addressOf(name, "documents") }, "Add documents"),
-  );
+  const advice = mayWrite()
+    ? [
+        h("p", `Add some, and come back to ${purpose}.`),
+        h("a.button.primary", { href: addressOf(name, "documents") }, "Add documents"),
+      ]
+    : h(
+        "p",
+        "There is nothing here for you to ask about. Whoever runs this server can tell you more.",
+      );
+  return emptyState(`${name} has no documents yet`, advice);
 }
 
 async function refresh() {
@@ -55,17 +64,15 @@ async function refresh() {
 
 function fillPicker() {
   const current = currentAddress().collection || firstCollection();
-  const names = [...new Set([...known.map((each) => each.name), current])].sort();
-  // Replacing the options would close the list under the user's hand.
-  if (String(names) !== String([...picker.options].map((option) => option.value))) {
-    put(
-      picker,
-      names.map((name) => h("option", { value: name }, name)),
-    );
-  }
-  picker.value = current;
+  put(opener, current);
+  opener.ariaLabel = `Collection: ${current}`;
+  picker.hidden = !mayWrite() && known.every((each) => each.name === current);
 }
 
-function moveToPicked() {
-  location.hash = addressOf(picker.value, currentAddress().screen);
+function links() {
+  const { collection: current, screen } = currentAddress();
+  const names = [...new Set([...known.map((each) => each.name), current])].sort();
+  return names.map((name) =>
+    h("a", { href: addressOf(name, screen), "aria-current": name === current && "true" }, name),
+  );
 }

@@ -1,22 +1,35 @@
-// What the key may do. The server enforces it; the console only leaves out what would be refused.
+// What the caller may do. The server enforces it; the console only leaves out what would be refused.
 
 import { get } from "./api.js";
 
 /** @type {Api.Key | undefined} */
 let own;
+let latest = {};
 
-export async function fetchRole() {
-  return /** @type {Api.Key} */ (own = await get("key"));
+/** In that collection, or else the highest in any. @param {string} [collection] */
+export async function fetchRole(collection) {
+  const turn = (latest = {});
+  const key = await get("key", collection ? { collection } : {});
+  if (turn === latest) own = key;
+}
+
+export function caller() {
+  return own;
 }
 
 export function mayWrite() {
-  return own?.role !== "read";
+  return own?.role === "write" || isAdmin();
 }
 
-export function seesEveryRun() {
+export function isAdmin() {
   return own?.role === "admin";
 }
 
-export function mayDeleteCollections() {
-  return own?.role === "admin" && !own.has_filter;
+/** What applies to everyone, such as thresholds, takes an admin who sees every document. */
+export function isUnfilteredAdmin() {
+  return isAdmin() && !own?.has_filter;
+}
+
+export function mayRunEvals() {
+  return isUnfilteredAdmin() && !own?.has_daily_limit;
 }
