@@ -21,7 +21,8 @@ from service.wiring.models import Models
 WIKIPEDIA = ("2wiki", "hotpotqa", "musique")
 SINGLE_HOP = ("squad2", "cmrc2018")
 COMPANIES = ("softworks", "museum", "dianchi")
-SUITES = (*COMPANIES, *WIKIPEDIA, *SINGLE_HOP, "qmsum")
+REAL = ("guidebook", "govuk", "faquad", "ottqa")
+SUITES = (*REAL, *COMPANIES, *WIKIPEDIA, *SINGLE_HOP, "qmsum")
 
 _PARTLY_LEARNED = (*SINGLE_HOP, "hotpotqa")
 _WHOLLY_LEARNED = "musique"

@@ -34,7 +34,11 @@ _NAME = re.compile(r"[A-Z][a-zø]+ [A-Z][a-zø]+")
 def is_aside(body):
     task, content = _turns(body)
     is_check = bool(_CHECK.search(content)) and not task.startswith("You decide")
-    return is_check or task.startswith("You turn a message")
+    return is_check or task.startswith("You turn a message") or is_hop(body)
+
+
+def is_hop(body):
+    return _turns(body)[0].startswith("You take the next step")
 
 
 def checks_in(body):

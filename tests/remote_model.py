@@ -36,7 +36,7 @@ class Reply:
 class RemoteModel(ThreadingHTTPServer):
     """Sends the scripted replies in turn, and repeats the last.
 
-    Checks and rewordings come between those calls. `aside` answers them, and `asides` lists them.
+    Checks, rewordings and hops come between. `aside` and `hop` answer, and `asides` lists them.
     """
 
     daemon_threads = True
@@ -49,7 +49,8 @@ class RemoteModel(ThreadingHTTPServer):
         self.script("NO_ANSWER")
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
-    def script(self, *replies, aside=None):
+    def script(self, *replies, aside=None, hop=lambda _: "{}"):
+        self.hop = hop
         self.aside, self.asides = aside or played.aside, []
         self.replies = deque(Reply(r) if isinstance(r, str) else r for r in replies)
         self.requests = []
@@ -80,7 +81,7 @@ class Handler(BaseHTTPRequestHandler):
         seen = {"headers": self.headers, "at": time.monotonic(), "path": self.path}
         if played.is_aside(body):
             self.server.asides.append(body | seen)
-            reply = self.server.aside(body)
+            reply = (self.server.hop if played.is_hop(body) else self.server.aside)(body)
             reply = Reply(reply, usage=ASIDE_USAGE) if isinstance(reply, str) else reply
         else:
             self.server.requests.append(body | seen)

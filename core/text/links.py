@@ -18,6 +18,13 @@ class PageLink(NamedTuple):
     section: str
     """What follows `#`."""
 
+    @property
+    def possible_ids(self) -> list[str]:
+        """A site's generator drops a page's suffix or changes it, and serves a folder's index."""
+        bare = self.document_id.removesuffix(".html").rstrip("/")
+        endings = ".md", ".html", "/README.md", "/index.md", "/index.html"
+        return [self.document_id, *(bare + ending for ending in endings)]
+
 
 def page_links(markdown: str, document_id: str) -> Iterator[PageLink]:
     """`document_id` is that of the page that holds the text."""

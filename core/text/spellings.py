@@ -22,6 +22,8 @@ STEMMED_LANGUAGES = tuple(
 _WORD = re.compile(r"[^\W\d_]{3,64}")
 _LATIN = re.compile("[a-z\u00df-\u024f]+")
 _CODE = re.compile(r"([a-z]{2,20})[-_]?(\d{2,20})")
+_HYPHENATED = re.compile(r"\b([a-z]{1,12})-([a-z]{2,12})\b(?!-)")
+_ORDINAL = re.compile(r"(\d+)(?:st|nd|rd|th)")
 _SAMPLE, _FEWEST_WORDS, _PLAINLY_ENGLISH = 2000, 8, 0.25
 _lock = threading.Lock()  # PyStemmer's objects aren't thread-safe
 
@@ -47,6 +49,7 @@ def is_stem_term(term: str) -> bool:
 
 def further_terms(text: str, own: list[str], language: str | None) -> list[str]:
     found = [other for term in own for other in respellings(term)]
+    found += joined_terms(text)
     if (simple := simplified(text)) != text:
         found += terms(simple)
     if language:
@@ -59,9 +62,16 @@ def respellings(term: str) -> list[str]:
     """`lodz` for `łodz`, and `mnt1501` for `mnt-1501`, with its parts for the reverse."""
     if code := _CODE.fullmatch(term):
         return [code[1] + code[2], stem(code[1]), code[2]]
+    if ordinal := _ORDINAL.fullmatch(term):
+        return [ordinal[1]]
     if not term.isascii() and _LATIN.fullmatch(term):
         return [stem(anyascii(term).lower())]
     return [re.sub("[-_]", "", term)] if COMPOUND.fullmatch(term) and not term.isalnum() else []
+
+
+def joined_terms(text: str) -> list[str]:
+    """`standup` for `stand-up`."""
+    return [stem(first + second) for first, second in _HYPHENATED.findall(fold(text))]
 
 
 def written_words(text: str) -> list[str]:

@@ -17,6 +17,7 @@ from router.search.scope import Scope
 
 # `trivium eval --limit 150` on these suites is reported, so those questions are never trained on.
 _RESERVED = {"hotpotqa": 150}
+_HALVED = {"guidebook"}  # every second question is reported
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class TrainingCorpus:
     @property
     def cases(self) -> list[Case]:
         reserved = {case.id for case in sample(self.suite.cases, _RESERVED.get(self.suite.name, 0))}
-        return [case for case in self.suite.cases if case.id not in reserved]
+        step = 2 if self.suite.name in _HALVED else 1
+        return [case for case in self.suite.cases[::step] if case.id not in reserved]
 
     def searches(
         self, cases: Sequence[Case], scorers: Mapping[str, Network]

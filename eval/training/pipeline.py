@@ -9,6 +9,7 @@ import numpy as np
 
 from core.models.encoder import Encoder
 from core.models.network import Network
+from core.text.files import read_text
 from eval.suites.format import Suite, load_suite
 from eval.training import paths, relatedness, routing
 from eval.training.corpora import TrainingCorpus
@@ -49,9 +50,12 @@ class Training:
 
     def collect_routing(self, corpora: Sequence[TrainingCorpus]) -> None:
         scorers = PathFinder.load(self.weights).scorers
+        openings = read_text(self.data / "questions" / "openings.txt").splitlines()
         for corpus in corpora:
             logger.info("Searching %s", corpus.suite.name)
-            rows = routing.collect(corpus, scorers, self._wording(without=corpus.suite.name))
+            name = corpus.suite.name
+            chatty = openings if (self.data / "suites" / name).exists() else ()
+            rows = routing.collect(corpus, scorers, self._wording(without=name), chatty)
             self._keep("routing", corpus.suite, rows)
         self._fit_router()
 

@@ -1,5 +1,6 @@
 """Trains the router: first a model of wording, then one that weighs it against the search."""
 
+import random
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from core.models.encoder import Encoder
 from core.models.network import Network
 from core.text.files import read_text
+from core.text.terms import chinese_share
+from eval.metrics.scores import holds_quote
 from eval.suites.format import RIGHT_ROUTE, Case, sample
 from eval.training.corpora import TrainingCorpus
 from eval.training.fitting import Rows, TrainingRow, fit_logistic
@@ -23,12 +26,15 @@ from router.classify.ladder import (
     search_features,
 )
 from router.classify.wording import WordingModel, patterns, tokens
+from router.search.hybrid import HybridSearch
 
 Labelled = tuple[str, int]
 
 _COMMON_WORD = 6  # questions
 _COMMON_PATTERN = 3
 _MOST_QUESTIONS = 300
+_CHATTY_SHARE = 0.25
+_READ_ON_VECTOR, _IF_VECTOR_WOULD_DO = 3, 0.5
 _SUITE_WEIGHT = 130  # questions: a large public set counts as much as one company suite
 
 
@@ -70,10 +76,24 @@ def fit_meaning(questions: Sequence[Labelled], encoder: Encoder) -> specialists.
     return specialists.Meaning(encoder=encoder.identity, weights=weights, bias=bias)
 
 
-def collect(corpus: TrainingCorpus, scorers: Mapping[str, Network], wording: WordingModel) -> Rows:
-    """`wording` must not have seen this suite, or the router would learn to trust it too far."""
+def collect(
+    corpus: TrainingCorpus,
+    scorers: Mapping[str, Network],
+    wording: WordingModel,
+    openings: Sequence[str] = (),
+) -> Rows:
+    """`wording` must not have seen this suite, or the router would learn to trust it too far.
+
+    Some questions get one of the `openings`, so that length alone doesn't look like a chain.
+    """
     cases = sample([case for case in corpus.cases if _label(case) is not None], _MOST_QUESTIONS)
-    weight = min(1, _SUITE_WEIGHT / len(cases)) if cases else 1
+    weight, rng = min(1, _SUITE_WEIGHT / len(cases)) if cases else 1, random.Random(0)
+    cases = [
+        case.model_copy(update={"question": f"{rng.choice(openings)} {case.question}"})
+        if openings and not chinese_share(case.question) and rng.random() < _CHATTY_SHARE
+        else case
+        for case in cases
+    ]
     rows = [
         TrainingRow(
             [
@@ -81,15 +101,22 @@ def collect(corpus: TrainingCorpus, scorers: Mapping[str, Network], wording: Wor
                 *path_features(path_search),
             ],
             _label(case) or 0,
-            weight,
+            weight * (_IF_VECTOR_WOULD_DO if _vector_would_do(case, path_search.search) else 1),
         )
         for case, path_search in corpus.searches(cases, scorers)
     ]
     return Rows.of(FEATURES, rows)
 
 
+def _vector_would_do(case: Case, search: HybridSearch) -> bool:
+    """It is a chain by its type, but the cheaper route's passages hold all its evidence."""
+    read = search.passages[:_READ_ON_VECTOR]
+    held = [any(holds_quote(each.text, quote) for each in read) for quote in case.quotes or ()]
+    return RIGHT_ROUTE[case.kind] == "graph" and bool(held) and all(held)
+
+
 def fit(rows: Sequence[Rows]) -> Network:
-    return fit_logistic(Rows.joined(rows), strength=0.05)
+    return fit_logistic(Rows.joined(rows), strength=0.02)
 
 
 def fit_quick(rows: Sequence[Rows]) -> Network:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain, zip_longest
 from typing import NamedTuple, Self
 
 from core.records.passages import Passage
@@ -33,6 +34,17 @@ class Chain(NamedTuple):
     """The names that link them."""
     relations: tuple[ChainRelation, ...] = ()
     probability: float = 0
+
+
+class Hop(NamedTuple):
+    """One search on the way to an answer, for a step of the question or for a part of it."""
+
+    query: str
+    passages: tuple[Passage, ...] = ()
+    answer: str | None = None
+    """The name that drives the next step."""
+    statement: str = ""
+    """The words of its passage that give that name."""
 
 
 class TableResult(NamedTuple):
@@ -103,10 +115,14 @@ class Evidence:
     connects: tuple[str, ...] = ()
     """The two names that the chains connect, if the question asked for that."""
     warnings: tuple[ResponseWarning, ...] = ()
-    lookups: tuple[str, ...] = ()
-    """Further searches that the route made."""
+    hops: tuple[Hop, ...] = ()
     consulted: frozenset[str] = frozenset()
-    """Other documents, whose words may be in the warnings or the lookups."""
+    """Other documents, whose words may be in the warnings."""
+
+    @property
+    def is_reasoned(self) -> bool:
+        """Its hops are a chain of steps, and not the parts of a question."""
+        return any(hop.answer for hop in self.hops)
 
     @property
     def themes(self) -> tuple[Theme, ...]:
@@ -142,9 +158,16 @@ class Evidence:
         return replace(
             self,
             passages=tuple(item for item in self.passages if item.passage in kept),
-            chains=tuple(chain for chain in self.chains if kept.issuperset(chain.passages)),
+            chains=tuple(each for each in self.chains if kept.issuperset(each.passages)),
             content=content,
         )
+
+    def followed_by(self, other: "Evidence") -> Self:
+        """With the other's passages after its own first two, in turn with the rest."""
+        in_turn = chain(*zip_longest(other.ranked, self.ranked[2:]))
+        merged = dict.fromkeys(filter(None, [*self.ranked[:2], *in_turn]))
+        scores = sorted((score for _, score in (*self.passages, *other.passages)), reverse=True)
+        return replace(self, passages=tuple(map(ScoredPassage, merged, scores)))
 
     def cut_to(self, count: int, limit: str) -> Self:
         if count >= len(self.passages):

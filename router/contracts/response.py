@@ -73,6 +73,14 @@ class SourcePath(Part):
     """The facts along it, where tables or `trivium enrich` have given any."""
 
 
+class SourceHop(Part):
+    query: str
+    """What was searched for: the question, a part of it, or what an earlier step left."""
+    answer: str | None
+    """The name that drove the next search. Null for a part, and for the last step."""
+    sources: list[int]
+
+
 class ComputedRow(Part):
     cells: dict[str, str] = {}
     """A recorded run doesn't keep them."""
@@ -182,6 +190,8 @@ class QueryResponse(Part):
     routing: Routing
     sources: list[Source]
     paths: list[SourcePath]
+    hops: list[SourceHop] = []
+    """Each step, if the question was split or answered hop by hop."""
     computation: Computation | None = None
     usage: Usage
     latency_ms: Latency

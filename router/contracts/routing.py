@@ -30,6 +30,8 @@ class RoutingSignals(BaseModel):
     asks_connection: bool = False
     needs_all_rows: bool = False
     """It counts, totals or ranks a table's rows, which no route that reads passages can do."""
+    reads_documents: bool = True
+    """On `long_context`, the model reads whole documents whatever is asked. A local one doesn't."""
 
 
 class Classification(NamedTuple):

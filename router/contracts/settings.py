@@ -61,7 +61,7 @@ class RoutingSettings(Strict):
     """How `auto` chooses a route. A threshold above 1 is never reached. See docs/routing.md."""
 
     # Thresholds chosen on the suites in training/, each left out in turn.
-    graph_threshold: float = Field(0.35, ge=0)
+    graph_threshold: float = Field(0.45, ge=0)
     """The probability from which `graph` can be chosen."""
     long_context_threshold: float = Field(0.4, ge=0)
     """The same for `long_context`."""
@@ -123,8 +123,9 @@ class RouteSettings(Strict):
 
 
 class GraphSettings(RouteSettings):
-    plan_hops: int = Field(0, ge=0, le=8)
-    """The most lookups that the `plan` role's model may add for a hard question."""
+    plan_hops: int | None = Field(None, ge=0, le=8)
+    """The most searches that the `plan` role's model may add to the first, such as `1`. Unset, 3,
+    but none with `synthesize: false`."""
 
 
 class LongContextSettings(RouteSettings):

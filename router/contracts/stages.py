@@ -37,6 +37,9 @@ class Rewriter(Protocol):
     async def reword(self, question: str, titles: Sequence[str], llm: BudgetedLlm) -> Rewritten:
         """For a second search. `titles` hint at the collection's subject."""
 
+    def may_have_parts(self, question: str) -> bool:
+        """False if `split` needn't be asked."""
+
     def may_name_no_one(self, question: str) -> bool:
         """False if `names_no_one` needn't be asked."""
 
@@ -62,6 +65,9 @@ class Reranker(Protocol):
     ) -> list[ScoredPassage]:
         """Best first, scored from 0 to 1. Past `at_least`, only those that are worth reading."""
 
+    def relevance(self, search: HybridSearch, texts: Sequence[str]) -> list[float]:
+        """A logit for each of the graph's paths, put in words. All 0 leaves their order."""
+
 
 @dataclass(frozen=True)
 class RouteRequest:
@@ -75,11 +81,19 @@ class RouteRequest:
     is_essential: bool
     """The request wants an answer or named this route, so planning is worth a call."""
     reranker: Reranker
+    reranks: bool
     llm: BudgetedLlm
     """That of the `plan` role."""
 
 
 Route = Callable[[RouteRequest], Awaitable[Evidence]]
+
+
+class HopPlanner(Protocol):
+    async def hop(
+        self, request: AnswerRequest, search: HybridSearch, reranker: Reranker, llm: BudgetedLlm
+    ) -> Evidence:
+        """The evidence with one more step answered and followed, or with the hops that it had."""
 
 
 class Answerer(Protocol):
@@ -130,6 +144,7 @@ class Stages:
     reranker: Reranker
     no_reranker: Reranker
     """For a query that skips reranking."""
+    hop_planner: HopPlanner
     answerer: Answerer
     verifier: Verifier
 

@@ -6,7 +6,7 @@ from core.errors import InvalidInput, TooLarge
 from core.models.budget import Budget
 from core.models.llm import Llm
 from core.records.access import AccessScope
-from core.records.filters import MAX_FILTER_VALUES, Filter
+from core.records.filters import Filter
 from core.validation import unknown_name
 from router.contracts.context import QueryContext
 from router.contracts.request import QueryRequest
@@ -24,19 +24,18 @@ def check_request(request: QueryRequest, limits: QueryLimits, routes: Collection
             "or raise query.max_characters."
         )
     where = request.filter or Filter()
-    lists = [len(where.document_ids or ()), *map(len, where.tag_choices())]
+    clauses = (where, *(where.any_of or ()))
+    sizes = [match.size for clause in clauses for match in clause.matches()]
     for what, size, setting in (
         ("top_k is {:,}", request.top_k or 0, "max_top_k"),
         ("filter has {:,} fields", len(where.metadata), "max_filter_fields"),
-        ("filter has a list of {:,} values", max(lists), "max_filter_values"),
+        ("filter has a list of {:,} values", max(sizes, default=0), "max_filter_values"),
     ):
         if size > (limit := getattr(limits, setting)):
             raise InvalidInput(
                 f"{what.format(size)}, and the limit is {limit:,}. "
                 f"Ask for less, or raise query.{setting}."
             )
-    if sum(lists) > MAX_FILTER_VALUES:
-        raise InvalidInput(f"filter has over {MAX_FILTER_VALUES:,} values in all. Ask for less.")
 
 
 def open_context(

@@ -35,6 +35,11 @@ class Attempts:
             best = sorted(evidence.passages, key=lambda item: -item.score)
             self.kept = best[: max(len(best) // 3, 1)]
 
+    def leads_on(self, before: Evidence, after: Evidence) -> bool:
+        """The first hop may only point at what was read. A later one must find something new."""
+        read = set(before.numbers).union(*self._read.values())
+        return after.hops != before.hops and not (before.is_reasoned and read >= {*after.numbers})
+
     def is_new(self, model: str, guidance: Guidance, evidence: Evidence) -> bool:
         """Reading the same passages again would only be another throw of the dice."""
         return not evidence.numbers.keys() <= self._read.get((model, guidance), set())

@@ -44,6 +44,15 @@ async def _attempt(pipeline: Pipeline, route: str) -> float | None:
     with pipeline.recorder.step("retrieve"):
         if not await pipeline.retrieve(route):
             return None
+        if route == "graph":
+            await pipeline.search_parts()
+    support = await _write(pipeline)
+    while route == "graph" and (support or 0) < pipeline.min_support and await pipeline.hop():
+        support = await _write(pipeline)
+    return support
+
+
+async def _write(pipeline: Pipeline) -> float | None:
     with pipeline.recorder.step("synthesize"):
         await pipeline.synthesize()
     with pipeline.recorder.step("verify"):
@@ -57,6 +66,8 @@ async def _only_retrieve(pipeline: Pipeline) -> QueryResponse:
             has_run = await pipeline.retrieve(route)
         if has_run and (route in LADDER or recorder.evidence.passages):
             break
+    while recorder.route == "graph" and await pipeline.hop():
+        pass
     if reason := pipeline.dead_end:
         recorder.warn(*reason)
     return await endings.retrieved(recorder)

@@ -5,7 +5,7 @@ from router.contracts.answer import Answer, NoAnswer
 from router.contracts.evidence import Evidence
 from router.contracts.response import QueryResponse, Status, Usage
 from router.pipeline.recorder import RunRecorder
-from router.pipeline.sources import paths_of, sources_of
+from router.pipeline.sources import hops_of, paths_of, sources_of
 
 _PAGES_NAMED = 3
 
@@ -59,6 +59,7 @@ def _response(recorder: RunRecorder, status: Status, answer: Answer | None = Non
         routing=recorder.routing,
         sources=sources,
         paths=paths_of(evidence),
+        hops=hops_of(evidence),
         computation=table.computation if table else None,
         usage=Usage.of(recorder.calls),
         latency_ms=recorder.latency,

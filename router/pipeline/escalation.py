@@ -33,11 +33,12 @@ async def escalate(
 
 
 def routes_to_try(decision: Decision, signals: RoutingSignals) -> tuple[str, ...]:
-    """An off-topic question must not be the most expensive one."""
     routes = decision.routes
-    if signals.relatedness >= ON_TOPIC:
-        return routes
-    return routes[:1] if routes[0] in LADDER else routes[:2]
+    if signals.relatedness < ON_TOPIC:  # such a question must not be the most expensive one
+        return routes[:1] if routes[0] in LADDER else routes[:2]
+    # A few more passages of the same documents seldom rescue an answer.
+    is_only_a_cost = not signals.reads_documents and routes[-2:] == LADDER[-2:]
+    return routes[:-1] if is_only_a_cost else routes
 
 
 def dead_end(decision: Decision, signals: RoutingSignals) -> NoAnswer | None:

@@ -186,6 +186,14 @@ class RunRecorder:
         self.evidence, self._attempt_began = Evidence(), (time.perf_counter(), len(self.calls))
         await self.events.route(self.context.run_id, route, self.routing)
 
+    async def continue_attempt(self, evidence: Evidence) -> None:
+        """After a hop. What the attempt has spent so far still counts as its own."""
+        self.evidence = evidence
+        if self.attempts[-1].support is not None:
+            self.tried.pop()
+            await self.events.reset("".join(self.reasons[-1:]))
+            await self.events.route(self.context.run_id, self.route, self.routing)
+
     async def open_stream(self) -> None:
         """A stream opens with its route, and a flow may end without taking one."""
         if not self.events.has_opened:

@@ -6,7 +6,7 @@ from itertools import accumulate, chain, zip_longest
 
 from core.models.llm import Llm
 from core.records.passages import Passage
-from router.contracts.evidence import Evidence, ScoredPassage, source_text
+from router.contracts.evidence import Evidence, Hop, ScoredPassage, source_text
 from router.contracts.stages import Reranker
 from router.search.hybrid import HybridSearch
 
@@ -20,26 +20,27 @@ class PassageSelector:
     reranker: Reranker
     llm: Llm
     lookups: Sequence[HybridSearch] = ()
-    """The searches for the question in other words."""
+    """The searches for the question's parts, or for it in other words."""
     kept: Sequence[ScoredPassage] = ()
     """The best of what the last attempt read."""
 
     def select(self, route: str, evidence: Evidence) -> Evidence:
         if route == "long_context":
             return self._from_documents(evidence)
-        rankings = [self._hits(each) for each in self.lookups]
-        if route == "vector":
-            rankings.insert(0, self._hits(self.search))
-        else:
-            rankings.append([*evidence.passages])
-        if route == "graph":  # a path needn't pass through the passage that best fits the question
-            rankings.insert(0 if self.kept else len(rankings), self._hits(self.search))
+        parts = [self._hits(each) for each in self.lookups]
+        own = self._hits(self.search) if route == "vector" else [*evidence.passages]
+        rankings = [*parts, own] if self.kept else [own, *parts]
         is_one_fact = route == "vector" and not self.kept
         room = self.llm.evidence_tokens * (1 if is_one_fact else _ROOM_FOR_SEVERAL_FACTS)
         in_turn = filter(None, chain.from_iterable(zip_longest(*rankings)))
         chosen = self._within(room, [*self.kept, *in_turn])
         found = tuple(map(ScoredPassage, chosen, accumulate(chosen.values(), min)))
-        return replace(evidence, passages=found).best(len(found))
+        hops = tuple(
+            Hop(each.question.text, tuple(passage for passage, _ in hits[:1]))
+            for each, hits in zip(self.lookups, parts, strict=True)
+            if len(parts) > 1
+        )
+        return replace(evidence, passages=found, hops=hops).best(len(found))
 
     def _from_documents(self, evidence: Evidence) -> Evidence:
         """In reading order. A local model would take minutes over whole documents."""

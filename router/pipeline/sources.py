@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from core.records.passages import Passage
 from router.contracts.evidence import Chain, ChainRelation, Evidence
-from router.contracts.response import Relation, Source, SourcePath
+from router.contracts.response import Relation, Source, SourceHop, SourcePath
 
 
 def sources_of(evidence: Evidence, cited: Collection[int] = ()) -> list[Source]:
@@ -39,6 +39,14 @@ def paths_of(evidence: Evidence) -> list[SourcePath]:
             ],
         )
         for chain in evidence.chains
+    ]
+
+
+def hops_of(evidence: Evidence) -> list[SourceHop]:
+    numbers = evidence.numbers
+    return [
+        SourceHop(query=query, answer=answer, sources=[numbers[p] for p in found if p in numbers])
+        for query, found, answer, _ in evidence.hops
     ]
 
 

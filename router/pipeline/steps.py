@@ -9,6 +9,7 @@ from core.models.encoder import Encoder
 from core.models.llm import Llm
 from core.records.access import AccessScope
 from core.records.filters import Filter
+from core.tasks import together
 from router.contracts.answer import NOTHING_RELATED, AnswerRequest, Guidance, NoAnswer, gist
 from router.contracts.evidence import Evidence
 from router.contracts.policy import Policy
@@ -19,6 +20,7 @@ from router.contracts.stages import Llms, RouteRequest, Stages
 from router.pipeline.attempts import Attempts, Rejection
 from router.pipeline.decision import Decision, decide
 from router.pipeline.escalation import ON_TOPIC, dead_end
+from router.pipeline.hopping import Hopping, findings, may_hop
 from router.pipeline.models import QueryModels
 from router.pipeline.recorder import Routed, RunRecorder
 from router.pipeline.selection import PassageSelector
@@ -29,6 +31,7 @@ from router.search.scope import Scope
 # Times `evidence_tokens`. More would take a local model minutes, so it must be asked for.
 _LOCAL_SUMMARY_ROOM = 5
 _TITLES_SHOWN = 6
+_MOST_PARTS = 3
 
 
 @dataclass(frozen=True)
@@ -140,7 +143,6 @@ class Pipeline:
             evidence = await self._stages.routes[route](asked)
         if self.request.synthesize or not self._top_k:  # or else no model reads these
             evidence = evidence.within(asked.max_tokens, f"routes.{route}.max_tokens")
-        recorder.reasons += [f"looked up {lookup!r}" for lookup in evidence.lookups]
         recorder.provenance.read(evidence.consulted)
         if not self._has_graph(self.search.scope) and route in NEED_GRAPH:
             recorder.reasons.append(f"{route} lost its store")
@@ -149,13 +151,36 @@ class Pipeline:
         recorder.used(evidence)
         return True
 
+    async def search_parts(self) -> None:
+        """Those of a two-part question or a comparison, side by side."""
+        search, rewriter, attempts = self.search, self._stages.rewriter, self._attempts
+        is_open = not (self._top_k or self._wants_summary or self.recorder.evidence.connects)
+        if is_open and attempts.lookups is None and rewriter.may_have_parts(search.question.text):
+            parts = (await self.split(_MOST_PARTS))[:_MOST_PARTS]
+            attempts.lookups = await together(to_thread(search.again, p) for p in parts) or None
+
+    async def hop(self) -> bool:
+        """Has a model answer one step from what was read, and searches on. False if it can't."""
+        asked, recorder = self.request, self.recorder
+        most = self.resources.settings.routes.graph.plan_hops
+        is_futile = asked.synthesize and (
+            self.signals.relatedness < ON_TOPIC or self._wants_summary
+        )
+        if is_futile or not may_hop(recorder.evidence, most, asked.synthesize):
+            return False
+        read = self._written.request or AnswerRequest(self.search.question.text, recorder.evidence)
+        planner = self._stages.hop_planner
+        hopping = Hopping(planner, self._reranker, self.search, recorder, self._attempts)
+        return await hopping.take(read, asked, self.models.plan)
+
     async def synthesize(self, guidance: Guidance = Guidance()) -> None:  # noqa: B008
         recorder, evidence, attempts = self.recorder, self.recorder.evidence, self._attempts
         guidance = self._with_settings(guidance)
+        guidance = replace(guidance, facts=(*guidance.facts, *findings(evidence)))
         is_summary = self._wants_summary or guidance.is_report
         is_summary |= bool(evidence.themes or evidence.conclusions)
         is_open = bool(evidence.passages) and not (
-            is_summary or self._top_k or evidence.computed_answer
+            is_summary or self._top_k or evidence.computed_answer or evidence.is_reasoned
         )
 
         def select(llm: Llm) -> Evidence | None:
@@ -219,15 +244,20 @@ class Pipeline:
         request, recorder, classifier = self.request, self.recorder, self._stages.classifier
         search = HybridSearch(question, self.scope(), self.resources.encoder, request.top_k)
         # A hop is worth its time only if the choice or the route will use it, or tuning may.
-        may_hop = request.route in (AUTO, *NEED_GRAPH) or request.synthesize
+        uses_paths = request.route in (AUTO, *NEED_GRAPH) or request.synthesize
         correction = self._policy.correction_for(request.collection)
-        signals, shipped = classifier.classify(search, correction, may_hop)
+        signals, shipped = classifier.classify(search, correction, uses_paths)
+        is_local = self.resources.llms.long_context.is_local
+        signals = signals.model_copy(update={"reads_documents": not is_local})
         self._has_graph(search.scope)
         routing = self._policy.routing_for(request.collection)
         decision = decide(question, request.route, signals, routing)
         vector = search.question.vector
         recorder.routed = Routed(question, vector, signals, shipped, routing.thresholds)
         recorder.reasons.append(decision.reason)
+        slips = search.question.corrections.items()
+        recorder.reasons += [f"read {typo!r} as {word!r}" for typo, word in slips]
+        recorder.provenance.read(each.document_id for each in search.passages if slips)
         if not decision.is_forced:
             reason, document_ids = classifier.explain(decision.routes[0], search)
             recorder.reasons.append(reason)
@@ -279,6 +309,7 @@ class Pipeline:
             wants_summary=self._wants_summary,
             is_essential=asked.synthesize or asked.route == route,
             reranker=self._reranker,
+            reranks=self._reranker is self._stages.reranker,
             llm=self.models.plan,
         )
 

@@ -36,26 +36,32 @@ class CrossEncoderReranker:
             if place < at_least or merit >= least
         ]
 
+    def relevance(self, search: HybridSearch, texts: Sequence[str]) -> list[float]:
+        return self._model.logits(search.question.spelled + _aliases(search), texts)
+
     def _merits(
         self, search: HybridSearch, matches: Sequence[Match], count: int
     ) -> dict[Match, float]:
         searched = {m: m.bm25 / search.best_bm25 + _DENSE_WEIGHT * m.dense for m in matches}
         pool = sorted(searched, key=searched.__getitem__, reverse=True)[:count]
         texts = [f"{heading_of(m.passage)}\n{plain(m.passage.standalone_text)}" for m in pool]
-        model, question = self._model, search.question.spelled
-        aliases = "".join(f" ({', '.join(g)})" for g in search.scope.names.groups_in(question))
-        logits = zip(
-            model.logits(question + aliases, texts),
-            model.logits(_asking(question) + aliases, texts),
-            strict=True,
-        )
+        question, wholes = search.question.spelled, self.relevance(search, texts)
+        if (asking_sentences := _asking(question)) != question:
+            logits = self._model.logits(asking_sentences + _aliases(search), texts)
+        else:
+            logits = wholes
         merits = {
             match: whole
             + _ASKING_SENTENCE_SHARE * (asking - whole)
             + _SEARCH_WEIGHT * searched[match]
-            for match, (whole, asking) in zip(pool, logits, strict=True)
+            for match, whole, asking in zip(pool, wholes, logits, strict=True)
         }
         return dict(sorted(merits.items(), key=lambda item: -item[1]))
+
+
+def _aliases(search: HybridSearch) -> str:
+    groups = search.scope.names.groups_in(search.question.spelled)
+    return "".join(f" ({', '.join(names)})" for names in groups)
 
 
 def _asking(question: str) -> str:

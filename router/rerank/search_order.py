@@ -13,3 +13,6 @@ class SearchOrder:
     ) -> list[ScoredPassage]:
         matches = sorted(search.match_passages(passages), key=search.fused, reverse=True)
         return [ScoredPassage(match.passage, search.score(match)) for match in matches]
+
+    def relevance(self, search: HybridSearch, texts: Sequence[str]) -> list[float]:
+        return [0.0] * len(texts)

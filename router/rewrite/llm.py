@@ -26,6 +26,11 @@ _MOST_NEW_TERMS, _LEAST_KEPT = 3, 0.5
 _MOST_LOOKUPS, _LONGEST_LOOKUP = 2, 300
 # These only spare most questions a call. The model decides.
 _PERSONAL_PRONOUN = re.compile(r"\b(?:s?he|him|his|her)\b|(?<![其吉])他(?!们)|她(?!们)", re.I)
+_SEVERAL_PARTS = re.compile(
+    r"[?？].+[?？]|\band (?:wh\w+|how|is|are|does|do|can)\b| \+ "
+    r"|\b(?:vs|versus|compar\w+|differ\w*)\b|\b(?:which|who|is)\b.{,120} or |分别|还是|相比",
+    re.I,
+)
 _SHORT_QUESTION_WORDS = 14
 _SCHEMA = object_schema(questions={"type": "array", "items": {"type": "string"}})
 
@@ -66,6 +71,9 @@ class LlmRewriter:
         )
         lookups, warning = await _listed(llm, prompt, "The question wasn't reworded.")
         return Rewritten([each[:_LONGEST_LOOKUP] for each in lookups[:_MOST_LOOKUPS]], warning)
+
+    def may_have_parts(self, question: str) -> bool:
+        return bool(_SEVERAL_PARTS.search(question))
 
     def may_name_no_one(self, question: str) -> bool:
         is_short = len(words(question)) <= _SHORT_QUESTION_WORDS

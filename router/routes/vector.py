@@ -4,10 +4,11 @@ from core.tasks import in_thread
 from router.contracts.evidence import Evidence
 from router.contracts.stages import RouteRequest
 
-_PASSAGES = 3
+_FEWEST, _MOST = 3, 6
 
 
 @in_thread
 def retrieve(request: RouteRequest) -> Evidence:
-    search, count = request.search, request.top_k or _PASSAGES
-    return Evidence(tuple(request.reranker.rerank(search, search.passages, count)[:count]))
+    search, top_k = request.search, request.top_k
+    ranked = request.reranker.rerank(search, search.passages, top_k or _FEWEST)
+    return Evidence(tuple(ranked[: top_k or (_MOST if request.reranks else _FEWEST)]))

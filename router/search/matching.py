@@ -13,6 +13,7 @@ from core.text import bm25
 from core.text.acronyms import acronym_term, implied_acronyms, written_acronyms
 from core.text.names import longest_keys, possible_keys
 from core.text.sentences import cells
+from core.text.spellings import joined_terms
 from core.text.terms import terms, words
 from router.search.scope import Scope
 from router.search.spelling import best_known, corrected, corrections, in_known_script
@@ -24,6 +25,7 @@ _LABEL_TERMS = 3
 
 class Question:
     def __init__(self, text: str, scope: Scope, encoder: Encoder) -> None:
+        scope.adopt_aliases(text)
         self.text = text
         self.corrections = corrections(text, scope)
         self.spelled = text = in_known_script(corrected(text, self.corrections), scope)
@@ -53,7 +55,8 @@ class Question:
     def terms_of(self, text: str, named: Iterable[str] = ()) -> list[str]:
         """The search terms for the question or a part of it, with aliases and acronyms."""
         found = _with_acronyms(self._scope.names.question_terms(text), text, named, self._scope)
-        return best_known(text, found, self._scope)
+        joined = self._scope.asked_term_counts(joined_terms(text))
+        return best_known(text, found, self._scope) + [t for t in joined if joined[t].passages]
 
     def mask(self, found: Iterable[str]) -> int:
         return sum(map(self.bits.__getitem__, self.bits.keys() & found))

@@ -218,6 +218,11 @@ class Scope:
         found = self.passages(passage_ids)
         return [each for each in found if self._where.admits(each.document_id, each.metadata)]
 
+    def openings(self, document_ids: Iterable[str]) -> list[Passage]:
+        """The first passage of each, for ids that didn't come from this scope."""
+        found = self.passages_of(document_ids, 1)
+        return [each for each in found if self._where.admits(each.document_id, each.metadata)]
+
     def rarity(self, passages: int) -> float:
         """1 for something found in one passage, falling to 0 for something found in all."""
         return 1 - math.log(passages or 1) / self._log_size

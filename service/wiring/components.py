@@ -29,7 +29,7 @@ class Parts(NamedTuple):
 
 ROUTES: dict[str, Callable[[Parts], Route]] = {
     "vector": lambda _: vector.retrieve,
-    "graph": lambda parts: GraphRoute(parts.paths, parts.config.routes.graph.plan_hops),
+    "graph": lambda parts: GraphRoute(parts.paths),
     "long_context": lambda parts: LongContextRoute(parts.paths),
     "global": lambda _: global_.retrieve,
     "facts": lambda parts: FactsRoute(parts.config.routes.facts.max_rows),

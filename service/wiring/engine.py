@@ -18,6 +18,7 @@ from router.contracts.policy import Policy
 from router.contracts.stages import Stages
 from router.engine import Engine
 from router.graph.finder import PathFinder
+from router.graph.hops import LlmHopPlanner
 from router.rerank.search_order import SearchOrder
 from router.rewrite.llm import LlmRewriter
 from service.config import Config
@@ -38,6 +39,7 @@ def open_engine(
         routes={name: build(parts) for name, build in ROUTES.items()},
         reranker=_named("reranker", config.components.reranker, RERANKERS)(parts),
         no_reranker=SearchOrder(),
+        hop_planner=LlmHopPlanner(),
         answerer=LlmAnswerer(config.routes.long_context.max_map_calls),
         verifier=_named("verifier", config.components.verifier, VERIFIERS)(parts),
     )

@@ -15,6 +15,7 @@ NOTES = {
     "traditional": "臺灣辦公室的會議記錄由陳經理保管。",
     "simplified": "广州仓库的发货时间是每周三。",
     "portuguese": "As matrículas dos alunos novos são confirmadas pela secretaria em janeiro.",
+    "hyphen": "The check-in is at nine, in the 27th week.",
     "link": "Use [the form](https://forms.example.org/zebra) for that.",
 }
 CLIENTS = ["acme", "birchwood", "corvid", "dunlin", "elmsworth", "fenwick", "garnet", "hollis"]
@@ -39,6 +40,8 @@ def test_a_question_finds_what_is_written_another_way(open_app):
         "台湾办公室": "traditional",
         "廣州倉庫": "simplified",
         "confirmar": "portuguese",
+        "checkin": "hyphen",
+        "27": "hyphen",
         "salsa": None,  # real words and short names are no typos
         "salads": "sabbatical",
         "frees": "sabbatical",

@@ -1,5 +1,6 @@
 """What a passage offers to follow: its rare entities and terms, each in its best sentence."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 from core.records.passages import IN_HEADING
 from core.stores.catalog import EntityCount
 from core.text.acronyms import is_acronym_term
+from core.text.links import page_links
 from core.text.names import longest_keys, possible_keys
 from core.text.spellings import is_stem_term
 from core.text.terms import terms
@@ -87,13 +89,33 @@ class Anchors:
 
 
 def find_anchors(stops: Sequence[Stop], scope: Scope) -> list[Anchors]:
-    """Two round trips, however many passages."""
+    """Three round trips at most, however many passages."""
     matches = [stop.match for stop in stops]
     written = [_possible_keys(match) for match in matches]
+    _add_linked_pages(matches, written, scope)
     keys = {key for sentences in written for found in sentences for key in found}
     counts = scope.entity_counts(keys.union(*(match.entities for match in matches)))
     scope.term_counts(term for match in matches for term in match.passage.analysis.term_counts)
     return [_anchors(*pair, counts, scope) for pair in zip(stops, written, strict=True)]
+
+
+def _add_linked_pages(
+    matches: Sequence[Match], written: list[list[set[str]]], scope: Scope
+) -> None:
+    """A sentence that links to a page counts as naming that page's subject."""
+    links = [[*page_links(m.passage.text, m.passage.document_id)] for m in matches]
+    ids = {id_ for each in links for link in each for id_ in link.possible_ids}
+    subjects = {
+        page.document_id: mention.key
+        for page in (scope.openings(ids) if ids else ())
+        for mention in page.analysis.mentions
+        if mention.kind == "subject"
+    }
+    for match, found, keys in zip(matches, links, written, strict=True):
+        starts = [sentence.start for sentence in match.passage.analysis.sentences]
+        for link in found:
+            linked = (subjects[id_] for id_ in link.possible_ids if id_ in subjects)
+            keys[bisect(starts, link.start) - 1].update(linked)
 
 
 def _possible_keys(match: Match) -> list[set[str]]:

@@ -1,0 +1,105 @@
+"""Orders the path search's passages again, by a reranker's reading of them and of each path."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from core.models.network import softmax
+from core.records.passages import Passage
+from core.text.plain import plain
+from router.contracts.stages import Reranker
+from router.graph.paths.search import Path, PathSearch
+from router.search.matching import Match
+from router.search.sentences import best_line, wording
+
+_HITS, _MOST_VOTED = 12, 14
+_PATHS_READ = {2: 14, 3: 4}
+# Chosen on half of guidebook, softworks, museum, ottqa and musique. The optimum is flat.
+_VOTES = {1: 1.1, 2: 1, 3: 0.35}
+_SEARCH_WEIGHT, _READING_WEIGHT, _BEST_PASSAGE_WEIGHT = 0.7, 0.5, 0.8
+_SHARPNESS, _BY_RANK = 2, 0.3
+_NO_PATH = 0.1
+_SAME_DOCUMENT = 0.6
+
+
+class Ranking(NamedTuple):
+    passages: list[tuple[Passage, float]]
+    """Best first, scored from 0 to 1."""
+    paths: dict[Path, float]
+
+
+def searched(path_search: PathSearch) -> Ranking:
+    """Without a reranker."""
+    paths = {path: path.probability for n in _PATHS_READ for path in path_search.paths(n)}
+    return Ranking([(match.passage, score) for match, score in path_search.ranking()], paths)
+
+
+def reranked(path_search: PathSearch, reranker: Reranker) -> Ranking:
+    """The best passages alone get a vote too, so that a question of one fact loses nothing."""
+    search, first = path_search.search, searched(path_search).passages
+    groups = {length: path_search.paths(length)[:most] for length, most in _PATHS_READ.items()}
+    pool = {passage for passage, _ in reranker.rerank(search, search.passages, _HITS)[:_HITS]}
+    pool |= {passage for passage, _ in first[:_MOST_VOTED]}
+    pool |= {match.passage for paths in groups.values() for path in paths for match in path.matches}
+    if not pool:
+        return Ranking([], {})
+    read = reranker.rerank(search, sorted(pool, key=lambda passage: passage.id), len(pool))
+    odds = {passage: float(logit(np.clip(score, 1e-6, 1 - 1e-6))) for passage, score in read}
+    alone = softmax(_SHARPNESS * np.array([*odds.values()]))
+    alone = (alone + _BY_RANK * np.arange(1, len(odds) + 1) ** -1.5) / (1 + _BY_RANK)
+    votes = dict(zip(odds, (_VOTES[1] * alone).tolist(), strict=True))
+    shares: dict[Path, float] = {}
+    for length, paths in groups.items():
+        readings = reranker.relevance(search, [_as_text(path) for path in paths])
+        for path, share in zip(paths, _shares(paths, readings, odds), strict=True):
+            shares[path] = share
+            for match in path.matches:
+                votes[match.passage] += _VOTES[length] * share
+    best = _varied(votes)
+    rest = [(passage, score * best[-1][1]) for passage, score in first if passage not in votes]
+    return Ranking(best + rest, shares)
+
+
+def _shares(
+    paths: Sequence[Path], readings: Sequence[float], odds: dict[Passage, float]
+) -> list[float]:
+    """Paths of one length share a vote, and less than a whole one if all are unlikely."""
+    merits = [
+        _SEARCH_WEIGHT * path.logit
+        + _READING_WEIGHT * reading
+        + _BEST_PASSAGE_WEIGHT * max(odds[match.passage] for match in path.matches)
+        for path, reading in zip(paths, readings, strict=True)
+    ]
+    total = sum(path.probability for path in paths)
+    return [*softmax(np.array(merits)) * total / (total + _NO_PATH)] if paths else []
+
+
+def _varied(votes: dict[Passage, float]) -> list[tuple[Passage, float]]:
+    """Each further passage of a document counts for less, or one table would fill the top."""
+    taken, kept = Counter[str](), {}
+    for passage in sorted(votes, key=lambda each: -votes[each]):
+        vote = votes[passage] * _SAME_DOCUMENT ** taken[passage.document_id]
+        kept[passage] = float(1 - np.exp(-vote))
+        taken[passage.document_id] += 1
+    return sorted(kept.items(), key=lambda item: -item[1])
+
+
+def _as_text(path: Path) -> str:
+    """The sentences that link its passages, and those that best fit the question."""
+    places: dict[Match, list[int]] = defaultdict(list)
+    for source, target, bridge, _ in path.hops:
+        if bridge:
+            places[source].append(bridge.anchor.sentence)
+            places[target].append(bridge.target_sentence)
+    lines = []
+    for match in path.matches:
+        passage, chosen = match.passage, places[match]
+        sentences = passage.analysis.sentences
+        if not (chosen and sentences[chosen[0]].table_header):  # another row would mislead
+            chosen.append(best_line(match).place)
+        said = (plain(wording(passage, sentences[place])) for place in sorted({*chosen}))
+        lines.append(f"{passage.caption}: {' '.join(said)}")
+    return "\n".join(lines)
