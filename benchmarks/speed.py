@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -90,8 +91,7 @@ def _without_graph(suite: Suite, folder: Path, models: Models) -> float:
     """The graph has no switch, so finding no mentions stands in for one."""
     with (
         open_application(search_only(), folder, models) as app,
-        patch("core.text.analysis._mentions", lambda *_: ()),
-        patch("core.text.analysis._heading_mentions", lambda *_: ()),
+        patch("indexers.pipeline.preparation.recognise", lambda _: defaultdict(tuple)),
     ):
         return _seconds(app.indexer.add, DEFAULT_COLLECTION, suite.documents)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Self
 
+from core.text.numbers import amount
 from indexers.parsers import markup
 
 Row = Sequence[str]
@@ -53,7 +54,8 @@ def may_hide_a_table(sheet: Sequence[Row]) -> bool:
 
 
 def kind(cell: str) -> str:
-    return next((name for name, form in _KINDS.items() if form.fullmatch(cell)), "word")
+    named = next((name for name, form in _KINDS.items() if form.fullmatch(cell)), None)
+    return named or ("number" if amount(cell) and cell[0] in "$€£¥(" else "word")
 
 
 def values(row: Row) -> set[str]:

@@ -13,9 +13,9 @@ THRESHOLDS = RoutingSettings(graph_threshold=0.3, long_context_threshold=0.4)
     [
         (0.29, 0.39, ["vector", "graph", "long_context"]),
         (0.3, 0.0, ["graph", "long_context"]),
-        (0.45, 0.39, ["graph", "long_context"]),
+        (0.35, 0.39, ["graph", "long_context"]),
         (0.5, 0.45, ["graph", "long_context"]),
-        (0.45, 0.5, ["long_context"]),
+        (0.35, 0.45, ["long_context"]),
     ],
 )
 def test_the_most_probable_route_that_reaches_its_threshold_wins(graph, long_context, routes):

@@ -100,12 +100,12 @@ def test_a_two_part_question_says_which_part_the_documents_lack(open_app, ask, l
     checked = saying_no_to("state the answer to the question", lacking)
     parts = json.dumps({"questions": ["Who founded Fjell Outdoor?", lacking]})
     answer = "Its founder is Anders Holm [1]. The sources don't say who approves leave."
-    remote.script(answer, aside=lambda body: checked(body) if played.checks_in(body) else parts)
+    remote.script(parts, answer, aside=checked)
     response = ask(
         open_app(llm=llm, routing=ON_VECTOR), "Who founded Fjell Outdoor, and who approves leave?"
     )
     assert response.answer.endswith("The sources don't say who approves leave.")
-    assert f"The sources don't answer this: {lacking}" in remote.prompts[0]
+    assert f"The sources don't answer this: {lacking}" in remote.prompts[1]
 
 
 @pytest.mark.parametrize(

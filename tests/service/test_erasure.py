@@ -109,12 +109,14 @@ def test_the_reason_for_a_route_goes_with_the_passages_that_it_names(app, ask):
     assert app.runs.get(response.run_id, EVERYTHING).routing.reason == ""
 
 
-def test_a_planned_lookup_goes_with_what_the_planner_was_shown(open_app, ask, llm, remote):
-    app = open_app(llm=llm, routes={"graph": {"plan_hops": 2}})
-    remote.script(FACT, "Who gets 28 days?")
+def test_a_hop_goes_with_the_document_that_gave_its_name(open_app, ask, llm, remote):
+    app = open_app(llm=llm, routes={"graph": {"plan_hops": 1}})
+    remote.script(hop=lambda _: '{"name": "Ingrid Solheim", "next": "Is Ingrid Solheim a quokka?"}')
     vague = "Which nation is the boss of that outfit from?"
-    response = ask(app, vague, route="graph", synthesize=False, top_k=1)
-    check_erased_though_unlisted(app, response, "policies/leave.md", "28 days")
+    response = ask(app, vague, route="graph", synthesize=False)
+    assert "quokka" in everything_about_runs(app)
+    app.indexer.delete("default", response.sources[response.hops[0].sources[0] - 1].document_id)
+    assert "quokka" not in everything_about_runs(app)
 
 
 def test_a_workers_conclusion_goes_with_a_passage_that_it_read_but_did_not_cite(
