@@ -240,6 +240,8 @@ def test_a_computed_answer_shows_its_rows(page, visit):
     visit("ask")
     choose(page, "Route", "facts")
     ask(page, "How many tickets are there?")
+    expect(page.locator(".is-marked")).to_have_count(3)
+    unfold(page)
     expect(panel(page, "Computation").get_by_role("row")).to_contain_text(["OPS-75", "OPS-79"])
 
 

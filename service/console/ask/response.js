@@ -38,10 +38,10 @@ export function responseParts(collection, given, query, actions) {
       response.decision && decisionPanel(response.decision),
       precedentsPanel(collection, response.precedents),
       hopsPanel(collection, response),
-      computationPanel(collection, response),
       sourcesPanel("Sources", collection, cited),
     ],
     evidence: [
+      computationPanel(collection, response),
       workersPanel(collection, response),
       pathPanel(collection, response.paths, sources),
       sourcesPanel(cited.length ? "Also read" : "Passages read", collection, others),

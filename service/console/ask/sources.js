@@ -46,7 +46,8 @@ export function captionOf({ title, document_id, headings }) {
   return [...new Set([title || document_id, ...headings])].join(" › ");
 }
 
-/** A computation names its rows, so none is guessed at. A recorded run no longer has their cells.
+/** A computation names its rows. A recorded run no longer has their cells, and of several rows
+ * the answer's words wouldn't find them all, so none is marked.
  * @param {string} text @param {Api.Computation["rows"]} used @param {string | TablePart} best
  * @returns {TablePart | null} */
 function computedRows(text, used, best) {
@@ -57,6 +58,7 @@ function computedRows(text, used, best) {
   const wanted = used
     .map((row) => Object.values(row.cells).filter(Boolean))
     .filter((cells) => cells.length);
+  if (!wanted.length && used.length === 1) return null;
   const marked = grid.rows.filter((row) =>
     wanted.some((cells) => cells.every((cell) => row.cells.includes(cell))),
   );
