@@ -63,18 +63,20 @@ async def _by_model(
         if views := await to_thread(planner.views, llm.is_local):
             run = partial(execute, views=views, reader=reader)
             return await computed_by(llm, question, views, run)
-        if lines := await to_thread(_lines, request):
+        if lines := await to_thread(_lines, request, planner):
             return await calculated_by(llm, question, lines)
     except Declined as refusal:
         raise Declined(f"{unmatched}, and {refusal}") from refusal
     raise unmatched
 
 
-def _lines(request: RouteRequest) -> list[Line]:
+def _lines(request: RouteRequest, planner: TablePlanner) -> list[Line]:
+    """None from a list of rows, where a sum of those shown would pass for that of all."""
     search = request.search
     most_passages, most_lines = _FOR_LOCAL if request.llm.is_local else _FOR_HOSTED
     best = [each.passage for each in request.reranker.rerank(search, search.passages)]
-    passages = with_whole_headers(best[:most_passages], search.scope)
+    whole = [each for each in best[:most_passages] if each.id not in planner.relevance.listing]
+    passages = with_whole_headers(whole, search.scope)
     return nearest_lines(passages, search.question, most_lines)
 
 

@@ -32,8 +32,10 @@ def guesses(statement: Statement, view: View) -> Iterator[str]:
         is_time = view.kinds[name] == "date" or name == "year"
         if not is_time and (unknown or expected) and not any(holds(own, e) for e in expected):
             yield f"uses {name!r}, which the question doesn't name"
-    if expected and measures == [ROW_NUMBER] and not any(scale.dates for scale in scales):
+    if scales and measures == [ROW_NUMBER] and not any(scale.dates for scale in scales):
         yield "ranks by no column"
+    if unknown_or_asked := statement.is_grouped and _unknown_words(statement, view, spare=False):
+        yield f"groups by a column that may not be the {unknown_or_asked[0]!r}"
     if not statement.totals_rows and not measures and not statement.literals:
         yield "selects no rows in particular"
     # One row in an order is seldom changed by a word that was passed over. A total always is.
@@ -41,7 +43,7 @@ def guesses(statement: Statement, view: View) -> Iterator[str]:
         yield f"does nothing with {unknown[-1]!r}"
 
 
-def _unknown_words(statement: Statement, view: View) -> list[str]:
+def _unknown_words(statement: Statement, view: View, spare: bool = True) -> list[str]:
     asked = view.asked
     names = {word for each in view.columns.values() for word in name_stems(each.column.name)}
     known = names | view.dataset.context | {*stems(" ".join(statement.literals))}
@@ -55,7 +57,7 @@ def _unknown_words(statement: Statement, view: View) -> list[str]:
     ]
     # A table seldom says what its rows are, as "How many games…" does.
     nouns = {noun[-1] for noun in view.dataset.nouns}
-    if not (statement.added or nouns.intersection(map(stem, asked.words))):
+    if spare and not (statement.added or nouns.intersection(map(stem, asked.words))):
         after = {place + step for cue in _ASKING for place in asked.places(cue) for step in (1, 2)}
         is_of_rows = statement.totals_rows or statement.picks_a_row
         places = places[1:] if is_of_rows and after.intersection(places[:1]) else places

@@ -26,6 +26,8 @@ class Relevance:
         for fact in search.scope.facts_in(hit.passage for hit in hits):
             if (dataset := owners.get(fact.table_id)) and not dataset.is_statement:
                 rows[fact.passage_id].add((dataset, fact.start_offset, fact.end_offset))
+        self.listing = {id_ for id_, own in rows.items() if any(not r[0].is_extracted for r in own)}
+        """The passages that hold some of a table's rows."""
         for rank, hit in enumerate(hits):
             text = hit.passage.text
             for place, mask in zip(hit.passage.analysis.sentences, hit.sentence_masks, strict=True):

@@ -134,6 +134,7 @@ def test_a_local_model_s_guess_at_what_a_table_lacks_is_seen(app, encoder):
         ("What are the total tips on trips?", "SELECT SUM(fare) FROM trips", True),
         ("Which boat is the heaviest?", "SELECT code FROM boats ORDER BY length_m LIMIT 1", True),
         ("Which boat is the longest?", "SELECT code FROM boats ORDER BY length_m LIMIT 1", False),
+        ("Which boat has the most crew?", "SELECT code FROM boats ORDER BY row_no LIMIT 1", True),
         ("What is the median fare?", "SELECT MEDIAN(fare) FROM trips", False),
     ]:
         view = view_for(app, question, encoder)[0]

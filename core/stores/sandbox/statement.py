@@ -69,6 +69,10 @@ class Statement:
         return [*dict.fromkeys(name for node, name in self._columns(self._tree) if _use(node))]
 
     @property
+    def is_grouped(self) -> bool:
+        return bool(self._tree.args.get("group"))
+
+    @property
     def picks_a_row(self) -> bool:
         """The first in some order, or the one beside another."""
         steps = self._tree.find_all(exp.Add, exp.Sub)
