@@ -12,15 +12,16 @@ _IMITATIONS = "\n\nQuestion:", "<source", "<notes"
 
 
 def source_blocks(evidence: Evidence, question: str = "") -> list[str]:
-    """The best chain's passages come first. Table rows that the question names are labelled."""
+    """The best chain comes first. Rows that the question or a chain names are labelled."""
     if evidence.conclusions:
         return [conclusion.worded for conclusion in evidence.conclusions]
     if evidence.themes:
         return [theme.worded(evidence.numbers) for theme in evidence.themes]
     chain = evidence.chains[0].passages if evidence.chains else ()
     in_order = dict.fromkeys([*chain, *evidence.numbers])
+    named = " ".join([question, *(name for each in evidence.chains for name in each.via)])
     return [
-        f"[{evidence.numbers[passage]}] {with_labelled_rows(source_text(passage), question)}"
+        f"[{evidence.numbers[passage]}] {with_labelled_rows(source_text(passage), named)}"
         for passage in in_order
     ]
 

@@ -24,7 +24,7 @@ class SourceRun(SyncOutcome):
     finished_at: datetime
 
 
-class Source(BaseModel):
+class SourceState(BaseModel):
     name: str
     collection: str
     kind: Kind
@@ -44,7 +44,7 @@ class Sources:
         self._ran_at: dict[str, float] = {}
         """In this process."""
 
-    def visible_to(self, caller: Caller, collection: str | None) -> list[Source]:
+    def visible_to(self, caller: Caller, collection: str | None) -> list[SourceState]:
         caller.require("write", collection)
         return [
             self._describe(name, writer)
@@ -54,7 +54,7 @@ class Sources:
             and self._admits(writer, name)
         ]
 
-    def request(self, name: str, caller: Caller) -> Source:
+    def request(self, name: str, caller: Caller) -> SourceState:
         source = self.declared.get(name)
         caller.require("write", source.collection if source else None)
         if not source or not self._admits(caller, name):
@@ -102,7 +102,7 @@ class Sources:
     def _admits(self, caller: Caller, name: str) -> bool:
         return caller.access.narrowed().admits(f"{name}/", self.declared[name].metadata)
 
-    def _describe(self, name: str, caller: Caller) -> Source:
+    def _describe(self, name: str, caller: Caller) -> SourceState:
         source, stored = self.declared[name], self._store.find(name)
         run = SourceRun.model_validate(stored.last_run) if stored.last_run else None
         if run and caller.access.filter:  # which can't be tried on a file that wasn't read
@@ -116,6 +116,6 @@ class Sources:
             status = "failed" if run.detail else "done"
         shown = {key: getattr(source, key) for key in ("collection", "kind", "location", "every_s")}
         next_run_at = max(self._due_at(stored), time.time())
-        return Source.model_validate(
+        return SourceState.model_validate(
             shown | {"name": name, "status": status, "next_run_at": next_run_at, "last_run": run}
         )

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from core.records.documents import CollectionName
 from core.validation import Strict, Text
-from service.app.sources import Source
+from service.app.sources import SourceState
 from service.http.guard import CurrentCaller
 from service.http.parameters import App
 
@@ -19,7 +19,7 @@ class SourceListing(Strict):
 
 
 class SourceList(BaseModel):
-    sources: list[Source]
+    sources: list[SourceState]
 
 
 @routes.get("")
@@ -31,6 +31,6 @@ def list_sources(
 
 
 @routes.post("/{name}/sync", status_code=202)
-def sync_source(name: Text, app: App, caller: CurrentCaller) -> Source:
+def sync_source(name: Text, app: App, caller: CurrentCaller) -> SourceState:
     """Run it now, or again if it is running. Files that couldn't be read are tried again."""
     return app.sources.request(name, caller)

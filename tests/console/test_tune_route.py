@@ -58,7 +58,7 @@ def test_thresholds_that_need_an_unrecorded_route_have_no_figures(api):
         ({"signals": None}, 422, "each route's outcome"),
         ({"signals": {"probabilities": {"vector": 1}}}, 422, "no probability for graph"),
         ({"stages_ms": {"route": 1e308}}, 422, "too large"),
-        ({"route": None}, 422, "records.0.route"),
+        ({"route": None}, 422, "Number 1 of the records can't be read (route"),
         ({"question": "x" * 4001}, 413, "query.max_characters"),
     ],
 )
