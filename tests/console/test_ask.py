@@ -21,13 +21,14 @@ from tests.console.browsing import (
 )
 from tests.corpus import CHAIN, FACT, OFF_TOPIC
 from tests.remote_model import Reply
+from tests.router.test_planning import ACCOUNTS, ASKED, step
 
 pytestmark = pytest.mark.browser
 SECTIONS = {"routing": {"graph_threshold": 0.3}}
 
 
 def test_a_chain_shows_its_answer_path_thresholds_and_bill(page, visit, played):
-    played.script("Tromsø [1][2][4]")
+    played.script(plays.reply)
     page.set_viewport_size(PHONE)
     visit("ask")
     ask(page, CHAIN)
@@ -147,6 +148,23 @@ def test_a_streamed_draft_that_fails_its_check_is_withdrawn_in_plain_sight(page,
     expect(turn(page, FACT)).to_contain_text("An earlier draft was withdrawn.28 days")
     attempts = page.get_by_role("list", name="Attempts").get_by_role("listitem")
     expect(attempts).to_contain_text(["vector", "graph"])
+
+
+def test_each_hop_is_shown_with_its_sources(page, visit, api, collection, played):
+    documents = [document.model_dump() for document in ACCOUNTS]
+    api.post("/documents", json={"collection": collection, "documents": documents})
+    played.script(
+        "NO_ANSWER", "650 euros [2]", hop=lambda _: step("Larkmere", "Larkmere got what?")
+    )
+    visit("ask")
+    choose(page, "Route", "graph")
+    ask(page, ASKED)
+    hops = panel(page, "Step by step").get_by_role("listitem")
+    expect(hops).to_contain_text([f"{ASKED} → Larkmere", "Larkmere got what?"])
+    expect(turn(page, ASKED)).not_to_contain_text("withdrawn")
+    hops.last.get_by_role("button").first.click()
+    expect(page.locator("mark")).to_contain_text("650 euros")
+    page.keyboard.press("Escape")
 
 
 def test_low_support_looks_different_from_high(page, visit, played):

@@ -8,7 +8,7 @@ import { table } from "../parts/lists.js";
 const LANGUAGES = { sql: "The SQL", cypher: "The Cypher", arithmetic: "The arithmetic" };
 
 /** @param {string} collection @param {Api.Response} response */
-export function hopsPanel(collection, { hops = [], sources }) {
+export function hopsPanel(collection, { hops, sources }) {
   const steps = hops.map(({ query, answer, sources: numbers }) =>
     h(
       "li",
