@@ -18,6 +18,7 @@ test: $(VENV)/installed
 
 test-servers: $(VENV)/installed
 	.ci/install-servers
+	.ci/install-browser
 	$(BIN)/pytest -m servers
 
 test-console: $(VENV)/installed

@@ -34,6 +34,8 @@ class Chain(NamedTuple):
     """The names that link them."""
     relations: tuple[ChainRelation, ...] = ()
     probability: float = 0
+    rows: tuple[tuple[Passage, str], ...] = ()
+    """Where it goes through a table, just the rows that it takes, in words."""
 
 
 class Hop(NamedTuple):
@@ -116,6 +118,8 @@ class Evidence:
     """The two names that the chains connect, if the question asked for that."""
     warnings: tuple[ResponseWarning, ...] = ()
     hops: tuple[Hop, ...] = ()
+    is_one_chain: bool = False
+    """Its only chain is read alone, and of a table only that chain's rows."""
     consulted: frozenset[str] = frozenset()
     """Other documents, whose words may be in the warnings."""
 

@@ -1,6 +1,6 @@
 """Orders the path search's passages again, by a reranker's reading of them and of each path."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -87,19 +87,36 @@ def _varied(votes: dict[Passage, float]) -> list[tuple[Passage, float]]:
     return sorted(kept.items(), key=lambda item: -item[1])
 
 
+def rows_on(path: Path) -> tuple[tuple[Passage, str], ...]:
+    """Of each passage that the path crosses by table rows alone."""
+    return tuple(
+        (match.passage, _worded(match.passage, places))
+        for match, places in _places(path).items()
+        if all(match.passage.analysis.sentences[place].table_header for place in places)
+    )
+
+
 def _as_text(path: Path) -> str:
+    return "\n".join(
+        f"{match.passage.caption}: {_worded(match.passage, places)}"
+        for match, places in _places(path).items()
+    )
+
+
+def _places(path: Path) -> dict[Match, list[int]]:
     """The sentences that link its passages, and those that best fit the question."""
-    places: dict[Match, list[int]] = defaultdict(list)
+    places: dict[Match, list[int]] = {match: [] for match in path.matches}
     for source, target, bridge, _ in path.hops:
         if bridge:
             places[source].append(bridge.anchor.sentence)
             places[target].append(bridge.target_sentence)
-    lines = []
-    for match in path.matches:
-        passage, chosen = match.passage, places[match]
-        sentences = passage.analysis.sentences
-        if not (chosen and sentences[chosen[0]].table_header):  # another row would mislead
+    for match, chosen in places.items():
+        is_row = chosen and match.passage.analysis.sentences[chosen[0]].table_header
+        if not is_row:  # beside a row, another would mislead
             chosen.append(best_line(match).place)
-        said = (plain(wording(passage, sentences[place])) for place in sorted({*chosen}))
-        lines.append(f"{passage.caption}: {' '.join(said)}")
-    return "\n".join(lines)
+    return places
+
+
+def _worded(passage: Passage, places: list[int]) -> str:
+    sentences = passage.analysis.sentences
+    return " ".join(plain(wording(passage, sentences[place])) for place in sorted({*places}))

@@ -30,7 +30,7 @@ class Attempts:
         evidence = request.evidence
         if evidence.themes and found.whole < SUPPORTED:
             self.asks_a_fact = True
-        if not (evidence.themes or evidence.conclusions):
+        if not (evidence.themes or evidence.conclusions or evidence.is_one_chain):
             self._read.setdefault((model, request.guidance), set()).update(evidence.numbers)
             best = sorted(evidence.passages, key=lambda item: -item.score)
             self.kept = best[: max(len(best) // 3, 1)]
@@ -42,4 +42,6 @@ class Attempts:
 
     def is_new(self, model: str, guidance: Guidance, evidence: Evidence) -> bool:
         """Reading the same passages again would only be another throw of the dice."""
-        return not evidence.numbers.keys() <= self._read.get((model, guidance), set())
+        return evidence.is_reasoned or not evidence.numbers.keys() <= self._read.get(
+            (model, guidance), set()
+        )

@@ -44,10 +44,19 @@ async def _attempt(pipeline: Pipeline, route: str) -> float | None:
     with pipeline.recorder.step("retrieve"):
         if not await pipeline.retrieve(route):
             return None
-        if route == "graph":
-            await pipeline.search_parts()
+    return await (_reason(pipeline) if route == "graph" else _write(pipeline))
+
+
+async def _reason(pipeline: Pipeline) -> float | None:
+    """From the likeliest chain, then from all that was found, and then hop by hop."""
+    await pipeline.search_parts()
+    found = pipeline.recorder.evidence
+    if pipeline.narrow_to_chain():
+        if ((support := await _write(pipeline)) or 0) >= pipeline.min_support:
+            return support
+        await pipeline.recorder.continue_attempt(found)
     support = await _write(pipeline)
-    while route == "graph" and (support or 0) < pipeline.min_support and await pipeline.hop():
+    while (support or 0) < pipeline.min_support and await pipeline.hop():
         support = await _write(pipeline)
     return support
 

@@ -45,6 +45,7 @@ class Hopping:
             for warning in found.warnings[len(before.warnings) :]:
                 recorder.note(warning)
             if not self.attempts.leads_on(before, found):
+                recorder.billed_again()
                 return False
             span.note = f"{found.hops[-2].answer!r} led to {found.hops[-1].query!r}"
             recorder.reasons.append(span.note)

@@ -187,7 +187,7 @@ class RunRecorder:
         await self.events.route(self.context.run_id, route, self.routing)
 
     async def continue_attempt(self, evidence: Evidence) -> None:
-        """After a hop. What the attempt has spent so far still counts as its own."""
+        """With other evidence. What the attempt has spent so far still counts as its own."""
         self.evidence = evidence
         if self.attempts[-1].support is not None:
             self.tried.pop()
@@ -205,13 +205,20 @@ class RunRecorder:
         await self.events.sources(evidence)
 
     def scored(self, answer: Answer | None, support: float) -> None:
+        self.attempts[-1] = Attempt(route=self.route, support=support)
+        self.tried.append(Tried(self.route, answer, support if answer else None, *self._bill))
+
+    def billed_again(self) -> None:
+        """For what the attempt has spent since it was scored, if it was."""
+        if self.attempts[-1].support is not None:
+            usage, latency_ms = self._bill
+            self.tried[-1] = self.tried[-1]._replace(usage=usage, latency_ms=latency_ms)
+
+    @property
+    def _bill(self) -> tuple[Usage, float]:
         since, first_call = self._attempt_began
-        calls, self.attempts[-1] = (
-            self.calls[first_call:],
-            Attempt(route=self.route, support=support),
-        )
-        bill = Usage.of(calls), round(_ms_since(since) + _saved_ms(calls), 1)
-        self.tried.append(Tried(self.route, answer, support if answer else None, *bill))
+        calls = self.calls[first_call:]
+        return Usage.of(calls), round(_ms_since(since) + _saved_ms(calls), 1)
 
 
 def _saved_ms(calls: Sequence[Completion]) -> float:

@@ -11,7 +11,17 @@ from router.contracts.stages import Reranker
 from router.search.hybrid import HybridSearch
 
 _FEWEST = 2
+_LIKELY_CHAIN = 0.4
 _ROOM_FOR_SEVERAL_FACTS = 1.4
+
+
+def likely_chain(evidence: Evidence) -> Evidence | None:
+    """Among other passages and rows, a small model takes a near miss for the next step."""
+    best = evidence.chains[0] if evidence.chains and not evidence.connects else None
+    if not best or best.probability < _LIKELY_CHAIN or len(best.via) < len(best.passages) - 1:
+        return None
+    on_it = tuple(item for item in evidence.passages if item.passage in best.passages)
+    return replace(evidence, passages=on_it, chains=(best,), is_one_chain=True)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from router.pipeline.escalation import ON_TOPIC, dead_end
 from router.pipeline.hopping import Hopping, findings, may_hop
 from router.pipeline.models import QueryModels
 from router.pipeline.recorder import Routed, RunRecorder
-from router.pipeline.selection import PassageSelector
+from router.pipeline.selection import PassageSelector, likely_chain
 from router.pipeline.writing import Writer, Written
 from router.search.hybrid import HybridSearch
 from router.search.scope import Scope
@@ -159,6 +159,13 @@ class Pipeline:
             parts = (await self.split(_MOST_PARTS))[:_MOST_PARTS]
             attempts.lookups = await together(to_thread(search.again, p) for p in parts) or None
 
+    def narrow_to_chain(self) -> bool:
+        """For a local model, which then reads the likeliest chain before anything else."""
+        is_open = not (self._top_k or self._wants_summary or self._attempts.lookups)
+        if is_open and self.models.answer.is_local:
+            self.recorder.evidence = likely_chain(self.recorder.evidence) or self.recorder.evidence
+        return self.recorder.evidence.is_one_chain
+
     async def hop(self) -> bool:
         """Has a model answer one step from what was read, and searches on. False if it can't."""
         asked, recorder = self.request, self.recorder
@@ -176,11 +183,19 @@ class Pipeline:
     async def synthesize(self, guidance: Guidance = Guidance()) -> None:  # noqa: B008
         recorder, evidence, attempts = self.recorder, self.recorder.evidence, self._attempts
         guidance = self._with_settings(guidance)
-        guidance = replace(guidance, facts=(*guidance.facts, *findings(evidence)))
+        question = self.search.question.text
+        if evidence.is_reasoned and self.models.answer.is_local:
+            question = evidence.hops[-1].query  # or a small model answers the first step again
+        else:
+            guidance = replace(guidance, facts=(*guidance.facts, *findings(evidence)))
         is_summary = self._wants_summary or guidance.is_report
         is_summary |= bool(evidence.themes or evidence.conclusions)
         is_open = bool(evidence.passages) and not (
-            is_summary or self._top_k or evidence.computed_answer or evidence.is_reasoned
+            is_summary
+            or self._top_k
+            or evidence.computed_answer
+            or evidence.is_reasoned
+            or evidence.is_one_chain
         )
 
         def select(llm: Llm) -> Evidence | None:
@@ -192,7 +207,7 @@ class Pipeline:
         with recorder.timed("synthesize"):
             if is_open and (attempts.kept or self.signals.relatedness < ON_TOPIC):
                 await self._reword()
-            question, is_named = self.search.question.text, self.search.scope.names_documents
+            is_named = self.search.scope.names_documents
             asked = AnswerRequest(
                 question, evidence, is_summary, guidance, is_of_named_documents=is_named
             )

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from core.models.llm import Llm, Prompt
 from core.models.prompting import block, escaped, instructions
+from core.text.citations import disarm
 from core.text.labelled_rows import with_labelled_rows
+from core.text.paths import heading_of
 from router.contracts.answer import AnswerRequest
 from router.contracts.evidence import Evidence, source_text
 
@@ -20,10 +22,10 @@ def source_blocks(evidence: Evidence, question: str = "") -> list[str]:
     chain = evidence.chains[0].passages if evidence.chains else ()
     in_order = dict.fromkeys([*chain, *evidence.numbers])
     named = " ".join([question, *(name for each in evidence.chains for name in each.via)])
-    return [
-        f"[{evidence.numbers[passage]}] {with_labelled_rows(source_text(passage), named)}"
-        for passage in in_order
-    ]
+    texts = {passage: with_labelled_rows(source_text(passage), named) for passage in in_order}
+    for passage, rows in evidence.chains[0].rows if chain and evidence.is_one_chain else ():
+        texts[passage] = disarm(f"{heading_of(passage)}\n{rows}")
+    return [f"[{evidence.numbers[passage]}] {text}" for passage, text in texts.items()]
 
 
 def build_prompt(

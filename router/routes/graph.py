@@ -2,6 +2,7 @@
 
 from asyncio import to_thread
 from dataclasses import dataclass
+from math import prod
 
 from core.records.passages import Passage
 from router.contracts.evidence import Evidence, ScoredPassage
@@ -9,14 +10,14 @@ from router.contracts.stages import RouteRequest
 from router.graph.finder import PathFinder
 from router.graph.paths.connections import End, connections, ends_of
 from router.graph.paths.search import MAX_LENGTH, Path, PathSearch
-from router.graph.ranking import Ranking, reranked, searched
+from router.graph.ranking import Ranking, reranked, rows_on, searched
 from router.graph.relations import as_chains, with_fact_chains
 
 _FEWEST_PASSAGES, _MOST_PASSAGES = 6, 8
 _WORTH_READING = 0.15
 _LIKELY_PATH = 0.03
 _MOST_PATHS = 4
-_LONGER_IS_BETTER = 1.5  # or a chain would always rank below its own first step
+_LINKED, _UNLINKED = 1.5, 0.3  # for each hop, or a chain would rank below its own first step
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,16 @@ def _most_likely(path_search: PathSearch, request: RouteRequest) -> Evidence:
     likely = sum(score >= _WORTH_READING for _, score in ranking.passages)
     count = request.top_k or min(max(likely, _FEWEST_PASSAGES), _MOST_PASSAGES)
     kept = dict(ranking.passages[:count])
-    chains = as_chains(_paths_through({*kept}, ranking), path_search.search)
+    paths = _paths_through({*kept}, ranking)
+    chains = tuple(
+        chain._replace(probability=ranking.paths[path], rows=rows_on(path))
+        for path, chain in zip(paths, as_chains(paths, path_search.search), strict=True)
+    )
     return Evidence(tuple(ScoredPassage(*item) for item in kept.items()), chains)
 
 
 def _paths_through(kept: set[Passage], ranking: Ranking) -> list[Path]:
     shares = ranking.paths
     inside = [path for path in shares if all(match.passage in kept for match in path.matches)]
-    inside.sort(key=lambda path: -shares[path] * _LONGER_IS_BETTER ** len(path.hops))
+    inside.sort(key=lambda p: -shares[p] * prod(_LINKED if h.via else _UNLINKED for h in p.hops))
     return inside[:1] + [path for path in inside[1:_MOST_PATHS] if shares[path] >= _LIKELY_PATH]

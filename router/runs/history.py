@@ -17,6 +17,7 @@ from core.text.dates import DAY_S
 from router.contracts.answer import NO_DOCUMENTS, NO_SUPPORT, NOTHING_RELATED
 from router.contracts.request import QueryRequest
 from router.contracts.response import CELLS, FlowVersion, QueryResponse, Source
+from router.contracts.routing import AUTO
 from router.flows.charts import Chart, chart_of, default_branches, default_chart
 from router.flows.library import Flow
 from router.pipeline.recorder import RunRecorder
@@ -69,7 +70,7 @@ class RunHistory:
             recorder.context.access.key,
             state_of(collection) if _rests_on_everything(response) else None,
             key_filter.model_dump(mode="json") if key_filter else None,
-            _is_unanswered(response),
+            request.route == AUTO and _is_unanswered(response),  # another route may answer it
             place_of(collection),
         )
         used = recorder.provenance.documents() | dict.fromkeys(borrowed, True)

@@ -83,7 +83,7 @@ def test_replayed_figures_equal_a_real_run_at_the_same_thresholds(evaluate, remo
     )
     seen = set()
     for values in (
-        (0.35, 0.4, 0.5),
+        (0.45, 0.4, 0.5),
         (1.01, 1.01, 0.7),
         (0, 0.9, 0),
         (0.9, 0, 0.5),

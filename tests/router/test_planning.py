@@ -1,14 +1,23 @@
+import asyncio
 import json
 
 import pytest
 
 from core.records.documents import Document
+from router.contracts.request import QueryRequest
+from router.pipeline.selection import likely_chain
+from router.prompts.building import source_blocks
 from tests import played
 from tests.corpus import DOCUMENTS
 from tests.remote_model import Reply
 
 VAGUE = "Which nation is the boss of that outfit from?"
 ASKED = "How big a credit did Sunniva Doyle's customer get?"
+MANAGERS = {
+    "Fernhollow": "Bronwen Achterberg",
+    "Gymbrel": "Tomasz Ellery",
+    "Velotta": "Maeve Okoro",
+}
 ACCOUNTS = [
     Document(id="accounts", text="| Customer | Manager |\n|---|---|\n| Larkmere | Sunniva Doyle |"),
     Document(id="outage", text="Larkmere was given 650 euros.", metadata={"team": "finance"}),
@@ -88,3 +97,17 @@ def test_an_authors_link_is_followed_where_no_name_is_shared(open_app, ask):
     response = ask(open_app([*DOCUMENTS, *pages]), "stolen laptop", route="graph", synthesize=False)
     first = [response.sources[n - 1].document_id for n in response.paths[0].sources]
     assert first == ["it/laptops.md", "hr/x.md"]
+
+
+def test_a_small_model_is_first_shown_the_likeliest_chains_row_alone(open_app):
+    rows = "".join(f"| {name} | {who} |\n" for name, who in MANAGERS.items())
+    table = Document(id="accounts", text=f"| Merchant | Account manager |\n|---|---|\n{rows}")
+    cause = Document(id="incident", text="Gymbrel's endpoint clogged the webhooks in January.")
+    app = open_app([*DOCUMENTS, table, cause])
+    question = "Who is the account manager for the merchant that clogged the webhooks?"
+    request = QueryRequest(query=question, route="graph", synthesize=False)
+    recorder = app.engine.admit(request)
+    asyncio.run(app.engine.run(request, recorder))
+    shown = "\n".join(source_blocks(likely_chain(recorder.evidence), question))
+    assert "Merchant: Gymbrel; Account manager: Tomasz Ellery" in shown and "January" in shown
+    assert "Bronwen" not in shown and "Kestrel" not in shown

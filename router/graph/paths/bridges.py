@@ -9,6 +9,7 @@ import numpy as np
 from core.models.network import Network
 from core.records.passages import IN_HEADING
 from core.text.acronyms import implied_acronyms, written_acronyms
+from core.text.spellings import further_terms
 from core.text.terms import terms
 from router.graph.paths.anchors import Anchor, Anchors, Shared
 from router.search.hybrid import HybridSearch
@@ -70,12 +71,17 @@ class Bridge(NamedTuple):
             ):
                 return mention.name
         wanted = set(terms(key)) if self.is_entity else {key}
-        holding = [m for m in passage.analysis.mentions if wanted and wanted <= {*terms(m.name)}]
+        holding = [m for m in passage.analysis.mentions if wanted and wanted <= _spelled(m.name)]
         if holding:  # the whole of "OPS-77", though the bridge may be only "77"
             return max(holding, key=lambda m: (m.sentence == self.anchor.sentence, len(m.key))).name
         words = f"{passage.text} {passage.caption}".split()
         written = (word for word in words if key in terms(word) and len(word) < len(key) + 8)
         return next(written, key).strip(".,;:!?()[]\"'*|")
+
+
+def _spelled(name: str) -> set[str]:
+    own = terms(name)
+    return {*own, *further_terms(name, own, None)}
 
 
 def scored_bridges(
