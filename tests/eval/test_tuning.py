@@ -73,10 +73,11 @@ def test_replayed_figures_equal_a_real_run_at_the_same_thresholds(evaluate, remo
     cases.append(Case(question=SUMMARY, answers=["Staff get 28 days."], type="summary"))
     priced = llm | {"input_cost_per_token": 1e-6, "output_cost_per_token": 3e-6}
     rules = [{"pattern": "doctor", "route": "graph"}]
+    config = {"llm": priced, "routes": {"graph": {"plan_hops": 0}}}  # hops are only estimated
     evaluate(
         cases,
         ["auto", "vector", "graph", "long_context"],
-        config={"llm": priced, "routing": {"rules": rules}},
+        config=config | {"routing": {"rules": rules}},
     )
     grid = asyncio.run(
         ThresholdGrid.replayed(recorded_questions(evaluate.records()), RoutingSettings(rules=rules))
@@ -90,7 +91,7 @@ def test_replayed_figures_equal_a_real_run_at_the_same_thresholds(evaluate, remo
         (0.6, 0.4, 0.95),
     ):
         thresholds = Thresholds(*values)
-        evaluate(cases, config={"llm": priced, "routing": thresholds._asdict() | {"rules": rules}})
+        evaluate(cases, config=config | {"routing": thresholds._asdict() | {"rules": rules}})
         for record, (accuracy, tokens, cost, *_) in zip(
             evaluate.records(), grid.at(thresholds), strict=True
         ):

@@ -62,6 +62,14 @@ def test_a_step_that_tells_nothing_new_isnt_followed(app, ask, remote, reply):
     assert (response.status, response.hops, len(remote.requests)) == ("abstained", [], 1)
 
 
+def test_an_attempts_bill_includes_a_hop_that_led_nowhere(app):
+    request = QueryRequest(query=ASKED, route="graph")
+    recorder = app.engine.admit(request)
+    response = asyncio.run(app.engine.run(request, recorder))
+    assert recorder.timeline.steps[-1].name == "hop"
+    assert [each.usage for each in recorder.tried] == [response.usage]
+
+
 def test_a_hop_keeps_to_the_filter(app, ask, remote):
     remote.script("NO_ANSWER", hop=lambda _: step("Larkmere", "What did Larkmere get?"))
     where = {"exclude": {"metadata": {"team": "finance"}}}
