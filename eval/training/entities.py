@@ -2,14 +2,12 @@
 
 import re
 import tomllib
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from core.models.entities.features import DocumentCandidates, Features
@@ -21,6 +19,7 @@ from core.text.candidates import Line
 from core.text.names import subject_of
 from core.text.outline import first_heading, outline
 from eval.suites.format import load_suite
+from eval.training.fitting import fit_ensemble
 from eval.training.lexicon import build_lexicon
 
 NOTHING = len(TYPES)
@@ -70,32 +69,13 @@ def examples(data: Path, lexicon: Lexicon) -> list[Example]:
 
 
 def fit(given: Sequence[Example]) -> Network:
-    """Several small networks from different seeds, side by side, with their logits averaged."""
     spread = Counter(f for _, f in {(each.name, f) for each in given for f in each.features})
     names = sorted(feature for feature, count in spread.items() if count >= _FEWEST_NAMES)
     rows = as_rows([each.features for each in given], {name: n for n, name in enumerate(names)})
     labels, weights = [each.label for each in given], [each.weight for each in given]
-    members = [
-        MLPClassifier(
-            (_HIDDEN,), alpha=_PENALTY, max_iter=_EPOCHS, learning_rate_init=0.005, random_state=n
-        )
-        for n in range(_MEMBERS)
-    ]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is intended
-        for member in members:
-            member.fit(rows.astype(np.float32), labels, sample_weight=weights)
-    inward = (
-        np.hstack([m.coefs_[0] for m in members]),
-        np.hstack([m.intercepts_[0] for m in members]),
-    )
-    outward = (
-        np.vstack([m.coefs_[1] for m in members]) / _MEMBERS,
-        np.mean([m.intercepts_[1] for m in members], axis=0),
-    )
-    return Network(
-        tuple(names), tuple((w.astype(float), b.astype(float)) for w, b in (inward, outward))
-    )
+    model = MLPClassifier((_HIDDEN,), alpha=_PENALTY, max_iter=_EPOCHS, learning_rate_init=0.005)
+    layers = fit_ensemble(model, _MEMBERS, rows.astype(np.float32), labels, weights)
+    return Network(tuple(names), tuple((w.astype(float), b.astype(float)) for w, b in layers))
 
 
 def document_lines(title: str, text: str) -> Iterator[Line]:

@@ -4,9 +4,11 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
@@ -15,6 +17,8 @@ from sklearn.preprocessing import StandardScaler
 from core.models.network import Matrix, Network
 
 _ENSEMBLE = 3
+
+Layer = tuple[Matrix, Matrix]
 
 
 class TrainingRow(NamedTuple):
@@ -73,26 +77,29 @@ def fit_logistic(rows: Rows, strength: float = 0.3) -> Network:
 
 
 def fit_network(rows: Rows, hidden: int = 16, penalty: float = 0.02, epochs: int = 30) -> Network:
-    """Several small networks from different seeds, side by side, with their logits averaged."""
     scaler = StandardScaler().fit(rows.features)
-    members = [
-        MLPClassifier(
-            (hidden,), alpha=penalty, max_iter=epochs, learning_rate_init=0.002, random_state=seed
-        )
-        for seed in range(_ENSEMBLE)
-    ]
+    model = MLPClassifier((hidden,), alpha=penalty, max_iter=epochs, learning_rate_init=0.002)
+    scaled = scaler.transform(rows.features)
+    inward, outward = fit_ensemble(model, _ENSEMBLE, scaled, rows.labels, rows.weights)
+    return Network(rows.names, (_unscaled(scaler, *inward), outward))
+
+
+def fit_ensemble(
+    model: MLPClassifier, count: int, features: Any, labels: ArrayLike, weights: ArrayLike
+) -> tuple[Layer, Layer]:
+    """Several small networks from different seeds, side by side, with their logits averaged."""
+    members = [clone(model).set_params(random_state=seed) for seed in range(count)]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is intended
         for member in members:
-            member.fit(scaler.transform(rows.features), rows.labels, sample_weight=rows.weights)
+            member.fit(features, labels, sample_weight=weights)
     inward = np.hstack([member.coefs_[0] for member in members])
     biases = np.hstack([member.intercepts_[0] for member in members])
-    outward = np.vstack([member.coefs_[1] for member in members]) / _ENSEMBLE
-    bias = np.mean([member.intercepts_[1] for member in members], axis=0)
-    return Network(rows.names, (_unscaled(scaler, inward, biases), (outward, bias)))
+    outward = np.vstack([member.coefs_[1] for member in members]) / count
+    return (inward, biases), (outward, np.mean([each.intercepts_[1] for each in members], axis=0))
 
 
-def _unscaled(scaler: StandardScaler, weights: Matrix, biases: Matrix) -> tuple[Matrix, Matrix]:
+def _unscaled(scaler: StandardScaler, weights: Matrix, biases: Matrix) -> Layer:
     """Folds the scaling into the layer, so that it takes raw features."""
     raw = weights / scaler.scale_[:, None]
     return raw, biases - scaler.mean_ @ raw

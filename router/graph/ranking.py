@@ -22,6 +22,7 @@ _VOTES = {1: 1.1, 2: 1, 3: 0.35}
 _SEARCH_WEIGHT, _READING_WEIGHT, _BEST_PASSAGE_WEIGHT = 0.7, 0.5, 0.8
 _SHARPNESS, _BY_RANK = 2, 0.3
 _NO_PATH = 0.1
+_UNREAD_VOTE = 0.3  # the search's own. The far ends of a comparison hold no word of the question
 _SAME_DOCUMENT = 0.6
 
 
@@ -58,6 +59,8 @@ def reranked(path_search: PathSearch, reranker: Reranker) -> Ranking:
             shares[path] = share
             for match in path.matches:
                 votes[match.passage] += _VOTES[length] * share
+    for passage, score in first[:_MOST_VOTED]:
+        votes[passage] += _UNREAD_VOTE * score
     best = _varied(votes)
     rest = [(passage, score * best[-1][1]) for passage, score in first if passage not in votes]
     return Ranking(best + rest, shares)
