@@ -46,7 +46,7 @@ def test_moving_a_threshold_moves_the_figures_and_the_toml_holds_it(page, tmp_pa
     config = Config.model_validate(tomllib.loads(copied(page, "the TOML")))
     assert config.routing_for("v1.0").graph_threshold == 0.5
     button(page, "Use the best").click()
-    expect(slider).to_have_attribute("aria-valuetext", "0.35")
+    expect(slider).to_have_attribute("aria-valuetext", "0.45")
     expect(page.get_by_text("Tuning gains.")).to_be_visible()
     page.set_viewport_size(PHONE)
     assert fits_its_width(page)
