@@ -125,7 +125,7 @@ class RouteSettings(Strict):
 class GraphSettings(RouteSettings):
     plan_hops: int | None = Field(None, ge=0, le=8)
     """The most searches that the `plan` role's model may add to the first, such as `1`. Unset, 3,
-    but none with `synthesize: false`."""
+    but none with a local model or with `synthesize: false`."""
 
 
 class LongContextSettings(RouteSettings):

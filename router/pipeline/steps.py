@@ -170,6 +170,8 @@ class Pipeline:
         """Has a model answer one step from what was read, and searches on. False if it can't."""
         asked, recorder = self.request, self.recorder
         most = self.resources.settings.routes.graph.plan_hops
+        if most is None and self.models.plan.is_local:
+            return False  # a small model picks the wrong name, and then answers about that
         is_futile = asked.synthesize and (
             self.signals.relatedness < ON_TOPIC or self._wants_summary
         )
@@ -183,11 +185,7 @@ class Pipeline:
     async def synthesize(self, guidance: Guidance = Guidance()) -> None:  # noqa: B008
         recorder, evidence, attempts = self.recorder, self.recorder.evidence, self._attempts
         guidance = self._with_settings(guidance)
-        question = self.search.question.text
-        if evidence.is_reasoned and self.models.answer.is_local:
-            question = evidence.hops[-1].query  # or a small model answers the first step again
-        else:
-            guidance = replace(guidance, facts=(*guidance.facts, *findings(evidence)))
+        guidance = replace(guidance, facts=(*guidance.facts, *findings(evidence)))
         is_summary = self._wants_summary or guidance.is_report
         is_summary |= bool(evidence.themes or evidence.conclusions)
         is_open = bool(evidence.passages) and not (
@@ -207,7 +205,7 @@ class Pipeline:
         with recorder.timed("synthesize"):
             if is_open and (attempts.kept or self.signals.relatedness < ON_TOPIC):
                 await self._reword()
-            is_named = self.search.scope.names_documents
+            question, is_named = self.search.question.text, self.search.scope.names_documents
             asked = AnswerRequest(
                 question, evidence, is_summary, guidance, is_of_named_documents=is_named
             )
