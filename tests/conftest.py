@@ -10,10 +10,6 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
-# Before NumPy and the models load. Their idle threads spin, and would starve the other workers.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-
 import httpx
 import pytest
 from hypothesis import HealthCheck, settings

@@ -69,7 +69,8 @@ class Decoder:
         self._vocabulary_size = described["vocab_size"]
         self._ends = np.ravel(described["eos_token_id"]).tolist()
         config = genai.Config(str(folder))
-        threads = {"intra_op_num_threads": _threads()}
+        # A thread that spins between two operators takes its core from whoever has work.
+        threads = {"intra_op_num_threads": _threads(), "session.intra_op.allow_spinning": "0"}
         config.overlay(json.dumps({"model": {"decoder": {"session_options": threads}}}))
         self._model = genai.Model(config)
         # The small ones keep short tasks, such as planning, from evicting the usual instructions.
