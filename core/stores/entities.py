@@ -20,7 +20,7 @@ from core.records.passages import EntityType, Mention
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
 from core.stores.rows import AnyRow, Query, filter_conditions
-from core.stores.schema import changes, documents, entities, facts, mentions, passages
+from core.stores.schema import aliases, changes, documents, entities, facts, passages
 from core.text.links import page_links
 from core.text.names import name_key
 
@@ -121,7 +121,7 @@ class EntityStore:
         """Those that have one of these names on either side. It reads nothing into memory."""
         wanted = set(keys)
         in_text, in_facts = _select_aliases(collection.id, where)
-        rows = self._database.lookup(in_text, mentions.c.key, wanted)
+        rows = self._database.lookup(in_text, aliases.c.key, wanted)
         found = {each for id_, text in set(rows) for each in _aliases(_mentions(text), id_)}
         for end in (facts.c.head_key, facts.c.tail_key):
             found.update(map(_alias_in_fact, self._database.lookup(in_facts, end, wanted)))
@@ -193,14 +193,14 @@ def _document(
 ) -> NamedDocument:
     best: dict[str, Mention] = {}
     places: defaultdict[str, dict[int, None]] = defaultdict(dict)
-    aliases, subjects = [], set()
+    stated_aliases, subjects = [], set()
     for _, passage_id, analysis, _ in rows:
         found = _mentions(analysis)
-        aliases += _aliases(found, passage_id)
+        stated_aliases += _aliases(found, passage_id)
         subjects.add(found[0].key if found and found[0].kind == "subject" else "")
         is_typed = not found or found[0].type is not None
         for fact in stated.get(passage_id, ()):
-            aliases += [_alias_in_fact(fact)] if fact.is_alias else []
+            stated_aliases += [_alias_in_fact(fact)] if fact.is_alias else []
             found += _named_by(fact, is_typed=is_typed)
         for mention in found:
             key = variant_key(mention.key, mention.name)
@@ -218,7 +218,7 @@ def _document(
         tuple(row[1] for row in rows),
         subjects.pop() if len(subjects) == 1 else "",
         tuple(sightings),
-        tuple(aliases),
+        tuple(stated_aliases),
         tuple(link for link in links if link[1] != id_),
     )
 
@@ -263,11 +263,10 @@ def _select_aliases(collection_id: int, where: Filter) -> tuple[Query, Query]:
     owner = {"collection_id": collection_id}
     is_rare = select(entities.c.passages <= _MOST_PASSAGES_SEARCHED).filter_by(**owner)
     in_text = select(*passages.c["id", "analysis"]).where(
-        mentions.c.collection_id == collection_id,
-        is_rare.where(entities.c.key == mentions.c.key).scalar_subquery(),
+        aliases.c.collection_id == collection_id,
+        is_rare.where(entities.c.key == aliases.c.key).scalar_subquery(),
         passages.c.collection_id == collection_id,
-        passages.c.id == mentions.c.passage_id,
-        passages.c.analysis.contains('"alias in '),
+        passages.c.id == aliases.c.passage_id,
         *filter_conditions(collection_id, where, passages.c.document_id),
     )
     in_facts = select(*_FACT_COLUMNS).filter_by(**owner).where(facts.c.is_alias)

@@ -107,6 +107,16 @@ mentions = Table(
     sqlite_with_rowid=False,
 )
 
+# The passages that state an alias, by the names on both sides of it.
+aliases = Table(
+    "aliases",
+    metadata,
+    _collection_id(),
+    Column("key", TEXT, primary_key=True),
+    Column("passage_id", BigInteger, primary_key=True, autoincrement=False),
+    sqlite_with_rowid=False,
+)
+
 facets = Table(
     "facets",
     metadata,

@@ -3,6 +3,7 @@
 import secrets
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, delete, select, update
@@ -220,16 +221,18 @@ class CatalogWriter:
         added: list[_Counted],
         removed: list[_Counted],
     ) -> None:
-        self._database.delete(connection, schema.mentions, _mention_rows(collection_id, removed))
-        self._database.insert(connection, schema.mentions, _mention_rows(collection_id, added))
         terms, in_names, entities, introductions = (Counter[str]() for _ in range(4))
-        for sign, group in ((1, added), (-1, removed)):
-            for passage in group:
-                links = entity_links(passage.analysis, passage.position)
-                terms.update(dict.fromkeys(passage.analysis.term_counts, sign))
-                in_names.update(dict.fromkeys(name_terms(passage.analysis), sign))
-                entities.update(dict.fromkeys(links, sign))
-                introductions.update({key: sign for key, first in links.items() if first})
+        for tally, write, group in (
+            (Counter.subtract, self._database.delete, removed),
+            (Counter.update, self._database.insert, added),
+        ):
+            mentions = _mention_rows(collection_id, group)
+            write(connection, schema.mentions, mentions)
+            write(connection, schema.aliases, _alias_rows(collection_id, group))
+            tally(terms, (term for each in group for term in each.analysis.term_counts))
+            tally(in_names, (term for each in group for term in name_terms(each.analysis)))
+            tally(entities, (row["key"] for row in mentions))
+            tally(introductions, (row["key"] for row in mentions if row["introduces"]))
         self._tally(connection, schema.terms, collection_id, passages=terms, in_names=in_names)
         self._tally(
             connection,
@@ -303,8 +306,19 @@ def _origin_rows(collection_id: int, documents: Iterable[Document]) -> _Rows:
 
 
 def _mention_rows(collection_id: int, passages: Iterable[_Counted]) -> _Rows:
-    return [
+    rows = (
         {"collection_id": collection_id, "key": key, "introduces": first, "passage_id": passage.id}
         for passage in passages
         for key, first in entity_links(passage.analysis, passage.position).items()
+    )
+    return sorted(rows, key=itemgetter("key"))  # so that each page of the table is written once
+
+
+def _alias_rows(collection_id: int, passages: Iterable[_Counted]) -> _Rows:
+    return [
+        {"collection_id": collection_id, "key": key, "passage_id": passage.id}
+        for passage in passages
+        for mention in passage.analysis.mentions
+        if mention.alias_of
+        for key in (mention.key, mention.alias_of)
     ]

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -15,6 +16,8 @@ from core.records.filters import Filter
 from core.stores import schema
 from core.stores.follower import ChangeBatch
 from core.stores.runs import RunContext, StoredRun
+from core.stores.sqlite import CATALOG_FILE, Sqlite
+from core.stores.stores import Stores
 from core.text.bm25 import term_weights
 
 METADATA = {
@@ -232,3 +235,18 @@ def test_runs_come_back_as_they_were_stored_newest_first(stores):
 def test_the_migrations_build_the_schema_that_the_code_uses(stores):
     with stores.database.snapshot() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+
+
+def test_aliases_that_an_earlier_format_holds_are_still_found(open_app, tmp_path, cleanup):
+    text = "The Harbour Safety Board (HSB) meets monthly. Ingrid Solheim chairs it."
+    new = open_app([Document(id="board", text=text)]).stores
+    collection = new.catalog.collection("default")
+    with closing(Sqlite(tmp_path / CATALOG_FILE, format_="0010")) as old, old.transaction() as into:
+        for table in (schema.collections, schema.passages, schema.entities):
+            old.insert(into, table, [row._asdict() for row in new.database.rows(select(table))])
+    migrated = cleanup.enter_context(closing(Stores(tmp_path)))
+    for key in ("hsb", "harbour safety board"):
+        (stated,) = new.entities.aliases_with(collection, Filter(), [key])
+        assert migrated.entities.aliases_with(collection, Filter(), [key]) == [stated]
+    new.writer.write(collection, remove=["board"])
+    assert not new.database.rows(select(schema.aliases))
