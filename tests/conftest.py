@@ -2,11 +2,11 @@ import asyncio
 import gc
 import os
 import re
+import shutil
 import signal
-import subprocess
 import tempfile
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +14,8 @@ import httpx
 import pytest
 from hypothesis import HealthCheck, settings
 
+from core.stores.sqlite import CATALOG_FILE, Sqlite
+from router.classify.wording import WordingModel
 from router.contracts.request import QueryRequest
 from service.app.application import open_application
 from service.cli import OBJECTS_A_COLLECTION
@@ -23,7 +25,6 @@ from service.wiring.models import Models
 from tests import played
 from tests.corpus import DOCUMENTS
 from tests.forks import Forks
-from tests.processes import TRIVIUM
 from tests.remote_model import RemoteModel
 from tests.servers.programs import Neo4j, Postgres
 
@@ -34,6 +35,7 @@ settings.load_profile("seeded")
 # A background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(OBJECTS_A_COLLECTION)
+WordingModel.from_json = cache(WordingModel.from_json)  # every application reads the same weights
 
 QDRANT = {
     "qdrant_url": os.environ.get("TRIVIUM_TEST_QDRANT_URL", ":memory:"),
@@ -137,8 +139,16 @@ def cleanup():
         yield stack
 
 
+@pytest.fixture(scope="session")
+def empty_catalog(tmp_path_factory):
+    """Copying one is far quicker than running the migrations."""
+    file = tmp_path_factory.mktemp("empty") / CATALOG_FILE
+    with closing(Sqlite(file)) as database, database.transaction():
+        return file
+
+
 @pytest.fixture
-def open_app(models, usual_llm, tmp_path, cleanup):
+def open_app(models, usual_llm, empty_catalog, tmp_path, cleanup):
     """Opens an application on a new data folder. Keyword arguments are config sections."""
 
     def open_app(documents=DOCUMENTS, **sections):
@@ -149,6 +159,8 @@ def open_app(models, usual_llm, tmp_path, cleanup):
         if "rerank" not in sections:
             own.cross_encoder = models.cross_encoder
         folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        if not config.stores.catalog_url:
+            shutil.copy(empty_catalog, folder)
         application = cleanup.enter_context(open_application(config, folder, own))
         if documents is not None:
             application.indexer.add("default", documents)
@@ -222,18 +234,11 @@ def with_llm(environment, usual, folder):
 
 
 @pytest.fixture
-def start_server(tmp_path, cleanup, usual_variables):
+def start_server(tmp_path, cleanup, forks, usual_variables):
     def start(*arguments, **environment):
-        command = [TRIVIUM, *arguments, "--port", "0"]
-        process = cleanup.enter_context(
-            subprocess.Popen(
-                command,
-                cwd=tmp_path,
-                env=os.environ | with_llm(environment, usual_variables, tmp_path),
-                stdout=subprocess.PIPE,
-                text=True,
-            )
-        )
+        variables = with_llm(environment, usual_variables, tmp_path)
+        process = forks.start([*arguments, "--port", "0"], tmp_path, variables)
+        cleanup.enter_context(process)
         cleanup.callback(process.kill)
         output = ""
         for line in process.stdout:

@@ -6,7 +6,6 @@ The seed fixes the writes and the delays. Where a kill lands also depends on the
 import asyncio
 import random
 import sqlite3
-import subprocess
 import tempfile
 import threading
 import time
@@ -24,6 +23,7 @@ from core.stores import backup
 from router.contracts.request import QueryRequest
 from service.app.application import open_application
 from service.config import Config
+from tests.forks import start_afresh
 from tests.processes import QUIET, eventually, running, serving
 
 KINDS = ("add", "replace", "delete", "job", "backup", "reindex")
@@ -35,13 +35,14 @@ EVERY_PASSAGE = {
     "route": "vector",
     "top_k": 1000,
     "synthesize": False,
-    "rerank": False,
 }
-CONFIG = Config(query={"max_top_k": 1000})
+CONFIG = Config(query={"max_top_k": 1000}, rerank={"enabled": False})
+_THE_SAME = {"TRIVIUM_QUERY__MAX_TOP_K": "1000", "TRIVIUM_RERANK__ENABLED": "false"}
 
 
 class Soak:
-    def __init__(self, folder, models, seed):
+    def __init__(self, folder, models, seed, start=start_afresh, **variables):
+        self.start, self.variables = start, QUIET | _THE_SAME | variables
         self.folder, self.data, self.models = folder, folder / "data", models
         self.seed, self.random = seed, random.Random(seed)
         self.acknowledged = {}
@@ -65,7 +66,7 @@ class Soak:
                 yield kind
 
     def _start(self, stack):
-        return stack.enter_context(serving(self.data, TRIVIUM_QUERY__MAX_TOP_K="1000", **QUIET))
+        return stack.enter_context(serving(self.data, start=self.start, **self.variables))
 
     def _crash(self, kind, server, http, probability):
         if kind == "reindex":  # which needs the folder to itself
@@ -89,7 +90,10 @@ class Soak:
             self._verify_backup(file)
 
     def _interrupt(self, kind, command, has_begun, delay):
-        with running(self.data, *command, stderr=subprocess.DEVNULL) as process:
+        with (
+            tempfile.TemporaryFile() as unread,
+            running(self.data, *command, stderr=unread, start=self.start) as process,
+        ):
             eventually(lambda: has_begun() or process.poll() is not None, pause=0.005)
             time.sleep(delay)
             assert not process.poll(), f"`trivium {kind}` failed."

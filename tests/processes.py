@@ -1,31 +1,24 @@
 """The real `trivium` command, as a process of its own."""
 
-import os
 import re
-import subprocess
-import sys
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import httpx
 
-TRIVIUM = str(Path(sys.executable).with_name("trivium"))
+from tests.forks import TRIVIUM as TRIVIUM
+from tests.forks import start_afresh
+
 SMALLEST_LLM = {"TRIVIUM_LLM__MODEL": "local/HuggingFaceTB/SmolLM2-135M-Instruct"}
 """For a server that needs no answers. It loads in a second."""
 QUIET = {"TRIVIUM_LOG__LEVEL": "warning"}
 
 
 @contextmanager
-def running(data, *arguments, stderr=None, **environment):
-    """Killed, if it hasn't ended, when the block does."""
-    with subprocess.Popen(
-        [TRIVIUM, *arguments],
-        env=os.environ | {"TRIVIUM_DATA_DIR": str(data)} | SMALLEST_LLM | environment,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        text=True,
-    ) as process:
+def running(data, *arguments, stderr=None, start=start_afresh, **environment):
+    """Killed, if it hasn't ended, when the block does. `start=forks.start` is seconds quicker."""
+    variables = {"TRIVIUM_DATA_DIR": str(data)} | SMALLEST_LLM | environment
+    with start(arguments, ".", variables, stderr) as process:
         try:
             yield process
         finally:

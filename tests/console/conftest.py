@@ -23,14 +23,14 @@ def played():
 
 
 @pytest.fixture(scope="module")
-def api(request, played, encoder, tmp_path_factory):
+def api(request, played, models, tmp_path_factory):
     llm = {"model": "openai/played", "api_base": played.url, "api_key": "unused"}
     llm |= {"input_cost_per_token": 1e-5, "output_cost_per_token": 1e-5}
     config = Config.model_validate({"llm": llm} | getattr(request.module, "SECTIONS", {}))
-    models = Models(config)
-    models.encoder = encoder
+    own = Models(config)
+    own.encoder, own.cross_encoder = models.encoder, models.cross_encoder
     with ExitStack() as stack:
-        app = stack.enter_context(open_application(config, tmp_path_factory.mktemp("data"), models))
+        app = stack.enter_context(open_application(config, tmp_path_factory.mktemp("data"), own))
         app.indexer.add("default", DOCUMENTS)
         listener = stack.enter_context(listen("127.0.0.1", 0, config.server))
         server = stack.enter_context(Server(app, listener))

@@ -99,7 +99,7 @@ def test_a_document_cannot_end_its_turn(model):
 def test_a_prompt_past_the_window_and_a_folder_with_no_model_are_clear_errors(complete, tmp_path):
     with pytest.raises(ModelError, match=r"llm\.context_tokens"):
         complete(Prompt("a", TEXT * 200), 16)
-    with pytest.raises(ModelUnavailable, match="can't be converted"):
+    with pytest.raises(ModelUnavailable, match="holds no model"):
         LocalModel(ModelSettings(model=f"local/{tmp_path}"), tmp_path / "models").load()
 
 

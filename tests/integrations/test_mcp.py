@@ -244,8 +244,8 @@ async def test_a_server_named_by_url_says_why_a_call_failed(served, remote, tmp_
             await run_tool("search", {"query": FACT})
 
 
-async def test_the_command_serves_http_too(connect, tmp_path):
-    with running(tmp_path, "mcp", "--http", "--port", "0") as process:
+async def test_the_command_serves_http_too(connect, forks, tmp_path):
+    with running(tmp_path, "mcp", "--http", "--port", "0", start=forks.start) as process:
         url = process.stdout.readline().split()[3].removesuffix("/mcp.")
         async with connect(url=url) as client:
             assert await result(client, "list_collections") == {"collections": []}

@@ -118,7 +118,7 @@ class Postgres(Program):
             )
 
     def command(self):
-        options = f"-D data -h 127.0.0.1 -p {self.port} -c ssl=on -k"
+        options = f"-D data -h 127.0.0.1 -p {self.port} -c ssl=on -c fsync=off -k"
         return [self.binaries / "postgres", *options.split(), self.folder]
 
     def connect(self):

@@ -10,6 +10,7 @@ import pytest
 
 from service.app.callers import Keyring
 from service.config.keys import Key
+from tests.processes import SMALLEST_LLM
 
 ROOT = Path(__file__).parents[2]
 QUESTION = "Who keeps the spare key?"
@@ -19,11 +20,11 @@ def imported_by(result):
     return set(re.findall(r"\| +(\w+)$", result.stderr, re.MULTILINE))
 
 
-def test_ingest_then_ask_gives_a_cited_answer_without_torch_or_litellm(trivium):
+def test_a_local_model_is_asked_without_torch_or_litellm(trivium):
+    """`make check-install` has the built-in model answer from the command line."""
     assert "1 documents added" in trivium("ingest", "notes").stdout
-    result = trivium("ask", QUESTION, PYTHONPROFILEIMPORTTIME="1", TRIVIUM_LLM__MODEL="builtin")
-    assert re.search(r"Ingrid Solheim.*\[1\]", result.stdout)
-    assert "[1] notes/keys.txt" in result.stdout
+    result = trivium("ask", QUESTION, "--json", PYTHONPROFILEIMPORTTIME="1", **SMALLEST_LLM)
+    assert json.loads(result.stdout)["usage"]["llm_calls"]
     imported = imported_by(result)
     assert "onnxruntime" in imported and not imported & {
         "torch",

@@ -15,12 +15,13 @@ NEW = {"documents": [{"id": "new", "text": "The ferry leaves at nine. " * 2000}]
 SEARCH = {"query": FACT, "synthesize": False}
 
 
-def test_nothing_acknowledged_is_lost_to_sigkill(tmp_path, models):
+def test_nothing_acknowledged_is_lost_to_sigkill(tmp_path, models, forks, usual_variables):
     models.load()
-    assert tuple(Soak(tmp_path, models, seed=0).run(len(KINDS))) == KINDS
+    soak = Soak(tmp_path, models, 0, forks.start, **usual_variables)
+    assert tuple(soak.run(len(KINDS))) == KINDS
 
 
-def test_sigterm_lets_running_requests_finish(tmp_path, models, llm, remote):
+def test_sigterm_lets_running_requests_finish(tmp_path, models, forks, llm, remote):
     def is_refused():
         try:
             httpx.get(f"{http.base_url}/health/live", trust_env=False)
@@ -31,7 +32,10 @@ def test_sigterm_lets_running_requests_finish(tmp_path, models, llm, remote):
     release = threading.Event()
     remote.script(Reply("28 days [1]", wait_for=release))
     settings = {f"TRIVIUM_LLM__{name.upper()}": value for name, value in llm.items()}
-    with serving(tmp_path, **settings) as (server, http), ThreadPoolExecutor() as pool:
+    with (
+        serving(tmp_path, start=forks.start, **settings) as (server, http),
+        ThreadPoolExecutor() as pool,
+    ):
         http.post("/documents", json={"documents": [d.model_dump() for d in DOCUMENTS]})
         whole, streamed = (
             pool.submit(http.post, "/query", json={"query": FACT}),

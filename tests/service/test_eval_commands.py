@@ -1,13 +1,11 @@
 """`trivium eval`, `tune` and `router train`, run as a user runs them."""
 
 import json
-import os
 import re
 import shutil
 import signal
 import subprocess
 import threading
-import time
 import tomllib
 from pathlib import Path
 
@@ -17,8 +15,8 @@ from core.text.plain import plain
 from eval.metrics.scores import holds_quote
 from eval.suites.format import load_suite
 from service.config import load_config
-from tests.conftest import TRIVIUM
 from tests.eval import made_up
+from tests.processes import eventually
 from tests.remote_model import Reply
 
 ROOT = Path(__file__).parents[2]
@@ -72,23 +70,20 @@ def test_the_tuning_guide_leads_from_a_bad_threshold_to_a_better_one(
 
 
 def test_ctrl_c_keeps_the_records_and_the_same_command_goes_on(
-    trivium, suite, remote, played, tmp_path
+    trivium, forks, suite, remote, played, tmp_path
 ):
     held = threading.Event()
     remote.script("Solheim", "Solheim", Reply("Solheim", wait_for=held))
-    with subprocess.Popen(
-        [TRIVIUM, "eval", *suite],
-        cwd=tmp_path,
-        env=os.environ | played,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
-        while len(remote.requests) < 3 and process.poll() is None:
-            time.sleep(0.05)
+    with (
+        (tmp_path / "errors").open("w") as log,
+        forks.start(["eval", *suite], tmp_path, played, log) as process,
+    ):
+        eventually(lambda: len(remote.requests) == 3 or process.poll() is not None)
         process.send_signal(signal.SIGINT)
-        errors = process.communicate(timeout=60)[1]
+        assert process.wait(60) == 130
     held.set()
-    assert process.returncode == 130 and "2 records" in errors and "Traceback" not in errors
+    errors = (tmp_path / "errors").read_text()
+    assert "2 records" in errors and "Traceback" not in errors
     result = trivium("eval", *suite, "--fail-under", "1", "--fail-under", "f1=90%", **played)
     assert result.returncode == 0 and len(remote.requests) == 5
 

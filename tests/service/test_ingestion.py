@@ -4,7 +4,6 @@ import hashlib
 import json
 import shutil
 import signal
-import subprocess
 
 import pytest
 
@@ -17,7 +16,6 @@ from indexers.sources.listing import Finder
 from service.clients.ingestion import Ingestion
 from service.clients.local import LocalClient
 from service.clients.remote import RemoteClient
-from tests.conftest import TRIVIUM
 from tests.files import pdf
 
 
@@ -190,15 +188,9 @@ def test_a_folder_that_the_last_release_ingested_is_told_by_its_files(
     assert (held(app), text_of_a(app)) == ({"a.md", "b #1?.md"}, "Edited")
 
 
-def test_a_dry_run_lists_what_watching_then_does(trivium, folder, cleanup):
-    watcher = cleanup.enter_context(
-        subprocess.Popen(
-            [TRIVIUM, "ingest", "share", "--watch", "--sync"],
-            cwd=folder.parent,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-    )
+def test_a_dry_run_lists_what_watching_then_does(trivium, forks, folder, cleanup):
+    watcher = forks.start(["ingest", "share", "--watch", "--sync"], folder.parent, {})
+    cleanup.enter_context(watcher)
     cleanup.callback(watcher.kill)
     assert "3 documents added" in watcher.stdout.readline()
     (folder / "a.md").rename(folder / "moved.md")

@@ -69,6 +69,8 @@ def _downloaded(model: str) -> str:
     from huggingface_hub import snapshot_download
 
     if (folder := Path(model).expanduser()).is_dir():
+        if not (folder / "config.json").is_file():
+            raise ModelUnavailable(f"The folder {model!r} holds no model: it has no config.json.")
         return str(folder)
     try:
         return str(snapshot_download(model, allow_patterns=_LLM_FILES))
