@@ -111,7 +111,7 @@ def distilled(app: Application, loop: asyncio.Runner, wordings: Sequence[str]) -
     """From the runs that gave most of the facts."""
     for supplier, wording in zip(SEEN, cycle(wordings)):
         request = QueryRequest(query=wording.format(supplier.name), flow="research")
-        response = loop.run(app.query(request))
+        response = loop.run(app.query(request.model_copy(update={"cache": False})))
         if supplier.share_in(response.answer) > 0.5:
             app.give_feedback(response.run_id, Feedback(verdict="approved"))
     asked_as = [wording.format("{supplier}") for wording in TERSE]

@@ -97,7 +97,7 @@ def _load_under_queries(http: httpx.Client, folder: Path) -> None:
         while goes_on(len(times)):
             started = time.perf_counter()
             http.post(
-                "query", json={"query": next(questions), "synthesize": False}
+                "query", json={"query": next(questions), "synthesize": False, "cache": False}
             ).raise_for_status()
             times.append(1000 * (time.perf_counter() - started))
             time.sleep(pause_s)

@@ -89,7 +89,7 @@ def _median(app: Application, flow: str, loop: asyncio.Runner, repeats: int) -> 
 
 def _measure(app: Application, flow: str, loop: asyncio.Runner) -> Measured:
     """From the run's own record. The wall time is the whole query's."""
-    response = loop.run(app.query(QueryRequest(query="Brief me.", flow=flow)))
+    response = loop.run(app.query(QueryRequest(query="Brief me.", flow=flow, cache=False)))
     assert [worker.status for worker in response.workers] == ["answered"] * len(TASKS)
     spans = [s for s in app.runs.get(response.run_id, EVERYTHING).steps if s.kind == "worker"]
     return Measured(

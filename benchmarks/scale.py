@@ -78,7 +78,8 @@ def _serve(suite: Suite, folder: str) -> dict[str, float]:
         figures = {"Ready after, s": time.perf_counter() - started}
         for turn, route in enumerate(("vector", "graph")):
             cases = suite.cases[turn * QUESTIONS :][:QUESTIONS]
-            bodies = [{"query": c.question, "route": route, "synthesize": False} for c in cases]
+            fields = {"route": route, "synthesize": False, "cache": False}
+            bodies = [{"query": case.question} | fields for case in cases]
             figures[f"`{route}` p50, ms"] = _median_ms(http, "/query", bodies)
         bodies = [{"documents": [dict(_copy(d, 25))]} for d in suite.documents[:ADDITIONS]]
         figures["Adding a document, ms"] = _median_ms(http, "/documents", bodies)

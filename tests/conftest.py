@@ -41,6 +41,8 @@ QDRANT = {
     "qdrant_url": os.environ.get("TRIVIUM_TEST_QDRANT_URL", ":memory:"),
     "qdrant_api_key": os.environ.get("TRIVIUM_TEST_QDRANT_API_KEY"),
 }
+NO_CACHE = {"cache": {"enabled": False}}
+"""Many tests ask one question again, of a model that is scripted to reply otherwise."""
 ON_SERVERS = [
     pytest.param(names, marks=pytest.mark.servers)
     for names in ("postgres", "postgres+qdrant+neo4j")
@@ -152,7 +154,7 @@ def open_app(models, usual_llm, empty_catalog, tmp_path, cleanup):
     """Opens an application on a new data folder. Keyword arguments are config sections."""
 
     def open_app(documents=DOCUMENTS, **sections):
-        config = Config.model_validate({"llm": usual_llm} | sections)
+        config = Config.model_validate({"llm": usual_llm} | NO_CACHE | sections)
         own = Models(config)
         if "embedding" not in sections:
             own.encoder = models.encoder

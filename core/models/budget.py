@@ -31,6 +31,7 @@ class Budget:
     calls: list[Completion] = field(default_factory=list)
     refused_by_parent: Spend | None = None
     """What was last asked of `parent` in vain, with all that is held here."""
+    has_failed_call: bool = False
 
     def share(self, ways: int) -> "Budget":
         """One equal part of what is left, which no other part can take."""
@@ -77,6 +78,10 @@ class Budget:
         self._set_aside(worst)
         try:
             yield
+        except BaseException:
+            for budget in self._with_ancestors():
+                budget.has_failed_call = True
+            raise
         finally:
             self._set_aside(Spend(-worst.tokens, -worst.cost_usd))
 

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, select, update
 
 from core.stores.database import in_batches
 from core.stores.schema import (
+    answers,
     changes,
     collections,
     eval_questions,
@@ -23,7 +24,7 @@ _RUNS_AT_A_TIME = 200
 # Listed by what stays, so that a field added later is erased until someone shows it to be safe.
 _HOLD_NO_TEXT = (
     *("run_id", "status", "answered_by", "route", "usage", "latency_ms"),
-    *("flow", "decision", "conversation_id", "review_id"),
+    *("flow", "decision", "conversation_id", "review_id", "cached"),
 )
 _WARNING = {
     "code": "source_deleted",
@@ -110,7 +111,7 @@ def unlink(connection: Connection, collection: str, document_ids: Sequence[str])
 
 
 def forget_runs(connection: Connection, which: ColumnElement[bool]) -> None:
-    for table in (run_sources, feedback, reviews):
+    for table in (run_sources, feedback, reviews, answers):
         connection.execute(delete(table).where(table.c.run_id.in_(select(runs.c.id).where(which))))
     connection.execute(delete(runs).where(which))
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 
 from core.errors import Conflict
 from core.records.passages import Vector
 from core.stores.database import Database
 from core.stores.rows import Query, vector_from_bytes, vector_to_bytes
-from core.stores.schema import feedback, run_sources, runs
+from core.stores.schema import answers, feedback, run_sources, runs
 
 
 class StoredFeedback(NamedTuple):
@@ -31,7 +31,10 @@ class FeedbackStore:
         self._database = database
 
     def put(self, given: StoredFeedback) -> None:
-        """Replaces the run's earlier feedback. Does nothing if the run has gone meanwhile."""
+        """Replaces the run's earlier feedback. Does nothing if the run has gone meanwhile.
+
+        An answer that is rejected or corrected leaves the cache.
+        """
         row = given._asdict() | {"vector": vector_to_bytes(given.vector)}
         with self._database.transaction() as connection:
             held = select(runs.c.id).where(runs.c.id == given.run_id).with_for_update()
@@ -43,6 +46,11 @@ class FeedbackStore:
                     "A writer has given feedback on this run, which yours can't replace."
                 )
             self._database.insert(connection, feedback, [row], lambda new: {c: new[c] for c in row})
+            if given.verdict == "rejected" or given.answer:
+                first = select(runs.c.response["cached", "run_id"].as_string())
+                first_id = connection.scalar(first.where(runs.c.id == given.run_id))
+                cached = answers.c.run_id == (first_id or given.run_id)
+                connection.execute(delete(answers).where(cached))
             if given.trusted:
                 own = update(runs).where(runs.c.id == given.run_id)
                 connection.execute(own.values(expires=False))

@@ -21,6 +21,7 @@ from sqlalchemy import (
 from core.errors import Conflict
 from core.records.access import AccessScope
 from core.stores import schema
+from core.stores.answers import StoredAnswer, keep_answer
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
 from core.stores.erasure import erase_from, forget_runs
@@ -89,6 +90,8 @@ class RunContext(NamedTuple):
     review: StoredReview | None = None
     settles: str | None = None
     """The review that was decided, if the run was resumed."""
+    answer: StoredAnswer | None = None
+    """For the cache."""
 
 
 class RunFilter(NamedTuple):
@@ -154,6 +157,8 @@ class RunStore:
                 insert(connection, schema.flow_versions, [{"version": version, "flow": flow}])
             if context.review:
                 insert(connection, reviews, [context.review._asdict()])
+            if context.answer:
+                keep_answer(self._database, connection, context.collection, context.answer)
             for deleted in in_batches(read.deleted):
                 erase_from(connection, run.collection, deleted, run_sources.c.run_id == run.id)
 

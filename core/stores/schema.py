@@ -27,6 +27,11 @@ def _collection_id() -> Column[int]:
     return Column("collection_id", BigInteger, primary_key=True, autoincrement=False)
 
 
+def _where_given(name: str, column: str, *indexed: str) -> Index:
+    given = text(f"{column} IS NOT NULL")
+    return Index(name, *indexed, sqlite_where=given, postgresql_where=given)
+
+
 collections = Table(
     "collections",
     metadata,
@@ -167,6 +172,8 @@ facts = Table(
     Index("facts_by_head", "head_key", "collection_id"),
     Index("facts_by_tail", "tail_key", "collection_id"),
     Index("facts_by_row", "record", "table_id", "relation_key"),
+    _where_given("facts_by_start", "valid_from", "valid_from", "collection_id"),
+    _where_given("facts_by_end", "valid_to", "valid_to", "collection_id"),
     Index(
         "facts_that_name_rows",
         *("collection_id", "table_id"),
@@ -209,6 +216,7 @@ communities = Table(
     Column("parent", TEXT),
     Column("summary", TEXT),  # a model's. An extractive one is read from its best passages
     Column("written_from", JSON),
+    _where_given("communities_summarized", "summary", "collection_id"),
 )
 
 memberships = Table(
@@ -274,6 +282,21 @@ run_sources = Table(
     Column("fingerprint", TEXT),  # the document's, when it was used
     Column("is_quoted", Boolean, nullable=False),
     Index("run_sources_by_document", "collection", "document_id"),
+)
+
+# The answer cache. See `answers.py`.
+answers = Table(
+    "answers",
+    metadata,
+    _collection_id(),
+    Column("key", TEXT, primary_key=True),
+    Column("run_id", TEXT, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("last_change", BigInteger, nullable=False),
+    Column("summaries", Integer, nullable=False),
+    Column("content", TEXT, nullable=False),
+    Index("answers_by_run", "run_id"),
+    Index("answers_in_order", "created_at"),
 )
 
 feedback = Table(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from core.errors import StoreError
 from core.progress import Progress, unwatched
+from core.stores.answers import AnswerStore
 from core.stores.catalog import Catalog, Collection
 from core.stores.communities import CommunityStore
 from core.stores.database import Database
@@ -56,6 +57,7 @@ class Stores:
         self.writer = CatalogWriter(self.database)
         self.retirement = Retirement(self.database)
         self.runs = RunStore(self.database)
+        self.answers = AnswerStore(self.database)
         self.feedback = FeedbackStore(self.database)
         self.jobs = JobStore(self.database)
         self.sources = SourceStore(self.database)

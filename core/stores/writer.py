@@ -14,6 +14,7 @@ from core.records.facts import Extraction, Fact, FactTable
 from core.records.filters import Filter, facets_of
 from core.records.passages import Analysis, Passage
 from core.stores import schema
+from core.stores.answers import forget_answers
 from core.stores.catalog import Collection
 from core.stores.database import Database, in_batches
 from core.stores.erasure import erase, unlink, wait_for_recordings
@@ -120,6 +121,7 @@ class CatalogWriter:
         self._add(connection, collection.id, put)
         if documents_removed:
             unlink(connection, collection.name, ids)
+            forget_answers(connection, collection)
         counted = [_Counted(p.id, p.position, p.analysis) for p in added]
         self._count(connection, collection.id, counted, removed)
         table = schema.collections

@@ -14,6 +14,8 @@ Correction = Callable[[str, Mapping[str, float]], dict[str, float]]
 class Policy:
     routing_for: Callable[[str], RoutingSettings]
     corrections: Mapping[Path, Correction]
+    version: str
+    """Changes whenever the settings or a router's file do."""
 
     def correction_for(self, collection: str) -> Correction | None:
         file = self.routing_for(collection).router

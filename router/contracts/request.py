@@ -65,6 +65,8 @@ class QueryRequest(Strict):
     """False skips the reranker. Null leaves it to the config."""
     stream: bool = False
     """True sends server-sent events: route, sources, delta, reset, then done or error."""
+    cache: bool = True
+    """False works the answer out afresh, and caches that one."""
     filter: Filter | None = None
     as_of: AsOf = None
     """An ISO date or time. Documents with a later `date` are left out, and undated ones stay."""

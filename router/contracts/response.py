@@ -1,6 +1,7 @@
 """The answer to `POST /query`, and the events that stream on the way to it."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -179,6 +180,13 @@ class Precedent(Part):
     similarity: float
 
 
+class CachedFrom(Part):
+    """The run that first gave a cached answer."""
+
+    run_id: str
+    created_at: datetime
+
+
 class QueryResponse(Part):
     run_id: str
     status: Status
@@ -195,6 +203,8 @@ class QueryResponse(Part):
     computation: Computation | None = None
     usage: Usage
     latency_ms: Latency
+    cached: CachedFrom | None = None
+    """Null unless this came from the cache, and so cost nothing."""
     warnings: list[ResponseWarning]
     flow: FlowVersion | None = None
     decision: Decided | None = None

@@ -1,6 +1,7 @@
 """A conversation is its runs. It belongs to one key and one collection."""
 
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from core.records.access import AccessScope
@@ -26,10 +27,11 @@ def conversation_of(
 
 
 def earlier_turns(runs: RunStore, request: QueryRequest, access: AccessScope) -> list[Earlier]:
-    """Oldest first."""
+    """Oldest first. A question that is asked again at once means what it meant the first time."""
     if not (conversation := conversation_of(request.collection, request.conversation_id, access)):
         return []
     found, _ = runs.newest(access, MAX_TURNS, 0, RunFilter(conversation=conversation))
+    found = [*dropwhile(lambda run: run.question == request.query, found)]
     return [
         Earlier(run.id, Turn.cut_to_fit(run.question, run.response["answer"]))
         for run in reversed(found)

@@ -8,6 +8,7 @@ from typing import Any
 from core.errors import NotFound
 from core.records.access import AccessScope
 from core.records.documents import DEFAULT_COLLECTION
+from core.stores.answers import StoredAnswer
 from core.stores.catalog import Collection
 from core.stores.feedback import StoredFeedback
 from core.stores.gaps import place_of
@@ -46,10 +47,12 @@ class RunHistory:
         collection: Collection,
         borrowed: Iterable[str] = (),
         settles: str | None = None,
+        answer: StoredAnswer | None = None,
     ) -> None:
         """`collection` is as it was before the query read anything.
 
         `borrowed` are the documents that a follow-up's wording came from, by earlier turns.
+        `answer` goes into the cache.
         """
         if not (self.is_on or settles):
             return
@@ -78,7 +81,7 @@ class RunHistory:
         review = None
         if recorder.flow.review_id and recorder.flow.checkpoint:
             review = StoredReview(run.id, recorder.flow.review_id, now, recorder.flow.checkpoint)
-        self._stores.runs.add(run, RunContext(collection, used, version, review, settles))
+        self._stores.runs.add(run, RunContext(collection, used, version, review, settles, answer))
 
     def forget_some_expired(self) -> bool:
         """False once there are no more."""

@@ -9,6 +9,7 @@ from core.records.documents import CollectionName
 from core.validation import Strict, Text
 from router.contracts.request import FLOW_NAME, QueryRequest, ShortText
 from router.contracts.response import (
+    CachedFrom,
     Decided,
     FlowVersion,
     Latency,
@@ -69,6 +70,7 @@ class RunSummary(Part):
     answer: str | None
     usage: Usage
     latency_ms: Latency
+    cached: CachedFrom | None = None
     flow: FlowVersion | None = None
     conversation_id: str | None = None
     feedback: RecordedFeedback | None = None

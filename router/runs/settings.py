@@ -15,6 +15,19 @@ class RunSettings(Strict):
     """How alike, from 0 to 1, an approved run's question must be to be offered. Over 1, none is."""
 
 
+class CacheSettings(Strict):
+    """Answers that are given again, at no cost, while nothing has changed. See docs/api.md."""
+
+    enabled: bool = True
+    """The cache is also off if `runs.keep_days` is 0."""
+    max_age_hours: float = Field(24, gt=0)
+    """How long an answer is kept. A provider may change the model behind a name."""
+    max_answers: int = Field(10_000, ge=1)
+    """The most that a server keeps. The oldest go first."""
+    shared: bool = False
+    """Callers with the same filter get each other's answers, and so can tell what was asked."""
+
+
 class GapSettings(Strict):
     """Questions that got no answer, or a rejection. See docs/runs.md."""
 

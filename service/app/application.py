@@ -28,6 +28,7 @@ from router.contracts.verification import Verification, VerifyRequest
 from router.engine import Engine
 from router.flows.library import Library
 from router.flows.pausing import ReviewDecision
+from router.runs.cache import AnswerCache
 from router.runs.gaps import Gaps
 from router.runs.history import RunHistory
 from router.runs.precedents import Precedents
@@ -52,6 +53,7 @@ from service.config import Config
 from service.wiring.components import ROUTES
 from service.wiring.engine import open_engine
 from service.wiring.models import Models
+from service.wiring.versions import setup_version
 from service.wiring.watch import ConfigWatch
 
 logger = logging.getLogger(__name__)
@@ -66,7 +68,7 @@ class Application:
         self.reviews = Reviews(stores.runs, self.runs)
         self.flows = Library(config.flows.folder, ROUTES)
         self.metrics = Metrics(stores)
-        self.maintenance = Maintenance(stores, self.runs)
+        self.maintenance = Maintenance(stores, self.runs, config.cache)
         self.job_runner = JobRunner(stores)
         self.sources = Sources(stores.sources, config.sources, config.files)
         self.source_runner = SourceRunner(self.sources, stores, folder, self.job_runner.give_way)
@@ -105,13 +107,16 @@ class Application:
 
     @cached_property
     def _queries(self) -> Queries:
-        memory = self.runs, self.reviews, self._precedents
+        cache, config = None, self.config
+        if config.cache.enabled and self.runs.is_on:
+            cache = AnswerCache(self.stores.answers, config.cache, setup_version(config))
+        memory = self.runs, self.reviews, self._precedents, cache
         accounts = self._quotas, self.metrics, self.tracing
         return Queries(self.engine, self.flows, self.stores, *memory, *accounts)
 
     def warm_up(self, progress: Progress = unwatched) -> None:
         """Does now whatever would otherwise slow or fail the first request."""
-        _ = self.engine, self.indexer
+        _ = self._queries, self.indexer
         self.models.load()
         try:
             self.stores.keep_up(progress)

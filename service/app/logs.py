@@ -69,6 +69,7 @@ def log_query(request: QueryRequest, response: QueryResponse, key_name: str | No
         "collection": request.collection,
         "query": request.query,
         "latency_ms": response.latency_ms.total,
+        "cached": bool(response.cached),
         "warnings": [warning.code for warning in response.warnings],
         **response.usage.model_dump(),
     }

@@ -7,7 +7,9 @@ from contextlib import suppress
 
 from core.errors import StoreError
 from core.stores.stores import Stores
+from router.runs.cache import forget_some_expired
 from router.runs.history import RunHistory
+from router.runs.settings import CacheSettings
 
 logger = logging.getLogger(__name__)
 
@@ -23,8 +25,8 @@ class _Stopped(Exception):
 class Maintenance:
     """Every replica runs it. The stores' locks see to it that shared work is done once."""
 
-    def __init__(self, stores: Stores, runs: RunHistory) -> None:
-        self._stores, self._runs = stores, runs
+    def __init__(self, stores: Stores, runs: RunHistory, cache: CacheSettings) -> None:
+        self._stores, self._runs, self._cache = stores, runs, cache
         self._rested_at = 0.0
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="maintenance", daemon=True)
@@ -49,7 +51,7 @@ class Maintenance:
 
     def _round(self) -> str | None:
         try:
-            while self._runs.forget_some_expired() and not self._stopping.is_set():
+            while self._forget_some_expired() and not self._stopping.is_set():
                 pass
             self._stores.keep_up(self._check_stopping)
             self._refresh_communities()
@@ -61,6 +63,10 @@ class Maintenance:
             logger.exception("Unexpected error")
             return "Background work failed, and will be tried again."
         return None
+
+    def _forget_some_expired(self) -> bool:
+        answers = self._stores.answers
+        return self._runs.forget_some_expired() or forget_some_expired(answers, self._cache)
 
     def _refresh_communities(self) -> None:
         """Of the collections whose communities have ever been asked for."""

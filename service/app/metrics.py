@@ -28,6 +28,7 @@ class Metrics:
         self._cost = counter("cost_usd", "Models' cost, where the price is known.", "route")
         self._escalations = counter("escalations", "Moves to the next route.", "route", "to")
         self._abstentions = counter("abstentions", "Queries left unanswered.", "route")
+        self._cache_hits = counter("cache_hits", "Queries answered from the cache.")
         self._warnings = counter("warnings", "Warnings in responses.", "code")
         self._seconds = Histogram(
             "trivium_query_seconds", "Latency.", ["route"], buckets=_SECONDS, registry=registry
@@ -53,7 +54,9 @@ class Metrics:
         self._tokens.labels(route, "completion").inc(usage.completion_tokens)
         self._cost.labels(route).inc(usage.cost_usd or 0)
         self._abstentions.labels(route).inc(response.status == "abstained")
-        for earlier, later in pairwise([] if response.flow else response.routing.attempts):
+        self._cache_hits.inc(bool(response.cached))
+        has_escalated = not (response.flow or response.cached)
+        for earlier, later in pairwise(response.routing.attempts if has_escalated else []):
             self._escalations.labels(earlier.route, later.route).inc()
         for warning in response.warnings:
             self._warnings.labels(warning.code).inc()

@@ -6,6 +6,7 @@ from asyncio import to_thread
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from core.errors import (
     ConfigError,
@@ -17,6 +18,7 @@ from core.errors import (
     TriviumError,
 )
 from core.models.budget import BudgetExhausted, spend_of
+from core.records.access import AccessScope
 from core.stores.catalog import Collection
 from core.stores.stores import Stores
 from router.contracts.answer import NO_BUDGET
@@ -28,6 +30,7 @@ from router.flows.library import Flow, Library
 from router.flows.pausing import ReviewDecision
 from router.pipeline import endings
 from router.pipeline.recorder import RunRecorder
+from router.runs.cache import AnswerCache, Slot, replay, to_keep
 from router.runs.conversations import Earlier, borrowed_documents, earlier_turns
 from router.runs.history import RunHistory
 from router.runs.precedents import Precedents
@@ -42,6 +45,15 @@ from service.app.tracing import Tracing
 logger = logging.getLogger(__name__)
 
 
+class _Before(NamedTuple):
+    """What was stored when a query began."""
+
+    collection: Collection
+    earlier: list[Earlier]
+    with_history: QueryRequest
+    slot: Slot | None
+
+
 @dataclass
 class Queries:
     engine: Engine
@@ -50,6 +62,7 @@ class Queries:
     runs: RunHistory
     reviews: Reviews
     precedents: Precedents
+    cache: AnswerCache | None
     quotas: DailyQuotas
     metrics: Metrics
     tracing: Tracing
@@ -63,16 +76,17 @@ class Queries:
         recorder = self.engine.admit(request, listener, caller.access, quota)
         flow = self.flows.active(request.flow) if request.flow else None
         self._check_recordable(request, flow)
-        collection = await to_thread(self.stores.catalog.collection, request.collection)
-        earlier = await self._earlier_turns(request, caller)
-        turns = {"history": [each.turn for each in earlier]} if earlier else {}
+        before = await to_thread(self._look_back, request, caller.access, flow)
 
         def record(response: QueryResponse) -> QueryResponse:
-            return self._recorded(request, response, recorder, collection, earlier)
+            return self._recorded(request, response, recorder, before)
 
         with during_run(recorder.context.run_id):
             try:
-                work = self.engine.run(request.model_copy(update=turns), recorder, flow)
+                if cached := before.slot and before.slot.found:
+                    work = replay(cached, recorder, listener)
+                else:
+                    work = self.engine.run(before.with_history, recorder, flow)
                 limited = _within_quota(work, recorder, quota)
                 response = await self.tracing.traced("query", limited, recorder, request)
             except (Exception, asyncio.CancelledError) as error:
@@ -150,10 +164,13 @@ class Queries:
                 "Conversations and reviews need recorded runs, and runs.keep_days is 0. Raise it."
             )
 
-    async def _earlier_turns(self, request: QueryRequest, caller: Caller) -> list[Earlier]:
-        if not request.conversation_id:
-            return []
-        return await to_thread(earlier_turns, self.stores.runs, request, caller.access)
+    def _look_back(self, request: QueryRequest, access: AccessScope, flow: Flow | None) -> _Before:
+        collection = self.stores.catalog.collection(request.collection)
+        if earlier := earlier_turns(self.stores.runs, request, access):
+            request = request.model_copy(update={"history": [each.turn for each in earlier]})
+        policy, cache = self.engine.policy, self.cache
+        slot = cache.look_up(request, access, collection, policy, flow) if cache else None
+        return _Before(collection, earlier, request, slot)
 
     async def _settle(
         self,
@@ -180,17 +197,15 @@ class Queries:
             return response.model_copy(update={"warnings": [*response.warnings, warning]})
 
     def _recorded(
-        self,
-        request: QueryRequest,
-        response: QueryResponse,
-        recorder: RunRecorder,
-        collection: Collection,
-        earlier: list[Earlier],
+        self, request: QueryRequest, response: QueryResponse, recorder: RunRecorder, before: _Before
     ) -> QueryResponse:
         """With its precedents."""
-        resolved = response.resolved_query
+        resolved, (collection, earlier, _, slot) = response.resolved_query, before
         borrowed = borrowed_documents(self.stores.runs, earlier, request.query, resolved)
-        self.runs.record(request, response, recorder, collection, borrowed)
+        answer = None
+        if slot and slot.policy is self.engine.policy:  # or it may have run under the next one
+            answer = to_keep(slot, response, recorder)
+        self.runs.record(request, response, recorder, collection, borrowed, answer=answer)
         if response.status == "failed":
             return response
         with suppress(StoreError, ModelError, NotFound):  # the answer stands without them

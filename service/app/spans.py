@@ -81,6 +81,8 @@ class RunSpans:
     def _timed_steps(self) -> list[tuple[StepRecord, int, int]]:
         """Those since the run began or was resumed. A review's own step starts at its pause."""
         steps, start_ns = self._run.recorder.timeline.steps, self._run.start_ns
+        if self._run.response and self._run.response.cached:
+            return []  # they were another run's
         ms_since = (self._end_ns - start_ns) / _NS_A_MS
         # The timeline counts from the run's first start, and its last step has only just ended.
         origin_ms = max(max((step.end_ms for step in steps), default=0) - ms_since, 0)
@@ -122,6 +124,7 @@ class RunSpans:
             said = [_message("assistant", response.answer or "") | {"finish_reason": "stop"}]
             found |= {
                 "trivium.status": response.status,
+                "trivium.cached": bool(response.cached),
                 "trivium.support": next((a.support for a in recorder.attempts[::-1]), None),
                 "trivium.warnings": [warning.code for warning in response.warnings],
                 **self._text({"gen_ai.output.messages": said} if response.answer else {}),

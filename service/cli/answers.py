@@ -14,6 +14,7 @@ from service.cli.options import (
     DEFAULT_COLLECTION,
     Collection,
     ConfigFile,
+    NoCache,
     Route,
     Url,
     file_of,
@@ -83,6 +84,7 @@ def ask(
     conversation: Annotated[
         str | None, Option(metavar="ID", help="Any id, to ask follow-ups under.")
     ] = None,
+    no_cache: NoCache = False,
     as_json: Annotated[bool, Option("--json", help="Print the whole response.")] = False,
     url: Url = None,
     config: ConfigFile = None,
@@ -95,6 +97,7 @@ def ask(
         route=route,
         as_of=as_of or None,
         conversation_id=conversation,
+        cache=not no_cache,
     )
     with open_client(context, config, url) as client:
         response = client.query(request)
@@ -104,7 +107,7 @@ def ask(
         terminal.show_answer(response)
 
 
-def _request(**fields: str | None) -> "QueryRequest":
+def _request(**fields: str | bool | None) -> "QueryRequest":
     from core.text.files import parse_record
     from router.contracts.request import QueryRequest
 

@@ -13,6 +13,7 @@ from service.cli.options import (
     AsJson,
     Collection,
     ConfigFile,
+    NoCache,
     Url,
     library,
     load,
@@ -104,6 +105,7 @@ def run(
     ] = None,
     collection: Collection = DEFAULT_COLLECTION,
     conversation: Annotated[str | None, Option(help="Any id, to ask follow-ups under.")] = None,
+    no_cache: NoCache = False,
     as_json: AsJson = False,
     url: Url = None,
     config: ConfigFile = None,
@@ -116,7 +118,7 @@ def run(
     file = file_meant(flow)
     fields = {"query": question, "collection": collection, "conversation_id": conversation}
     named = {"flow": flow_name(file) if file else flow, "inputs": _by_name(inputs or [])}
-    request = parse_record(fields | named, "Bad question", QueryRequest)
+    request = parse_record(fields | named | {"cache": not no_cache}, "Bad question", QueryRequest)
     with open_client(context, config, url) as client:
         if file:
             client.try_flow(file)

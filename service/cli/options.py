@@ -55,6 +55,7 @@ Collection = Annotated[str, Option(callback=collection_name, help="The collectio
 Route = Annotated[
     str, Option(autocompletion=route_names, help=f"One of {', '.join(route_names())}.")
 ]
+NoCache = Annotated[bool, Option("--no-cache", help="Work it out afresh, even if it is cached.")]
 Url = Annotated[str | None, Option(help="A server to use. Its key is read from TRIVIUM_API_KEY.")]
 
 

@@ -128,7 +128,8 @@ def show_answer(response: "QueryResponse") -> None:
     if response.resolved_query:
         say(f"  understood as: {response.resolved_query}", "dim")
     say(f"  route: {response.route} ({response.routing.reason})", "dim")
-    say(f"  bill: {billed(response.usage)}, {response.latency_ms.total:,.0f} ms", "dim")
+    cached = ", from the cache" * bool(response.cached)
+    say(f"  bill: {billed(response.usage)}, {response.latency_ms.total:,.0f} ms{cached}", "dim")
     for warning in response.warnings:
         say(f"  note: {warning.message}", "yellow")
 

@@ -20,7 +20,7 @@ from indexers.contracts import FileLimits
 from indexers.pipeline.enrichment import EnrichSettings
 from indexers.sources.settings import SourceName, SourceSettings
 from router.contracts.settings import RouterSettings
-from router.runs.settings import GapSettings, RunSettings
+from router.runs.settings import CacheSettings, GapSettings, RunSettings
 from service.config.logs import LogSettings
 from service.config.server import ServerSettings
 from service.config.tracing import TracingSettings
@@ -39,6 +39,7 @@ class Config(RouterSettings):
     enrich: EnrichSettings = EnrichSettings()
     server: ServerSettings = ServerSettings()
     runs: RunSettings = RunSettings()
+    cache: CacheSettings = CacheSettings()
     gaps: GapSettings = GapSettings()
     log: LogSettings = LogSettings()
     tracing: TracingSettings = TracingSettings()

@@ -131,6 +131,7 @@ declare namespace Api {
     computation: Computation | null;
     usage: Usage;
     latency_ms: { total: number; route: number; retrieve: number; synthesize: number };
+    cached: { run_id: string; created_at: string } | null;
     warnings: { code: string; message: string }[];
     flow: FlowVersion | null;
     decision: Decision | null;

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from core.records.documents import Metadata
 from router.contracts.response import (
+    CachedFrom,
     Decided,
     QueryResponse,
     ResponseWarning,
@@ -40,6 +41,7 @@ class Findings(_Result):
     route: str
     warnings: list[ResponseWarning]
     run_id: str
+    cached: CachedFrom | None
 
     @classmethod
     def of(cls, response: QueryResponse) -> Self:

@@ -37,6 +37,8 @@ class FilteredQuestion(Lookup):
     """A whole question in plain words, with names as the documents would write them."""
     filter: Filter | None = None
     """Keeps to the documents that match."""
+    cache: bool = True
+    """False works it out afresh, even if it was asked before and nothing has changed."""
 
 
 class RoutedQuestion(FilteredQuestion):

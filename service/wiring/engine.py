@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from core.errors import ConfigError, InvalidInput
+from core.records.documents import digest
 from core.stores.stores import Stores
 from core.text.files import read_text
 from core.validation import describe_problems, unknown_name
@@ -24,6 +25,7 @@ from router.rewrite.llm import LlmRewriter
 from service.config import Config
 from service.wiring.components import RERANKERS, ROUTES, VERIFIERS, Parts
 from service.wiring.models import Models
+from service.wiring.versions import config_version
 
 Factory = TypeVar("Factory")
 
@@ -53,7 +55,9 @@ def load_policy(config: Config) -> Policy:
             if rule.route not in ROUTES:
                 problem = unknown_name("route", rule.route, ROUTES)
                 raise ConfigError(f"Bad config: {table}.rules.{number}.route: {problem}")
-    return Policy(config.routing_for, {file: _router(file).adjust for file in config.router_files})
+    routers = {file: _router(file) for file in sorted(config.router_files)}
+    version = digest(config_version(config), [each.model_dump_json() for each in routers.values()])
+    return Policy(config.routing_for, {file: r.adjust for file, r in routers.items()}, version)
 
 
 def _named(kind: str, name: str, table: Mapping[str, Factory]) -> Factory:

@@ -26,7 +26,8 @@ def played():
 def api(request, played, models, tmp_path_factory):
     llm = {"model": "openai/played", "api_base": played.url, "api_key": "unused"}
     llm |= {"input_cost_per_token": 1e-5, "output_cost_per_token": 1e-5}
-    config = Config.model_validate({"llm": llm} | getattr(request.module, "SECTIONS", {}))
+    sections = {"cache": {"enabled": False}} | getattr(request.module, "SECTIONS", {})
+    config = Config.model_validate({"llm": llm} | sections)
     own = Models(config)
     own.encoder, own.cross_encoder = models.encoder, models.cross_encoder
     with ExitStack() as stack:

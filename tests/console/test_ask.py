@@ -24,7 +24,7 @@ from tests.remote_model import Reply
 from tests.router.test_planning import ACCOUNTS, ASKED, step
 
 pytestmark = pytest.mark.browser
-SECTIONS = {"routing": {"graph_threshold": 0.3}}
+SECTIONS = {"routing": {"graph_threshold": 0.3}, "cache": {}}
 
 
 def test_a_chain_shows_its_answer_path_thresholds_and_bill(page, visit, played):
@@ -45,6 +45,19 @@ def test_a_chain_shows_its_answer_path_thresholds_and_bill(page, visit, played):
     expect(page.get_by_role("heading", name="Ingrid Solheim")).to_be_visible()
     page.go_back()
     expect(panel(page, "Answer")).to_contain_text("Tromsø")
+
+
+def test_a_cached_answer_says_so_and_can_be_asked_afresh(page, visit, played):
+    played.script("28 days [1]", "Staff get 28 days [1]")
+    visit("ask")
+    answers = panel(page, "Answer")
+    for count in (1, 2):
+        ask(page, FACT)
+        expect(button(answers, "Right")).to_have_count(count)
+    expect(answers.last).to_contain_text("From the cache, first answered just now")
+    button(answers.last, "Ask afresh").click()
+    expect(answers.last).to_contain_text("Staff get 28 days")
+    expect(answers.last).not_to_contain_text("cache")
 
 
 def test_by_keyboard_a_citation_opens_its_passage_and_gives_the_focus_back(page, played, api):
@@ -170,11 +183,14 @@ def test_each_hop_is_shown_with_its_sources(page, visit, api, collection, played
 def test_low_support_looks_different_from_high(page, visit, played):
     visit("ask")
     looks = []
-    for confidence, label in (("95", "Well supported"), ("60", "Weakly supported")):
+    for confidence, label, question in (
+        ("95", "Well supported", FACT),
+        ("60", "Weakly supported", FACT.lower()),
+    ):
         played.script("28 days [1]", aside=lambda b, c=confidence: plays.aside(b).replace("95", c))
         link(page, "New conversation").click()
         expect(page.get_by_role("article")).to_have_count(0)
-        ask(page, FACT)
+        ask(page, question)
         expect(page.locator(".support")).to_contain_text(label)
         looks.append(page.locator(".answer").evaluate("e => getComputedStyle(e).backgroundColor"))
     assert looks[0] != looks[1]

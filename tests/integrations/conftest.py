@@ -42,6 +42,7 @@ def served(encoder, tmp_path_factory):
         remote = stack.enter_context(RemoteModel())
         stack.callback(remote.shutdown)
         config = Config(
+            cache={"enabled": False},  # the tests share it, and script their own replies
             llm={"model": "openai/played", "api_base": remote.url, "api_key": "sk-secret-1234"},
             server={"keys": KEYS, "cors_origins": ["https://chat.test"], "max_query_bytes": 2**20},
         )

@@ -11,12 +11,13 @@ const STAGES = /** @type {const} */ (["route", "retrieve", "synthesize"]);
 export function billPanel(response) {
   const { prompt_tokens, completion_tokens, llm_calls } = response.usage;
   const calls = `${whole(prompt_tokens)} in and ${whole(completion_tokens)} out`;
+  const free = response.cached ? "It came from the cache" : "No model was called";
   return panel(
     "Bill",
     totals(response),
     h(
       "p.note",
-      llm_calls ? `${calls}, over ${counted(llm_calls, "model call")}` : "No model was called",
+      llm_calls ? `${calls}, over ${counted(llm_calls, "model call")}` : free,
       response.answered_by && `. Answered by ${response.answered_by}`,
     ),
     timeline(endToEnd(response.latency_ms), response.latency_ms.total),

@@ -33,7 +33,7 @@ export class Comparison {
     for (const route of this.#cards.keys()) {
       this.#put(route, h("p.note.working", "Asking…"));
       try {
-        const request = { ...question, collection: this.#collection, route };
+        const request = { ...question, collection: this.#collection, route, cache: false };
         this.#show(route, await post("query", request, signal));
       } catch (error) {
         this.#put(route, signal.aborted ? h("p.note", "Stopped.") : errorState(error));

@@ -154,7 +154,7 @@ export class Conversation {
 
   /** @param {Question} question */
   #turnFor(question) {
-    return new Turn(this.#collection, question, () => this.ask(question));
+    return new Turn(this.#collection, question, () => this.ask({ ...question, cache: false }));
   }
 
   /** @param {Turn} turn @param {(signal: AbortSignal) => Promise<void>} work */

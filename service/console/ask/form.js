@@ -6,7 +6,7 @@ import { report } from "../parts/states.js";
 import { get } from "../shell/api.js";
 import { flowPicker } from "./flow-picker.js";
 
-/** @typedef {{ query: string, route?: string, flow?: string, inputs?: Record<string, unknown> }} Question */
+/** @typedef {{ query: string, route?: string, flow?: string, cache?: boolean, inputs?: Record<string, unknown> }} Question */
 /** @typedef {{ ask(question: Question): void, compare(query: string, routes: string[]): void, stop(): void }} Actions */
 
 const AUTO = "auto";

@@ -2,7 +2,7 @@
 
 import { routeBadge } from "../parts/badges.js";
 import { h, panel } from "../parts/dom.js";
-import { counted, dollars, dotted, duration, tokens } from "../parts/format.js";
+import { ago, counted, dollars, dotted, duration, tokens } from "../parts/format.js";
 import { remarks } from "../parts/states.js";
 import { addressOf } from "../shell/address.js";
 import { mayWrite } from "../shell/role.js";
@@ -87,7 +87,7 @@ function sourcesPanel(title, collection, sources) {
 
 /** @param {string} collection @param {Api.Response} response @param {Content} actions */
 function answerPanel(collection, response, actions) {
-  const { computation, resolved_query, status } = response;
+  const { cached, computation, resolved_query, status } = response;
   const review = { href: addressOf(collection, "runs", "reviews") };
   return h(
     "section.card",
@@ -100,6 +100,7 @@ function answerPanel(collection, response, actions) {
         "div.actions",
         supportMeter(response),
         computation && h("span.note", "Computed from the sources"),
+        cached && h("span.note", `From the cache, first answered ${ago(cached.created_at)}`),
       ),
       h(
         "div.actions.small",

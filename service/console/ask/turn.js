@@ -62,7 +62,9 @@ export class Turn {
     if (outcome.status === "failed") {
       return this.fail(outcome.warnings.find(({ code }) => code === "query_failed")?.message);
     }
-    const parts = responseParts(this.#collection, outcome, this.query, this.#rating(outcome));
+    const afresh = outcome.cached && h("button", { onclick: this.#askAgain }, "Ask afresh");
+    const actions = [afresh, this.#rating(outcome)];
+    const parts = responseParts(this.#collection, outcome, this.query, actions);
     const inspect = { href: addressOfRun(this.#collection, outcome.run_id) };
     const workings = h(
       "details.workings",

@@ -15,7 +15,7 @@ from router.contracts.routing import AUTO
 from router.contracts.settings import MAX_TOP_K, BudgetRequest
 from service.http.chat.messages import ChatMessage, Conversation
 
-_OWN_FIELDS = ("route", "filter", "as_of", "budget", "flow", "inputs")
+_OWN_FIELDS = ("route", "filter", "as_of", "budget", "flow", "inputs", "cache")
 _MISPLACED = {
     "collection": "the collection goes in `model`",
     "query": "the question goes in `messages`",
@@ -70,6 +70,7 @@ class ChatRequest(BaseModel):
     budget: BudgetRequest | None = None
     flow: str | None = None
     inputs: dict[str, InputValue] = {}
+    cache: bool = True
 
     @model_validator(mode="before")
     @classmethod
