@@ -1,6 +1,6 @@
 FROM python:3.11-slim-bookworm AS build
 
-# PyPI's Linux build of torch brings gigabytes of CUDA, which nothing here uses.
+# PyPI's Linux build of torch brings gigabytes of CUDA, which only an encoder on a GPU uses.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/trivium/bin:$PATH
