@@ -18,11 +18,13 @@ def test_a_vector_does_not_depend_on_the_texts_beside_it():
     assert np.array_equal(encoder.encode_passages(TEXTS)[2], encoder.encode_passages(TEXTS[2:3])[0])
 
 
-def test_int8_vectors_stay_close_to_the_original_models(encoder):
+def test_int8_vectors_stay_close_to_the_original_models_which_padding_does_not_change(encoder):
     original = open_encoder(EmbeddingSettings(runtime="torch"), model_folder())
     texts = [*TEXTS, "long " * 1000]
-    pairs = zip(encoder.encode_passages(texts), original.encode_passages(texts), strict=True)
+    batched = original.encode_passages(texts)
+    pairs = zip(encoder.encode_passages(texts), batched, strict=True)
     assert min(ours @ theirs for ours, theirs in pairs) > 0.97
+    assert np.allclose(batched[0], original.encode_passages(texts[:1])[0], atol=1e-5)
 
 
 def test_an_english_encoder_knows_that_it_cannot_read_chinese(encoder):

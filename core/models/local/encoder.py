@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -20,12 +20,16 @@ from core.models.prefixes import Prefixes
 from core.models.similarity import CosineScale
 from core.records.passages import Vector
 
-_Forward = Callable[[list[int]], ArrayLike]
+_Forward = Callable[[list[list[int]]], Iterable[ArrayLike]]
+"""From the token ids of some texts to their vectors."""
+
+_TORCH_BATCH = 64
 
 
 class LocalEncoder:
     def __init__(self, settings: EmbeddingSettings, model_folder: Path) -> None:
-        if settings.chosen_runtime == "torch":
+        self._takes_batches = settings.chosen_runtime == "torch"
+        if self._takes_batches:
             description, self._forward = _load_torch(settings.model)
         else:
             description, self._forward = _load_onnx(settings.model, model_folder)
@@ -61,21 +65,31 @@ class LocalEncoder:
         return self._encode(self._query_prefix + text)
 
     def encode_passages(self, texts: Sequence[str]) -> list[Vector]:
+        texts = [self._passage_prefix + text for text in texts]
+        if self._takes_batches:
+            batches = (texts[n : n + _TORCH_BATCH] for n in range(0, len(texts), _TORCH_BATCH))
+            return [vector for batch in batches for vector in self._encode_batch(batch)]
         # One text a call: in int8, a batch's members change each other's vectors.
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-            return list(pool.map(self._encode, (self._passage_prefix + text for text in texts)))
+            return list(pool.map(self._encode, texts))
 
     def _encode(self, text: str) -> Vector:
+        return self._encode_batch([text])[0]
+
+    def _encode_batch(self, texts: Sequence[str]) -> list[Vector]:
+        return [*map(unit_vector, self._forward([*map(self._token_ids, texts)]))]
+
+    def _token_ids(self, text: str) -> list[int]:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         encoding.truncate(self._max_tokens)
-        return unit_vector(self._forward(self._tokenizer.post_process(encoding).ids))
+        return list(self._tokenizer.post_process(encoding).ids)
 
 
 def _load_onnx(model: str, model_folder: Path) -> tuple[dict[str, Any], _Forward]:
     folder = converted("encoder", model, model_folder)
     session = open_session(folder / "model.onnx")
     description = json.loads((folder / "encoder.json").read_text())
-    return description, lambda ids: session.run(None, {"ids": np.array([ids])})[0][0]
+    return description, lambda ids: session.run(None, {"ids": np.array(ids)})[0]
 
 
 def _load_torch(model: str) -> tuple[dict[str, Any], _Forward]:
@@ -88,10 +102,12 @@ def _load_torch(model: str) -> tuple[dict[str, Any], _Forward]:
     except ModelUnavailable as error:
         raise ModelUnavailable(f"The model {model!r} isn't available: {error}") from error
 
-    def forward(ids: list[int]) -> Any:
-        batch = torch.tensor([ids], device=transformer.device)
+    def forward(ids: list[list[int]]) -> Any:
+        padded = transformer.tokenizer.pad(
+            {"input_ids": ids}, return_attention_mask=True, return_tensors="pt", verbose=False
+        )
         with torch.inference_mode():
-            features = {"input_ids": batch, "attention_mask": torch.ones_like(batch)}
-            return transformer(features)["sentence_embedding"][0].cpu().numpy()
+            features = dict(padded.to(transformer.device))
+            return transformer(features)["sentence_embedding"].cpu().numpy()
 
     return encoder_description(transformer), forward
