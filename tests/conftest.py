@@ -78,6 +78,8 @@ def stores_on(request):
         section = {"namespace": f"test_{uuid.uuid4().hex[:12]}"}
         for name in set(names.split("+")) - {"embedded"}:
             section |= QDRANT if name == "qdrant" else request.getfixturevalue(name).settings
+        if "postgres" in names:  # each TLS connection reads all of the system's certificates
+            section["catalog_url"] += "?sslmode=disable"
         if "neo4j" in names:  # on busy cores, a new one can take over 10 s to plan a statement
             section["timeout_s"] = 120
         return section | others
@@ -199,7 +201,8 @@ def serve(cleanup):
         server = cleanup.enter_context(Server(application, listener))
         if ready:
             application.warm_up()
-        return cleanup.enter_context(httpx.Client(base_url=server.url, timeout=60, trust_env=False))
+        plain = {"trust_env": False, "verify": False}  # or it would read every certificate
+        return cleanup.enter_context(httpx.Client(base_url=server.url, timeout=60, **plain))
 
     return serve
 
