@@ -3,14 +3,20 @@
 A job must not undo what was done after it was queued. So a direct write or deletion notes its ids
 in the options of the open jobs, which then leave those documents alone. The change log can't tell
 this: it doesn't say who wrote, omits a write that changed nothing, and starts anew at a reindex.
+
+This table is also the queue. A process holds the database's lock on a job while it works on it, so
+the job is free as soon as that process dies. One that lost the lock unawares can record nothing,
+because whoever takes the job next raises its `attempt`.
 """
 
 import time
 import uuid
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, tuple_, update
 
 from core.errors import NotFound
 from core.records.access import EVERYTHING, AccessScope
@@ -24,6 +30,7 @@ Status = Literal["queued", "running", "done", "failed", "cancelled"]
 _OPEN = jobs.c.status.in_(["queued", "running"])
 _PART_BYTES = 256 * 1024  # so that no statement grows with a file
 _PARTS_PER_STATEMENT = 16
+_JOBS_PER_READ = 20
 _KEPT_FOR_S = 30 * 24 * 3600
 _TICK_S = 1e-5
 
@@ -40,6 +47,8 @@ class StoredJob(NamedTuple):
     outcome: dict[str, Any]
     fence: str | None
     """The column for a digest of the filter of the key that made it."""
+    attempt: int = 0
+    """How many times it has been taken."""
 
     @property
     def superseded(self) -> set[str]:
@@ -114,9 +123,19 @@ class JobStore:
         ((total,),) = self._database.rows(query.with_only_columns(func.count(jobs.c.id)))
         return [StoredJob(*row) for row in self._database.rows(page)], total
 
-    def next_open(self) -> StoredJob | None:
-        query = select(jobs).where(_OPEN).order_by(jobs.c.created_at, jobs.c.id).limit(1)
-        return next((StoredJob(*row) for row in self._database.rows(query)), None)
+    @contextmanager
+    def claim(self, can_run: Callable[[StoredJob], bool]) -> Iterator[StoredJob | None]:
+        """The oldest job that may start and that no other process holds, as it now stands."""
+        for job in filter(can_run, self._startable()):
+            with self._database.try_lock(f"job:{job.id}") as is_mine:
+                if is_mine and (begun := self._begin(job.id)):
+                    yield begun
+                    return
+        yield None
+
+    def is_held(self, job: StoredJob) -> bool:
+        """False once it has ended, or another process has taken it over."""
+        return bool(self._database.rows(select(jobs.c.id).where(_OPEN, _same_attempt(job))))
 
     def item(self, job_id: str, position: int) -> Item | None:
         """None once the job has ended."""
@@ -130,16 +149,53 @@ class JobStore:
         """Also after a cancellation, since what was written by then stays."""
         with self._database.transaction() as connection:
             recorded = update(jobs).values(done=done, outcome=outcome, updated_at=time.time())
-            connection.execute(recorded.where(jobs.c.id == job.id))
-            _drop_items(connection, [job.id], job_items.c.position < done)
+            if connection.execute(recorded.where(_same_attempt(job))).rowcount:
+                _drop_items(connection, [job.id], job_items.c.position < done)
 
-    def move(self, job_id: str, status: Status) -> None:
-        """Does nothing to a job that has ended."""
+    def end(self, job: StoredJob, status: Status) -> None:
+        """Does nothing to a job that has ended, or that another process has taken over."""
+        self._end(status, _same_attempt(job))
+
+    def cancel(self, job_id: str) -> None:
+        self._end("cancelled", jobs.c.id == job_id)
+
+    def _end(self, status: Status, which: ColumnElement[bool]) -> None:
+        ended = update(jobs).where(which, _OPEN).values(status=status, updated_at=time.time())
         with self._database.transaction() as connection:
-            moved = update(jobs).values(status=status, updated_at=time.time())
-            connection.execute(moved.where(jobs.c.id == job_id, _OPEN))
-            if status != "running":
-                _drop_items(connection, [job_id])
+            _drop_items(connection, connection.scalars(ended.returning(jobs.c.id)).all())
+
+    def _begin(self, job_id: str) -> StoredJob | None:
+        begun = update(jobs).where(jobs.c.id == job_id, _OPEN).returning(*jobs.c)
+        begun = begun.values(status="running", attempt=jobs.c.attempt + 1, updated_at=time.time())
+        with self._database.transaction() as connection:
+            return next((StoredJob(*row) for row in connection.execute(begun).all()), None)
+
+    def _startable(self) -> Iterator[StoredJob]:
+        """Those that share no document with an earlier open job, which could undo their work.
+
+        An enrichment, or a job whose ids are unknown, may touch any document of its collection.
+        """
+        taken = defaultdict[str, set[str]](set)
+        closed: set[str] = set()
+        order, after = (jobs.c.created_at, jobs.c.id), (0.0, "")
+        waiting = select(jobs).where(_OPEN).order_by(*order).limit(_JOBS_PER_READ)
+        while rows := self._database.rows(
+            waiting.where(tuple_(*order) > after, jobs.c.collection.not_in(closed))
+        ):
+            for job in (StoredJob(*row) for row in rows):
+                ids, earlier = job.options.get("ids"), taken[job.collection]
+                is_apart = earlier.isdisjoint(ids) if ids else not earlier
+                if is_apart and job.collection not in closed:
+                    yield job
+                if ids:
+                    earlier.update(ids)
+                else:
+                    closed.add(job.collection)
+                after = job.created_at, job.id
+
+
+def _same_attempt(job: StoredJob) -> ColumnElement[bool]:
+    return (jobs.c.id == job.id) & (jobs.c.attempt == job.attempt)
 
 
 def open_jobs(collection: str) -> Query:

@@ -345,6 +345,8 @@ jobs = Table(
     Column("options", JSON, nullable=False),
     Column("outcome", JSON, nullable=False),
     Column("fence", TEXT),  # a digest of the filter of the key that made it
+    Column("attempt", Integer, nullable=False, server_default="0"),
+    Index("jobs_by_status", "status", "created_at"),
 )
 
 # A job's files or documents, each in parts, until it has been through them.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -27,10 +27,16 @@ from core.stores.writer import SplitDocument
 from indexers.pipeline.preparation import Preparation
 
 _DOCUMENTS_PER_COMMIT = 200
-_CHARACTERS_PER_COMMIT = 200_000
-JOB_COMMIT_CHARACTERS = 20_000  # a query waits for a commit that it meets
-_PASSAGES_PER_STEP = 32
 _LAST_TRY_S = 2
+
+
+class Pace(NamedTuple):
+    characters_per_commit: int
+    passages_per_step: int
+
+
+FULL_PACE = Pace(200_000, 64)
+_BESIDE_QUERIES = Pace(20_000, 1)  # a query waits for a commit that it meets, and needs the cores
 
 
 class IngestResult(BaseModel):
@@ -57,6 +63,7 @@ class Indexer:
         self._stores, self._encoder, self.access = stores, encoder, EVERYTHING
         self.timeout_s: float | None = None
         """How long a write waits for an index's backlog, where something else will finish it."""
+        self.job_pace = _BESIDE_QUERIES
 
     def within(self, access: AccessScope) -> Self:
         """An indexer that can neither see nor change anything else."""
@@ -77,7 +84,7 @@ class Indexer:
         if not self._stores.catalog.find_collection(name):
             self._stores.check_room()
             self._stores.writer.create_collection(name, self._encoder.identity)
-        self._writable(name)
+        self.writable(name)
 
     def check_may_write(self, name: str, documents: Sequence[Document]) -> None:
         if self.access.filter:
@@ -95,9 +102,9 @@ class Indexer:
     ) -> IngestResult:
         """An index that fails stops nothing: the catalog takes everything, and it follows later.
 
-        A job leaves the other cores alone, makes small commits, and skips what is superseded.
+        A job goes at `job_pace`, and skips what is superseded.
         """
-        collection, distinct = self._writable(name), distinct_documents(documents)
+        collection, distinct = self.writable(name), distinct_documents(documents)
         self.check_may_write(name, distinct)
         outage = _failure_of(self._stores.check_before_writing, collection)
         for ids in in_batches(
@@ -115,8 +122,7 @@ class Indexer:
             warnings=_unread_dates(changed),
         )
         total, done = sum(len(document.text) for document in changed), 0
-        per_commit = JOB_COMMIT_CHARACTERS if job_id else _CHARACTERS_PER_COMMIT
-        per_step = 1 if job_id else _PASSAGES_PER_STEP
+        per_commit, per_step = self.job_pace if job_id else FULL_PACE
         for batch in commit_batches(changed, per_commit):
             size = sum(len(document.text) for document in batch)
             for share in self._index(collection, batch, stored, result, per_step, job_id):
@@ -131,10 +137,10 @@ class Indexer:
 
     def take_in_extractions(self, name: str, document_ids: Iterable[str]) -> None:
         """Indexes those documents again, as they are, with the facts extracted from them."""
-        collection = self._writable(name)
+        collection = self.writable(name)
         for document in self._stores.catalog.whole_documents(collection, document_ids):
             preparation = Preparation(self._stores, self._encoder, collection, [document])
-            list(preparation.embed(EVERYTHING, _PASSAGES_PER_STEP))
+            list(preparation.embed(EVERYTHING, FULL_PACE.passages_per_step))
             self._stores.writer.rewrite(collection, *preparation.finish())
         self._try_catching_up(name)
 
@@ -172,7 +178,7 @@ class Indexer:
         self._stores.retirement.retire(name)
         self._stores.try_purge()
 
-    def _writable(self, name: str) -> Collection:
+    def writable(self, name: str) -> Collection:
         collection = self._stores.catalog.collection(name)
         collection.check_built_with(self._encoder.identity)
         return collection
@@ -224,7 +230,7 @@ class Indexer:
         try:
             written = write(collection, put, remove, within, job_id)
         except NotFound:  # a reindex may have just swapped it for its copy
-            written = write(self._writable(collection.name), put, remove, within, job_id)
+            written = write(self.writable(collection.name), put, remove, within, job_id)
         if remove:  # an interrupted reindex's copy would keep the text, and pass it to backups
             with suppress(NotFound):
                 write(self._stores.catalog.collection(STAGING_PREFIX + collection.name), (), remove)
@@ -268,7 +274,7 @@ def distinct_documents(documents: Sequence[Document], taken: Container[str] = ()
 
 
 def commit_batches(
-    documents: Sequence[Document], characters: int = _CHARACTERS_PER_COMMIT
+    documents: Sequence[Document], characters: int = FULL_PACE.characters_per_commit
 ) -> Iterator[list[Document]]:
     batch: list[Document] = []
     size = 0

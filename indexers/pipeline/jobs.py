@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Self
 
@@ -17,13 +18,7 @@ from indexers.parsers.formats import RECORDS, document_id
 from indexers.parsers.process import ParserProcess
 from indexers.pipeline.enrichment import Enrichment
 from indexers.pipeline.enrichment_records import Caps, EnrichResult
-from indexers.pipeline.indexer import (
-    JOB_COMMIT_CHARACTERS,
-    Indexer,
-    IngestResult,
-    distinct_documents,
-    superseded_warning,
-)
+from indexers.pipeline.indexer import Indexer, IngestResult, distinct_documents, superseded_warning
 from indexers.pipeline.uploads import read_upload
 
 _ITEMS_PER_STEP = 50
@@ -71,7 +66,7 @@ class _Options(BaseModel, validate_by_name=True):
 
 
 class _Ended(Exception):
-    """The job was cancelled, or its collection deleted."""
+    """The job was cancelled, or taken over, or its collection deleted."""
 
 
 class Jobs:
@@ -116,18 +111,21 @@ class Jobs:
         raise NotFound(f"There is no job {job_id!r}. GET /jobs lists them.")
 
     def cancel(self, job_id: str) -> Job:
-        self._store.move(job_id, "cancelled")
+        self._store.cancel(job_id)
         return self.get(job_id)
+
+    def check_can_run(self, stored: StoredJob) -> None:
+        """Raises if its collection was built with another encoder than this process has."""
+        with suppress(NotFound):  # running it then ends it
+            self._indexer.writable(stored.collection)
 
     def run(self, stored: StoredJob, pause: Callable[[], None]) -> None:
         """From where it stopped. `pause` is called between small pieces of work."""
         job, options = Job.of(stored), _Options.model_validate(stored.options)
-        self._store.move(job.id, "running")
 
         def carry_on(*_: object) -> None:
             pause()
-            now = self._store.find(job.id)
-            if not now or now.status != "running":
+            if not self._store.is_held(stored):
                 raise _Ended
 
         try:
@@ -148,14 +146,14 @@ class Jobs:
                         raise
                     self._record(stored, job)
         except (_Ended, NotFound):
-            self._store.move(job.id, "cancelled")
+            self._store.end(stored, "cancelled")
         else:
-            self._store.move(job.id, "done")
+            self._store.end(stored, "done")
 
-    def fail(self, job_id: str, detail: str) -> None:
-        if stored := self._store.find(job_id):
-            self._record(stored, Job.of(stored).model_copy(update={"detail": detail}))
-            self._store.move(job_id, "failed")
+    def fail(self, stored: StoredJob, detail: str) -> None:
+        if now := self._store.find(stored.id):
+            self._record(stored, Job.of(now).model_copy(update={"detail": detail}))
+            self._store.end(stored, "failed")
 
     def _add(
         self, collection: str, items: Sequence[Item], ids: list[str] | None, options: _Options
@@ -186,7 +184,8 @@ class Jobs:
     ) -> list[Document]:
         documents: list[Document] = []
         taken, end = {*job.result.ids}, min(job.total, job.done + _ITEMS_PER_STEP)
-        while job.done < end and sum(len(d.text) for d in documents) < JOB_COMMIT_CHARACTERS:
+        most = self._indexer.job_pace.characters_per_commit
+        while job.done < end and sum(len(d.text) for d in documents) < most:
             carry_on()
             if not (item := self._store.item(job.id, job.done)):
                 raise _Ended

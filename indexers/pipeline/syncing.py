@@ -20,7 +20,7 @@ from indexers.components import CONNECTORS
 from indexers.contracts import Download, File, FileLimits
 from indexers.parsers import formats
 from indexers.parsers.process import ParserProcess
-from indexers.pipeline.indexer import JOB_COMMIT_CHARACTERS, Indexer, distinct_documents
+from indexers.pipeline.indexer import Indexer, distinct_documents
 from indexers.pipeline.jobs import FileError
 from indexers.sources.connectors import OUTAGES_IN_A_ROW, Connector, Visit
 from indexers.sources.listing import Finder, Found, Listing
@@ -186,7 +186,8 @@ class Sync:
                 self._held.update(each.id for each in documents)
                 waiting += documents
             size = sum(len(each.text) for each in waiting)
-            if len(waiting) >= _DOCUMENTS_PER_STEP or size >= JOB_COMMIT_CHARACTERS:
+            most = self._indexer.job_pace.characters_per_commit
+            if len(waiting) >= _DOCUMENTS_PER_STEP or size >= most:
                 self._write(waiting)
                 waiting = []
         self._write(waiting)

@@ -129,7 +129,8 @@ class Application:
             logger.warning("%s Serving starts without it.", outage)
         self.maintenance.start()
         self.indexer.timeout_s = self.config.stores.write_timeout_s
-        self.job_runner.start(self.jobs)
+        if self.config.server.run_jobs or not self.config.stores.catalog_url:
+            self.job_runner.start(self.jobs)
         self.source_runner.start(self.indexer)
         self.is_ready = True
 

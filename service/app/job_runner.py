@@ -1,11 +1,20 @@
-"""The thread in which a server works through its jobs, giving way to queries."""
+"""The thread in which a server or a worker works through the jobs, giving way to queries."""
 
 import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
-from core.errors import ModelError, ModelTimeout, ModelUnavailable, StoreError, TriviumError
+from core.errors import (
+    IndexMismatch,
+    ModelError,
+    ModelTimeout,
+    ModelUnavailable,
+    StoreError,
+    TriviumError,
+)
+from core.stores.jobs import StoredJob
 from core.stores.stores import Stores
 from indexers.pipeline.jobs import Jobs
 
@@ -22,18 +31,23 @@ class _Stopped(Exception):
 
 
 class JobRunner:
-    """Every replica has one, and a lock lets one of them work at a time."""
+    """Every replica and worker has one, and each takes one job at a time."""
 
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
         self._stopping = threading.Event()
         self._traffic, self._queries = threading.Condition(), 0
         self._thread: threading.Thread | None = None
+        self._mismatches: set[str] = set()
 
     def start(self, jobs: Jobs) -> None:
         if not self._thread:
             self._thread = threading.Thread(target=self._run, args=[jobs], name="jobs", daemon=True)
             self._thread.start()
+
+    def wait(self) -> None:
+        if self._thread:
+            self._thread.join()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -68,25 +82,40 @@ class JobRunner:
                 try:
                     self._drain(jobs)
                     reported, delay = None, _POLL_S
-                except (StoreError, ModelError) as outage:
+                except (StoreError, ModelError, IndexMismatch) as outage:
                     if str(outage) != reported:
                         logger.warning("%s Jobs wait until that is fixed.", outage)
                     reported, delay = str(outage), _RETRY_S
 
     def _drain(self, jobs: Jobs) -> None:
-        if not self._stores.jobs.next_open():
-            return
-        with self._stores.database.try_lock("jobs") as taken:
-            while taken and (job := self._stores.jobs.next_open()):
-                try:
-                    jobs.run(job, self._pause)
-                except (StoreError, ModelUnavailable, ModelTimeout, _Stopped):
-                    raise
-                except TriviumError as error:
-                    jobs.fail(job.id, str(error))
-                except Exception:
-                    logger.exception("Unexpected error")
-                    jobs.fail(job.id, "It failed unexpectedly. The server's log has the details.")
+        while not self._stopping.is_set():
+            with self._stores.jobs.claim(partial(self._can_run, jobs)) as job:
+                if not job:
+                    return
+                self._work_on(jobs, job)
+
+    def _can_run(self, jobs: Jobs, job: StoredJob) -> bool:
+        """A process with the wrong config mustn't fail jobs that another could do."""
+        try:
+            jobs.check_can_run(job)
+        except IndexMismatch as mismatch:
+            if str(mismatch) not in self._mismatches:
+                logger.warning("%s Until then, this process leaves its jobs alone.", mismatch)
+            self._mismatches.add(str(mismatch))
+            return False
+        return True
+
+    def _work_on(self, jobs: Jobs, job: StoredJob) -> None:
+        logger.info("Job %s: taken with %d of %d done.", job.id, job.done, job.total)
+        try:
+            jobs.run(job, self._pause)
+        except (StoreError, ModelUnavailable, ModelTimeout, IndexMismatch, _Stopped):
+            raise
+        except TriviumError as error:
+            jobs.fail(job, str(error))
+        except Exception:
+            logger.exception("Unexpected error")
+            jobs.fail(job, "It failed unexpectedly. The server's or worker's log has the details.")
 
     def _pause(self) -> None:
         self.give_way()

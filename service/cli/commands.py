@@ -25,7 +25,7 @@ _SECTIONS = {
     "Flows and agents": ("flow", "runs", "mcp"),
     "Measure and tune": ("eval", "tune", "router"),
     "The knowledge graph": ("enrich", "export"),
-    "Operate": ("doctor", "keys", "models", "backup", "restore", "reindex"),
+    "Operate": ("worker", "doctor", "keys", "models", "backup", "restore", "reindex"),
 }
 _SUMMARY = 100  # characters
 

@@ -26,6 +26,24 @@ def init(context: typer.Context, config: ConfigFile = None) -> None:
 
 
 @commands.command()
+def worker(context: typer.Context, config: ConfigFile = None) -> None:
+    """Take background jobs from the PostgreSQL catalog, until stopped."""
+    import signal
+    from contextlib import suppress
+
+    from service.app.logs import log_as_a_server
+    from service.app.worker import working
+
+    settings = load(context, config)
+    log_as_a_server(settings.log)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), working(settings) as runner:
+        terminal.say("Waiting for jobs. Ctrl-C stops it.")
+        runner.wait()
+        raise typer.Exit(1)  # its thread has died, and has logged why
+
+
+@commands.command()
 def reindex(
     context: typer.Context,
     collection: Annotated[

@@ -41,6 +41,8 @@ class ServerSettings(Strict):
     """The longest pause in the arrival of a body."""
     shutdown_grace_s: int = Field(20, ge=0)
     """For running requests, after SIGTERM or Ctrl-C."""
+    run_jobs: bool = True
+    """`false` leaves background jobs to `trivium worker`, where the catalog is in PostgreSQL."""
     oidc: OidcSettings = OidcSettings()
 
     @property

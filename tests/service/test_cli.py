@@ -43,6 +43,7 @@ def test_a_local_model_is_asked_without_torch_or_litellm(trivium):
         (["ingest", "notes", "--collection", "a b"], "letters, digits"),
         (["ingest", "missing"], "missing doesn't exist"),
         (["serve", "--host", "0.0.0.0"], "no key"),
+        (["worker"], "Set stores.catalog_url"),
         (["backup", "copy"], "no catalog in .trivium"),
         (["restore", "notes/keys.txt"], "isn't a Trivium backup"),
         (["reindex", "--collection", ".default"], "letters, digits"),

@@ -1,6 +1,7 @@
 import sqlite3
 import time
 from contextlib import closing
+from copy import copy
 
 import pytest
 
@@ -83,7 +84,7 @@ def test_a_cancelled_job_keeps_what_it_wrote_and_drops_the_rest(open_app):
     run_until_first_write(app, job, lambda: app.jobs.cancel(job.id))
     assert (app.jobs.get(job.id).status, app.jobs.get(job.id).result.ids) == ("cancelled", ["0"])
     assert app.stores.catalog.collection("default").documents == 1
-    assert not app.stores.jobs.item(job.id, 2) and not app.stores.jobs.next_open()
+    assert not app.stores.jobs.item(job.id, 2)
 
 
 def test_a_job_that_is_cancelled_just_after_a_commit_counts_it(open_app):
@@ -110,9 +111,16 @@ def notes(text, ids):
     return [Document(id=f"{id_}.md", text=text) for id_ in ids]
 
 
-def drain(app, pause=lambda: None):
-    while job := app.stores.jobs.next_open():
-        app.jobs.run(job, pause)
+def claim(app):
+    return app.stores.jobs.claim(lambda job: True)
+
+
+def drain(app):
+    while True:
+        with claim(app) as job:
+            if not job:
+                return
+            app.jobs.run(job, lambda: None)
 
 
 def texts(app):
@@ -155,6 +163,47 @@ def test_jobs_and_direct_writes_apply_in_order_even_if_the_clock_goes_back(open_
         app.jobs.add_documents("default", notes("Second job", "ab"))
     drain(app)
     assert texts(app) == {"a": "Second job", "b": "Second job", "c": "Between"}
+
+
+def test_a_process_whose_job_was_taken_over_changes_nothing_of_it(open_app):
+    app = open_app([])
+    job_id = app.jobs.add_documents("default", notes("Queued", "ab")).id
+    with claim(app) as lost, claim(app):
+        app.stores.jobs.advance(lost, 2, {})
+        app.jobs.run(lost, lambda: None)
+        app.jobs.fail(lost, "Too late.")
+    job = app.jobs.get(job_id)
+    assert (job.status, job.done, job.detail) == ("running", 0, None)
+    drain(app)
+    assert texts(app) == {"a": "Queued", "b": "Queued"}
+
+
+def test_only_jobs_that_share_no_document_with_an_earlier_one_may_start(open_app, monkeypatch):
+    monkeypatch.setattr("core.stores.jobs._JOBS_PER_READ", 2)
+    app, offered = open_app([]), []
+    queued = [
+        queue(app, kind, notes("Text", ids))
+        for kind, ids in [
+            ("documents", "ab"),
+            ("files", "bc"),
+            ("documents", "c"),
+            ("files", "d"),
+            ("records", "e"),
+            ("documents", "f"),
+        ]
+    ]
+    queued.append(app.jobs.add_documents("other", notes("Text", "a")))
+    with app.stores.jobs.claim(lambda job: offered.append(job.id)):
+        assert offered == [queued[n].id for n in (0, 3, 6)]
+
+
+def test_a_job_waits_for_a_process_that_has_its_collections_encoder(open_app, caplog):
+    app = open_app([])
+    job = app.jobs.add_documents("default", notes("Queued", "a"))
+    app.indexer._encoder = other = copy(app.models.encoder)
+    other.identity = "another"
+    app.job_runner._drain(app.jobs)
+    assert app.jobs.get(job.id).status == "queued" and "leaves its jobs alone" in caplog.text
 
 
 def just_before_the_commit(app, monkeypatch, act):

@@ -39,6 +39,11 @@ from core.stores.settings import StoreSettings
 
 _ROWS_PER_STATEMENT = 2000
 _TABLE_LOCK_WAIT = "500ms"  # writers queue behind a lock that is being waited for
+_KEEPALIVES = {
+    "tcp_keepalives_idle": "60",
+    "tcp_keepalives_interval": "10",
+    "tcp_keepalives_count": "6",
+}
 
 
 class Postgres(Database):
@@ -187,7 +192,7 @@ class Postgres(Database):
 
     def _set_stall_limit(self, connection: Connection, milliseconds: str) -> None:
         """So that a process that freezes, or a machine that vanishes, gives up its locks."""
-        limits = {"idle_in_transaction_session_timeout": milliseconds, "tcp_keepalives_idle": "60"}
+        limits = {"idle_in_transaction_session_timeout": milliseconds} | _KEEPALIVES
         connection.execute(select(*(func.set_config(*limit, True) for limit in limits.items())))
 
     def _key(self, name: str) -> int:
