@@ -20,11 +20,20 @@ TriviumError
 │   ├── FolderInUse
 │   ├── DiskFull
 │   └── StoreUnavailable
+│       ├── OutOfMemory
 │       └── NotYetSearchable
 └── ModelError
     ├── ModelUnavailable
     └── ModelTimeout
 """
+
+import errno
+import re
+
+# How native libraries say it, since they raise their own errors, or none more exact than Exception.
+_OUT_OF_MEMORY = re.compile(
+    r"bad_alloc|Failed to allocate memory|Cannot allocate memory|can't start new thread"
+)
 
 
 class TriviumError(Exception):
@@ -110,6 +119,15 @@ class StoreUnavailable(StoreError):
     """A store is down or behind, and the same call may work later."""
 
 
+class OutOfMemory(StoreUnavailable):
+    def __init__(
+        self,
+        message: str = "Trivium ran out of memory. Nothing that is stored is harmed. Try again "
+        "shortly, and if this goes on, give it more memory.",
+    ) -> None:
+        super().__init__(message)
+
+
 class NotYetSearchable(StoreUnavailable):
     """A write is durable in the catalog, but an index couldn't take it."""
 
@@ -131,3 +149,11 @@ class ModelUnavailable(ModelError):
 
 class ModelTimeout(ModelError):
     pass
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, TriviumError):  # whose message may quote a user, or another machine
+        return isinstance(error, OutOfMemory)
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))

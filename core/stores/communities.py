@@ -1,22 +1,30 @@
-"""Keeps a collection's communities, and reads them as one filter sees them."""
+"""Keeps a collection's communities, and reads them as one filter sees them.
+
+They are detected again only when an eighth to a quarter of the documents have changed, or
+while that is cheap. In between, `community_updates.py` patches them.
+"""
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Set
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Set
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
 
 from core.records.filters import Filter
 from core.stores import schema
-from core.stores.catalog import Collection
-from core.stores.community_detection import Community, Detection, Node
+from core.stores.catalog import Catalog, Collection
+from core.stores.community_detection import Community, Detection, id_of
+from core.stores.community_updates import add_communities, in_sample, nodes_of, patch
 from core.stores.database import Database, in_batches
 from core.stores.rows import filter_conditions, passage_matches
-from core.stores.schema import communities, community_cursors, memberships, mentions, passages
+from core.stores.schema import changes, communities, community_cursors, memberships, passages
 
 _FILTERS_KEPT = 16
+_ALWAYS_DETECTED = 2000  # passages
+_PATCHED_SHARE = 8
 
 
 class SeenCommunity(NamedTuple):
@@ -40,6 +48,7 @@ class FilteredCommunities:
     database: Database
     collection: Collection
     found: list[Community]
+    document_ids: Set[str]
 
     def at_level(self, where: Filter, level: int, best: int) -> list[SeenCommunity]:
         shown = (c for c in self.found if c.level == level or (c.is_leaf and c.level < level))
@@ -59,8 +68,9 @@ class FilteredCommunities:
     def _seen(self, where: Filter, shown: Iterable[Community], best: int) -> list[SeenCommunity]:
         own = {"collection_id": self.collection.id}
         admitted = filter_conditions(self.collection.id, where, passages.c.document_id)
-        rows = self.database.rows(select(passages.c.id).filter_by(**own).where(*admitted))
-        ids = {id_ for (id_,) in rows}
+        held, shown = select(passages.c.id).filter_by(**own).where(*admitted), list(shown)
+        listed = (id_ for each in shown for id_ in each.passages)
+        ids = {id_ for (id_,) in self.database.lookup(held, passages.c.id, listed)}
         # A stored community with the same id has the same passages, so its summary serves.
         written = select(*communities.c["id", "summary", "written_from"]).filter_by(**own)
         rows = self.database.rows(written.where(communities.c.summary.is_not(None)))
@@ -76,21 +86,45 @@ class FilteredCommunities:
 class CommunityStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._building = threading.Lock()
+        self._building = defaultdict[int, threading.Lock](threading.Lock)
+        self._listing = threading.Lock()
         self._filtered: dict[tuple[int, str], FilteredCommunities] = {}
 
     def within(self, collection: Collection, key_filter: Filter) -> FilteredCommunities:
-        """They are kept in memory until the collection changes."""
+        """They are kept in memory until one of that filter's documents changes."""
         key = collection.id, key_filter.model_dump_json()
-        with self._building:
-            held = self._filtered.pop(key, None)
-            if held is None or held.collection != collection:
+        with self._building[collection.id]:
+            held = self._filtered.get(key)
+            if held and not self._is_outdated(held, collection, key_filter):
+                held = replace(held, collection=collection)
+            else:
+                size = Catalog(self._database).size(collection, key_filter).passages
+                admitted = filter_conditions(collection.id, key_filter, passages.c.document_id)
                 with self._database.snapshot() as connection:
-                    nodes = _nodes(connection, collection.id, key_filter)
+                    nodes = nodes_of(connection, collection.id, in_sample(size), *admitted)
                 found = list(Detection(nodes).new_communities({}, ()))
-                held = FilteredCommunities(self._database, collection, found)
-            self._filtered = dict([*self._filtered.items(), (key, held)][-_FILTERS_KEPT:])
+                ids = {node.document_id for node in nodes.values()}
+                held = FilteredCommunities(self._database, collection, found, ids)
+            with self._listing:
+                self._filtered.pop(key, None)
+                self._filtered = dict([*self._filtered.items(), (key, held)][-_FILTERS_KEPT:])
         return held
+
+    def _is_outdated(self, held: FilteredCommunities, now: Collection, where: Filter) -> bool:
+        since = changes.c.collection_id == now.id, changes.c.sequence > held.collection.last_change
+        changed = select(changes.c.document_id).where(*since)
+        admitted = changed.where(*filter_conditions(now.id, where, changes.c.document_id))
+        return held.collection != now and (
+            bool(self._database.rows(admitted.limit(1)))
+            or any(id_ in held.document_ids for (id_,) in self._database.rows(changed))
+        )
+
+    def outdated(self) -> list[Collection]:
+        """Among the collections whose communities have ever been asked for."""
+        table, cursors = schema.collections, community_cursors
+        is_behind = cursors.c.last_change < table.c.last_change
+        query = select(table).join(cursors, cursors.c.collection_id == table.c.id).where(is_behind)
+        return [Collection(*row) for row in self._database.rows(query)]
 
     def cursor(self, collection: Collection) -> int | None:
         """None if they have never been asked for."""
@@ -102,14 +136,16 @@ class CommunityStore:
         """Writes only the communities that have changed."""
         if (self.cursor(collection) or -1) >= collection.last_change:
             return
-        with self._building:
-            if (cursor := self.cursor(collection)) is None or cursor < collection.last_change:
-                with self._database.snapshot() as connection:
-                    nodes = _nodes(connection, collection.id, Filter())
-                    earlier = _top_level_homes(connection, collection.id)
-                detection = Detection(nodes)
-                new = list(detection.new_communities(earlier, set(earlier.values())))
-                self._save(collection, cursor, detection.kept, new)
+        with self._building[collection.id]:
+            cursor = self.cursor(collection)
+            if cursor is not None and cursor >= collection.last_change:
+                return
+            if cursor is None or _is_detection_due(collection, cursor):
+                self._detect(collection, cursor)
+                return
+            with self._advancing(collection, cursor) as connection:
+                if connection:
+                    patch(self._database, connection, collection, cursor)
 
     def at_level(
         self, collection: Collection, where: Filter, level: int, best: int
@@ -179,42 +215,46 @@ class CommunityStore:
                 update(communities).where(*own).values(summary=text, written_from=written_from)
             )
 
+    def _detect(self, collection: Collection, cursor: int | None) -> None:
+        with self._database.snapshot() as connection:
+            nodes = nodes_of(connection, collection.id, in_sample(collection.passages))
+            earlier = _top_level_homes(connection, collection.id)
+        members = defaultdict(list)
+        for id_ in sorted(earlier):
+            members[earlier[id_]].append(id_)
+        unpatched = {home for home, ids in members.items() if home == id_of(ids)}
+        detection = Detection(nodes)
+        new = list(detection.new_communities(earlier, unpatched))
+        with self._advancing(collection, cursor) as connection:
+            if connection:
+                self._save(connection, collection.id, detection.kept, new)
+
     def _save(
-        self, collection: Collection, cursor: int | None, kept: set[str], new: list[Community]
+        self, connection: Connection, collection_id: int, kept: set[str], new: list[Community]
     ) -> None:
+        owner = {"collection_id": collection_id}
+        stored = connection.execute(select(communities).filter_by(**owner).order_by("level")).all()
+        for row in stored:
+            if row.parent in kept:
+                kept.add(row.id)
+        for ids in in_batches(row.id for row in stored if row.id not in kept):
+            for column in (communities.c.id, memberships.c.community):
+                connection.execute(delete(column.table).filter_by(**owner).where(column.in_(ids)))
+        written = {row.id: (row.summary, row.written_from) for row in stored}
+        add_communities(self._database, connection, collection_id, new, written)
+
+    @contextmanager
+    def _advancing(self, collection: Collection, cursor: int | None) -> Iterator[Connection | None]:
+        """None if the collection has been deleted, or another replica got there first."""
         owner = {"collection_id": collection.id}
         with self._database.transaction(no_timeout=True) as connection:
             table = schema.collections
             exists = select(table.c.id).where(table.c.id == collection.id).with_for_update()
             now = select(community_cursors.c.last_change).filter_by(**owner)
             if not connection.scalar(exists) or connection.scalar(now) != cursor:
-                return  # it has been deleted, or another replica got there first
-            stored = connection.execute(
-                select(communities).filter_by(**owner).order_by("level")
-            ).all()
-            for row in stored:
-                if row.parent in kept:
-                    kept.add(row.id)
-            written = {
-                row.id: {"summary": row.summary, "written_from": row.written_from} for row in stored
-            }
-            for ids in in_batches(row.id for row in stored if row.id not in kept):
-                for column in (communities.c.id, memberships.c.community):
-                    connection.execute(
-                        delete(column.table).filter_by(**owner).where(column.in_(ids))
-                    )
-            unwritten = {"summary": None, "written_from": None}
-            for batch in in_batches(new, 200):
-                rows: list[dict[str, Any]] = [
-                    owner | each._asdict() | written.get(each.id, unwritten) for each in batch
-                ]
-                members = [
-                    owner | {"community": row["id"], "rank": rank, "passage_id": id_}
-                    for row in rows
-                    for rank, id_ in enumerate(row.pop("passages"))
-                ]
-                self._database.insert(connection, communities, rows)
-                self._database.insert(connection, memberships, members)
+                yield None
+                return
+            yield connection
             self._database.insert(
                 connection,
                 community_cursors,
@@ -223,16 +263,11 @@ class CommunityStore:
             )
 
 
-def _nodes(connection: Connection, collection_id: int, where: Filter) -> dict[int, Node]:
-    owner = {"collection_id": collection_id}
-    held = select(*passages.c["id", "document_id"]).filter_by(**owner)
-    held = held.where(*filter_conditions(collection_id, where, passages.c.document_id))
-    nodes = {id_: Node(document_id, []) for id_, document_id in connection.execute(held)}
-    named = select(*mentions.c["passage_id", "key"]).filter_by(**owner).order_by(mentions.c.key)
-    for id_, key in connection.execute(named):
-        if id_ in nodes:
-            nodes[id_].entities.append(key)
-    return nodes
+def _is_detection_due(collection: Collection, cursor: int) -> bool:
+    """Whenever the change log passes a multiple of the stride, so that nothing has to be noted."""
+    stride = 1 << (collection.documents // _PATCHED_SHARE).bit_length()
+    is_small = collection.passages <= _ALWAYS_DETECTED
+    return is_small or cursor // stride != collection.last_change // stride
 
 
 def _top_level_homes(connection: Connection, collection_id: int) -> dict[int, str]:

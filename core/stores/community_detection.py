@@ -24,7 +24,7 @@ class Node(NamedTuple):
 
 class Community(NamedTuple):
     id: str
-    """A digest of its passages, so one that hasn't changed keeps its id, and its summary."""
+    """A digest of its passages, so one that is found again keeps its id, and its summary."""
     level: int
     parent: str | None
     is_leaf: bool
@@ -46,7 +46,7 @@ class Detection:
     ) -> Iterator[Community]:
         """`earlier` has each passage's top-level community. Starting there keeps most."""
         for members in self._divide(sorted(self._passages), earlier):
-            if (id_ := _id_of(members)) in known:
+            if (id_ := id_of(members)) in known:
                 self.kept.add(id_)
             else:
                 yield from self._with_descendants(members, 0, None)
@@ -59,7 +59,7 @@ class Detection:
         inside = Counter(key for id_ in members for key in self._passages[id_].entities)
         worth = {key: count * count / self._spread[key] for key, count in inside.items()}
         entities = sorted(worth, key=lambda key: (-worth[key], key))[:_ENTITIES_KEPT]
-        id_ = _id_of(members)
+        id_ = id_of(members)
         yield Community(id_, level, parent, len(parts) < 2, entities, self._ranked(members, worth))
         for part in parts if len(parts) > 1 else ():
             yield from self._with_descendants(part, level + 1, id_)
@@ -122,5 +122,5 @@ def _starting_point(
     return {node: numbers[home] for node, home in homes.items()}
 
 
-def _id_of(members: list[int]) -> str:
+def id_of(members: list[int]) -> str:
     return digest(members)[:16]

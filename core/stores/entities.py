@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple, TypeVar, cast
 
 from sqlalchemy import Connection, case, select
 
+from core.errors import TooLarge
 from core.records.documents import Metadata
 from core.records.facts import EXTRACTED
 from core.records.filters import Filter
@@ -86,8 +87,8 @@ class _Held:
 
 
 class EntityStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, most_passages: int) -> None:
+        self._database, self._most_passages = database, most_passages
         self._held = lru_cache(_COLLECTIONS_KEPT)(lambda _collection_id: _Held())
 
     def view(
@@ -102,6 +103,12 @@ class EntityStore:
         One that is slow to build lags behind new documents, or a long ingest would have it built
         again for every request.
         """
+        if collection.passages > self._most_passages:
+            raise TooLarge(
+                f"Collection {collection.name!r} has over {self._most_passages:,} passages, which "
+                "is too many to browse by entity. Queries aren't affected. If the server has "
+                "6 GB to spare for each million passages, raise stores.max_browsed_passages."
+            )
         held, key = self._held(collection.id), (where.model_dump_json(), recipe)
         with held.lock:
             if held.cursor < collection.last_change:
@@ -122,7 +129,7 @@ class EntityStore:
         wanted = set(keys)
         in_text, in_facts = _select_aliases(collection.id, where)
         rows = self._database.lookup(in_text, aliases.c.key, wanted)
-        found = {each for id_, text in set(rows) for each in _aliases(_mentions(text), id_)}
+        found = {each for id_, text in set(rows) for each in _aliases(mentions_in(text), id_)}
         for end in (facts.c.head_key, facts.c.tail_key):
             found.update(map(_alias_in_fact, self._database.lookup(in_facts, end, wanted)))
         return sorted(a for a in found if not wanted.isdisjoint(map(name_key, a[:2])))
@@ -195,7 +202,7 @@ def _document(
     places: defaultdict[str, dict[int, None]] = defaultdict(dict)
     stated_aliases, subjects = [], set()
     for _, passage_id, analysis, _ in rows:
-        found = _mentions(analysis)
+        found = mentions_in(analysis)
         stated_aliases += _aliases(found, passage_id)
         subjects.add(found[0].key if found and found[0].kind == "subject" else "")
         is_typed = not found or found[0].type is not None
@@ -223,7 +230,7 @@ def _document(
     )
 
 
-def _mentions(analysis: str) -> list[Mention]:
+def mentions_in(analysis: str) -> list[Mention]:
     """Only that part is parsed, since the terms are most of an analysis."""
     start = analysis.index("[", analysis.index('"mentions":'))
     return [Mention(*each) for each in _DECODER.raw_decode(analysis, start)[0]]

@@ -7,7 +7,7 @@ doesn't know, since those may belong to another installation that shares the ser
 import time
 from collections.abc import Callable, Iterable
 
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Connection, delete, exists, func, select, update
 
 from core.errors import NotFound
 from core.stores import schema
@@ -17,6 +17,7 @@ from core.stores.erasure import forget_runs
 from core.stores.jobs import forget_jobs
 
 _GRACE_S = 600  # for other replicas' queries that began before a swap
+_MOST_EMBEDDINGS = 1.25  # for each passage
 
 
 class Retirement:
@@ -75,6 +76,18 @@ class Retirement:
             with self._database.transaction() as connection:
                 connection.execute(update(table).where(table.c.id.in_(ids)).values(purged=True))
 
+    def trim_embeddings(self) -> None:
+        """Edits leave their old ones behind. Waiting until they are many keeps the sweep cheap for
+        each edit, and lets a document that is only moved find its own again."""
+        held = select(func.count()).select_from(schema.embeddings).scalar_subquery()
+        needed = func.coalesce(func.sum(schema.collections.c.passages), 0)
+        with self._database.snapshot() as connection:
+            embeddings, passages = connection.execute(select(held, needed)).one()
+        if embeddings > _MOST_EMBEDDINGS * int(passages):
+            with self._database.try_lock("purge") as taken:
+                if taken:
+                    self._forget_unused_embeddings()
+
     def _record(
         self,
         connection: Connection,
@@ -91,7 +104,7 @@ class Retirement:
     def _forget_unused_embeddings(self) -> None:
         table = schema.embeddings
         unused = ~exists().where(schema.passages.c.embedding_key == table.c.key)
-        with self._database.transaction(no_timeout=True) as connection:
+        with self._database.snapshot() as connection:
             candidates = connection.scalars(select(table.c.key).where(unused)).all()
         for keys in in_batches(candidates):
             with self._database.transaction() as connection:

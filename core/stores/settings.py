@@ -62,6 +62,8 @@ class StoreSettings(Strict):
     """For a read. A write gets six times as long."""
     min_free_bytes: int = Field(256 * 1024 * 1024, ge=0)
     """With less room than this on the data folder's disk, new documents are refused."""
+    max_browsed_passages: int = Field(200_000, ge=0)
+    """A larger collection's entities can't be browsed, since they would all be held in memory."""
 
     @property
     def write_timeout_s(self) -> float:

@@ -31,6 +31,7 @@ CATALOG_FILE = "catalog.sqlite"
 
 _BUSY_TIMEOUT_S = 60
 _STEPS_A_CHECK = 10_000
+_LOG_BYTES_KEPT = 64 * 1024 * 1024  # or the log stays as large as the largest write ever made
 
 
 class Sqlite(Database):
@@ -146,3 +147,4 @@ def _configure(connection: Any, _record: Any) -> None:
     connection.isolation_level = None  # we issue BEGIN, so that it covers reads and migrations
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
+    connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES_KEPT}")

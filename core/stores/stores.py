@@ -14,7 +14,6 @@ from core.stores.catalog import Catalog, Collection
 from core.stores.communities import CommunityStore
 from core.stores.database import Database
 from core.stores.disk import check_room
-from core.stores.edge import EdgeIndex
 from core.stores.entities import EntityStore
 from core.stores.evals import EvalStore
 from core.stores.facts import FactStore
@@ -26,6 +25,7 @@ from core.stores.jobs import JobStore
 from core.stores.retirement import Retirement
 from core.stores.run_links import RunLinks
 from core.stores.runs import RunStore
+from core.stores.segments.index import SegmentIndex
 from core.stores.sessions import SessionStore
 from core.stores.settings import StoreSettings
 from core.stores.sources import SourceStore
@@ -66,7 +66,7 @@ class Stores:
         self.sessions = SessionStore(self.database)
         self.spending = SpendingStore(self.database)
         self.facts = FactStore(self.database)
-        self.entities = EntityStore(self.database)
+        self.entities = EntityStore(self.database, settings.max_browsed_passages)
         self.communities = CommunityStore(self.database)
         self.vectors = _open_vectors(folder, settings)
         self.graph: GraphStore = SqlGraph(self.database, settings.timeout_s)
@@ -108,16 +108,24 @@ class Stores:
             return Readable(collection, outage)
         return Readable(collection, None)
 
-    def keep_up(self, progress: Progress = unwatched) -> None:
-        """Does what writes, deletions and outages have left undone, in every collection."""
-        collections = self.catalog.every_collection()
+    def keep_up(self, progress: Progress = unwatched, timeout_s: float | None = None) -> None:
+        """Does what writes, deletions and outages have left undone, in every collection.
+
+        The smallest come first, so that one which takes over the timeout holds no other back.
+        """
+        collections = sorted(self.catalog.every_collection(), key=lambda each: each.passages)
 
         def advance(sync: IndexSync) -> None:
             for collection in filter(sync.lag, collections):
-                sync.catch_up(collection, progress)
+                sync.catch_up(collection, progress, timeout_s)
 
         linking = (partial(self.link_runs, each.name) for each in collections)
-        _attempt_all([*(partial(advance, each) for each in self.syncs), self.purge, *linking])
+        advancing = (partial(advance, each) for each in self.syncs)
+        _attempt_all([*advancing, self.purge, *linking])
+
+    def optimize(self, *, wait: bool = False) -> bool:
+        """Takes the embedded index's background work a step further. True if more is to come."""
+        return isinstance(self.vectors, SegmentIndex) and self.vectors.optimize(wait=wait)
 
     def link_runs(self, name: str) -> None:
         """Gives a graph server some of the collection's runs that it lacks."""
@@ -186,7 +194,7 @@ def open_database(folder: Path, settings: StoreSettings) -> Database:
 
 def _open_vectors(folder: Path, settings: StoreSettings) -> VectorIndex:
     if not settings.qdrant_url:
-        return EdgeIndex(folder / "vectors")
+        return SegmentIndex(folder / "vectors")
     from core.stores.servers.qdrant import QdrantIndex
 
     return QdrantIndex(settings)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from core.records.filters import Filter, facets_of
@@ -11,6 +11,9 @@ from core.stores.catalog import Collection
 from core.stores.follower import Follower
 
 TermWeights = Mapping[str, float]
+
+DECIMALS = 5
+"""Scores that agree this far are tied."""
 
 
 class Hit(NamedTuple):
@@ -26,14 +29,21 @@ class VectorIndex(Follower, Protocol):
         where: Filter,
         limit: int,
     ) -> list[list[Hit]]:
-        """Each query's best hits: by cosine for a vector, by BM25 for terms. No terms, no hits."""
+        """Each query's best hits: by cosine for a vector, by BM25 for terms. No terms, no hits.
+
+        Ties go by id, and not by what was indexed first.
+        """
+
+
+def term_keys(terms: Iterable[str]) -> list[int]:
+    """A hash collision can only add a candidate, since hits are scored again from the catalog."""
+    return list(map(zlib.crc32, map(str.encode, terms)))
 
 
 def sparse_vector(weights: TermWeights) -> tuple[list[int], list[float]]:
-    """A hash collision can only add a candidate, since hits are scored again from the catalog."""
     hashed: dict[int, float] = defaultdict(float)
-    for term, weight in weights.items():
-        hashed[zlib.crc32(term.encode())] += weight
+    for key, weight in zip(term_keys(weights), weights.values(), strict=True):
+        hashed[key] += weight
     indices = sorted(hashed)
     return indices, [hashed[index] for index in indices]
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 _K1, _B = 0.9, 0.4
 _TYPICAL_LENGTH = 70  # terms; stands in for the corpus mean, which would change with every write
+MAX_TERM_WEIGHT = _K1 + 1
 
 
 def term_weights(counts: Mapping[str, int], only: Iterable[str] | None = None) -> dict[str, float]:

@@ -17,13 +17,11 @@ from core.stores.database import in_batches
 from core.stores.entities import Caption, NamedDocument, View
 from core.stores.graph import Link
 from core.stores.stores import Stores
-from core.stores.vectors import Hit, TermWeights
+from core.stores.vectors import TermWeights
 from core.text.analysis import FIRST_WITH_FACTS
 from core.text.names import name_key, possible_keys
 from router.search.aliases import Names
 
-_SPARE_HITS = 4
-_MAX_TIED_HITS = 512
 _SEARCHES_AT_A_TIME = 40
 _REFRESHED_AT_ONCE = 20_000  # passages. A larger collection waits for the background
 _SMALLEST_CORPUS = 50  # in fewer passages than this, a count says little about rarity
@@ -58,17 +56,9 @@ class Scope:
 
     def search(self, queries: Sequence[Vector | TermWeights], limit: int) -> list[list[int]]:
         """Passage ids for each query. Ties go by id, not by what was indexed first."""
-        fetched = limit + _SPARE_HITS
         queries = [self.names.weights(q) if isinstance(q, Mapping) else q for q in queries]
-        while True:
-            found = self._stores.vectors.search(self._collection, queries, self._where, fetched)
-            ranked = [sorted(hits, key=lambda h: (-_score(h), h.passage_id)) for hits in found]
-            if fetched >= _MAX_TIED_HITS or not any(
-                len(hits) == fetched and _score(hits[-1]) == _score(hits[limit - 1])
-                for hits in ranked
-            ):
-                return [[hit.passage_id for hit in hits[:limit]] for hits in ranked]
-            fetched *= 4
+        found = self._stores.vectors.search(self._collection, queries, self._where, limit)
+        return [[hit.passage_id for hit in hits] for hits in found]
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """From the catalog, so an id that an index still holds brings no deleted text back."""
@@ -226,7 +216,3 @@ class Scope:
     def rarity(self, passages: int) -> float:
         """1 for something found in one passage, falling to 0 for something found in all."""
         return 1 - math.log(passages or 1) / self._log_size
-
-
-def _score(hit: Hit) -> float:
-    return round(hit.score, 5)

@@ -119,7 +119,7 @@ class Application:
         _ = self._queries, self.indexer
         self.models.load()
         try:
-            self.stores.keep_up(progress)
+            self.stores.keep_up(progress, self.config.stores.timeout_s)
             hint = left_behind(self.config.stores, self.folder.path)
             if hint and not self.stores.catalog.every_collection():
                 logger.warning("%s", hint)
@@ -127,6 +127,7 @@ class Application:
                 logger.warning("%s", warning)
         except StoreUnavailable as outage:  # a refused password, unlike this, won't pass
             logger.warning("%s Serving starts without it.", outage)
+        self.stores.optimize()
         self.maintenance.start()
         self.indexer.timeout_s = self.config.stores.write_timeout_s
         if self.config.server.run_jobs or not self.config.stores.catalog_url:

@@ -70,7 +70,8 @@ def create_app(application: Application) -> FastAPI:
     for module in (*asking, *keeping, key, health, metrics, docs, console):
         app.include_router(module.routes)
     app.include_router(sign_in_routes)
-    for kind in (TriviumError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+    expected = TriviumError, RequestValidationError, HTTPException, ClientDisconnect, MemoryError
+    for kind in (*expected, Exception):
         app.add_exception_handler(kind, handle_error)
     return app
 

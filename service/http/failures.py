@@ -4,6 +4,7 @@ OpenAI's and MCP's clients would hide a problem document's `detail` from their u
 """
 
 import math
+import time
 from http import HTTPStatus
 
 from fastapi import Request, Response
@@ -33,6 +34,9 @@ async def handle_error(request: Request, error: Exception) -> Response:
 def error_response(error: Exception, scope: Scope) -> JSONResponse:
     problem = problem_for(error)
     status, headers = problem.status, _headers_for(error, problem.status)
+    if problem.detail == str(errors.OutOfMemory()):
+        scope["app"].state.out_of_memory_at = time.monotonic()  # for /health
+        headers["Retry-After"] = "5"
     home = scope["app"].state.application.config.server.oidc.public_url
     if home and status == HTTPStatus.UNAUTHORIZED:
         resource = MCP_PATH * (scope["path"] == MCP_PATH)

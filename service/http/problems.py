@@ -74,7 +74,7 @@ def _explain(error: Exception) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         return 422, _describe_request(error)
     if isinstance(error, HTTPException):
-        if isinstance(error.__cause__, errors.TriviumError | OSError):  # while the body was read
+        if isinstance(error.__cause__, errors.TriviumError | OSError | MemoryError):  # in the body
             return _explain(error.__cause__)
         if isinstance(error.__cause__, RecursionError):
             return 422, "The JSON is nested far past server.max_json_depth. Flatten it."
@@ -83,6 +83,8 @@ def _explain(error: Exception) -> tuple[int, str]:
         return error.status_code, f"{error.detail}. /docs lists the routes."
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return 507, "The server's temporary folder is full. Free some space there, and try again."
+    if errors.is_out_of_memory(error):
+        return _explain(errors.OutOfMemory())
     logger.error("Unexpected error", exc_info=error)
     return 500, "Trivium failed unexpectedly. The server's log has the details."
 

@@ -63,9 +63,8 @@ def _catch_up(application: Application) -> None:
     stores = application.stores
     with suppress(StoreError):  # the call says what an outage means for it
         stores.keep_up()
-        for collection in stores.catalog.every_collection():
-            if stores.communities.cursor(collection) is not None:
-                stores.communities.refresh(collection)
+        for collection in stores.communities.outdated():
+            stores.communities.refresh(collection)
 
 
 def _unmatchable_if_unset(key: Key) -> Key:

@@ -221,6 +221,22 @@ def test_a_deleted_collection_leaves_nothing_and_takes_nothing_else(app, stores,
     assert seen() == "abcd"
 
 
+def test_embeddings_that_edits_leave_behind_go_once_they_are_many(app, stores, seen):
+    for id_, kept in (("a", 6), ("b", 5)):
+        app.indexer.add("default", [Document(id=id_, text=f"Note {id_} by Ingrid Solheim.")])
+        stores.retirement.trim_embeddings()
+        assert stores.database.rows(select(func.count(schema.embeddings.c.key))) == [(kept,)]
+    assert seen() == "abcd"
+
+
+def test_ties_go_by_id(app, stores):
+    app.indexer.add("same", [Document(id=str(n), text="The same kayak.") for n in range(30)])
+    collection = stores.catch_up("same")
+    every = stores.catalog.passages_of(collection, map(str, range(30)))
+    for hits in stores.vectors.search(collection, [every[0].vector, {"kayak": 1.0}], Filter(), 3):
+        assert [hit.passage_id for hit in hits] == sorted(each.id for each in every)[:3]
+
+
 def test_runs_come_back_as_they_were_stored_newest_first(stores):
     for id_, collection in (("1", "default"), ("2", "other"), ("3", "default")):
         stores.writer.create_collection(collection, "an encoder")

@@ -2,8 +2,11 @@ import re
 import threading
 from itertools import count
 
+from sqlalchemy import select
+
 from core.records.documents import Document
 from core.records.filters import Filter
+from core.stores import communities, community_updates, schema
 from tests import played
 from tests.processes import eventually
 from tests.remote_model import Reply
@@ -120,3 +123,51 @@ def test_a_question_that_wants_no_overview_gets_no_summary_from_a_later_route(
     response = ask(open_app(DOCUMENTS, llm=llm), THEMES)
     assert response.routing.attempts[0].route == "global" and remote.prompts
     assert all(prompt.startswith("You answer questions from") for prompt in remote.prompts)
+
+
+def test_a_large_collection_s_communities_are_patched(open_app, monkeypatch, any_stores):
+    def refreshed():
+        app.stores.communities.refresh(app.stores.catalog.collection("default"))
+        return {each.id: each for each in top_level(app)}
+
+    monkeypatch.setattr(communities, "_is_detection_due", lambda *_: False)
+    note = Document(id="note", text="Marit Olsen and Linden Apiary thanked Osric Vane.")
+    app = open_app([*DOCUMENTS, note], stores=any_stores)
+    (bees,) = (each for each in refreshed().values() if each.size == 5)
+    assert "osric vane" in bees.entities
+    collection = app.stores.catalog.collection("default")
+    app.stores.communities.set_summary(collection, bees.id, "Osric is thanked.", bees.passages)
+    texts = "We saw Marit Olsen at Linden Apiary.", "Hedda Quill sang.", "Hedda Quill danced."
+    app.indexer.add("default", [Document(text=text) for text in texts])
+    assert app.stores.communities.outdated() == [app.stores.catalog.collection("default")]
+    patched = refreshed()
+    assert sorted(each.size for each in patched.values()) == [2, 4, 4, 4, 4, 6]
+    assert patched[bees.id].summary and not app.stores.communities.outdated()
+    app.indexer.update("default", remove=["note", *(f"tea/{n}" for n in range(4))])
+    patched = refreshed()
+    assert sorted(each.size for each in patched.values()) == [2, 4, 4, 4, 5]
+    assert not re.search(
+        "osric|priya", str(app.stores.database.rows(select(schema.communities))), re.I
+    )
+
+
+def test_a_key_s_communities_outlast_changes_to_other_documents_only(open_app):
+    def found():
+        collection = app.stores.catalog.collection("default")
+        return app.stores.communities.within(collection, Filter(metadata={"topic": "tea"})).found
+
+    app = open_app(DOCUMENTS)
+    first = found()
+    app.indexer.delete("default", "bees/0")
+    assert found() is first
+    app.indexer.delete("default", "tea/0")
+    assert sum(len(each.passages) for each in found()) == 3
+    app.indexer.add("default", DOCUMENTS)
+    assert found() == first
+
+
+def test_themes_of_a_sample_say_so(open_app, ask, monkeypatch):
+    monkeypatch.setattr(community_updates, "MOST_PASSAGES", 10)
+    response = ask(app := open_app(DOCUMENTS), THEMES, route="global")
+    assert 0 < sum(each.size for each in top_level(app)) < len(DOCUMENTS)
+    assert "random sample" in response.warnings[0].message

@@ -9,7 +9,7 @@ from pathlib import Path
 from prometheus_client.parser import text_string_to_metric_families
 
 from core.errors import StoreUnavailable
-from core.stores.edge import EdgeIndex
+from core.stores.segments.index import SegmentIndex
 from service.app.logs import _Preparation
 from tests.calls import bearer
 from tests.corpus import DOCUMENTS, FACT, OFF_TOPIC
@@ -63,7 +63,7 @@ def test_index_lag_is_what_the_index_has_missed(app, http, monkeypatch):
         raise StoreUnavailable("Down.")
 
     assert total(http, "index_lag_changes") == 0
-    monkeypatch.setattr(EdgeIndex, "apply", down)
+    monkeypatch.setattr(SegmentIndex, "apply", down)
     http.post("/documents", json={"documents": [{"text": "One."}, {"text": "Two."}]})
     assert total(http, "index_lag_changes", store="vectors", collection="default") == 2
 

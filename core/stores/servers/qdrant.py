@@ -23,13 +23,14 @@ from core.stores.catalog import Collection
 from core.stores.follower import ChangeBatch, index_name
 from core.stores.servers.breaker import Breaker, silence, unavailable
 from core.stores.settings import IN_MEMORY, StoreSettings
-from core.stores.vectors import Hit, TermWeights, payload, sparse_vector
+from core.stores.vectors import DECIMALS, Hit, TermWeights, payload, sparse_vector
 from core.text.bm25 import term_weights
 
 # It has no vector, so no search finds it; and as a point, it is in every snapshot of the rest.
 _CURSOR_POINT = "00000000-0000-0000-0000-000000000000"
 _MAX_REQUEST_BYTES = 8 * 1024 * 1024  # a server takes 32 MB unless it is told otherwise
 _MAX_REQUEST_POINTS = 128
+_SPARE_HITS, _MAX_TIED_HITS = 4, 512
 
 # Strict mode refuses a filter on any field that has no index.
 PAYLOAD_INDEXES: dict[str, models.PayloadSchemaType | models.KeywordIndexParams] = {
@@ -73,6 +74,25 @@ class QdrantIndex:
         """Cursors with nowhere to be stored: the first passage tells a collection's dimensions."""
 
     def search(
+        self,
+        collection: Collection,
+        queries: Sequence[Vector | TermWeights],
+        where: Filter,
+        limit: int,
+    ) -> list[list[Hit]]:
+        """A server breaks ties as it likes, so it is asked for more until the last tie ends."""
+        fetched = limit + _SPARE_HITS
+        while True:
+            found = self._search(collection, queries, where, fetched)
+            ranked = [sorted(hits, key=lambda h: (-_score(h), h.passage_id)) for hits in found]
+            if fetched >= _MAX_TIED_HITS or not any(
+                len(hits) == fetched and _score(hits[-1]) == _score(hits[limit - 1])
+                for hits in ranked
+            ):
+                return [hits[:limit] for hits in ranked]
+            fetched *= 4
+
+    def _search(
         self,
         collection: Collection,
         queries: Sequence[Vector | TermWeights],
@@ -274,3 +294,7 @@ def _has_value_in(span: FacetRange) -> models.Condition:
 
 def _any_of(field: str, values: Sequence[str]) -> models.FieldCondition:
     return models.FieldCondition(key=field, match=models.MatchAny(any=list(values)))
+
+
+def _score(hit: Hit) -> float:
+    return round(hit.score, DECIMALS)
