@@ -4,6 +4,9 @@ from typing import Any
 
 from service.config import Config
 
+NO_RERANKER = {"TRIVIUM_RERANK__ENABLED": "false"}
+"""For a server."""
+
 
 def search_only(**sections: Any) -> Config:
     """With no reranker, and a remote model that is never called, so that no local one is loaded."""

@@ -1,95 +1,135 @@
-"""10,000 passages against 100,000, through a real server.
+"""10,000 passages against 1,000,000, each behind a real server.
 
-    python -m benchmarks.scale suites/hotpotqa
+    python -m benchmarks.scale suites/musique --data /some/folder
 
-The corpus is the suite's, and then copies of it in which every capitalised word is respelled, so
-that names stay as rare as they are while common words grow commoner. **The passages' vectors are
-random**: indexing is timed without the encoder. Questions are encoded for real.
+`benchmarks/growing.py` says how the suite's corpus is grown. A million passages take half an hour
+and 12 GB the first time. The folder keeps them for later runs. The servers take turns at each
+question, so that a busy machine slows them alike.
 """
 
-import re
+import os
 import statistics
-import tempfile
 import time
-import zlib
-from collections.abc import Sequence
-from itertools import count, islice
+from collections import defaultdict
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import httpx
-import numpy as np
+import psutil
 import typer
 
-from benchmarks.configs import search_only
-from core.models.encoder import unit_vector
-from core.records.documents import DEFAULT_COLLECTION, Document
+from benchmarks.configs import NO_RERANKER, search_only
+from benchmarks.growing import Copies
+from core.records.documents import DEFAULT_COLLECTION
+from core.records.filters import Filter
 from core.records.passages import Vector
-from core.text.terms import STOPWORDS
-from eval.suites.format import Suite, load_suite
+from core.stores.stores import Stores
+from eval.suites.format import load_suite
 from service.app.application import open_application
-from service.wiring.models import Models
 from tests.processes import QUIET, serving
 
-SIZES = (10_000, 100_000)
-QUESTIONS, ADDITIONS = 100, 20
-DIMENSIONS = 384
+HITS, ADDITIONS = 20, 20
+FILTERS: dict[str, dict[str, Any]] = {
+    "": {},
+    ", half of the documents": {"metadata": {"year": {"gte": 2010}}},
+    ", a tenth of the documents": {"metadata": {"team": 3}},
+    ", one folder": {"folders": ["0/"]},
+}
 
 
-def main(folder: Path) -> None:
-    suite, models = load_suite(folder), Models(search_only())
-    models.load()
-    models.encoder.encode_passages = _random_vectors
-    columns = []
-    for size in SIZES:
-        with tempfile.TemporaryDirectory() as scratch:
-            copies = (_copy(d, number) for number in count() for d in suite.documents)
-            documents = list(islice(copies, size))
-            with open_application(search_only(), Path(scratch), models) as app:
-                started = time.perf_counter()
-                passages = app.indexer.add(DEFAULT_COLLECTION, documents).passages
-                seconds = time.perf_counter() - started
-            columns.append({"Passages": passages, "Indexing, s": seconds} | _serve(suite, scratch))
+class Server(NamedTuple):
+    process: psutil.Process
+    http: httpx.Client
+    figures: dict[str, float]
+
+
+def main(
+    folder: Path,
+    data: Path = typer.Option(...),  # noqa: B008
+    small: int = 10_000,
+    large: int = 1_000_000,
+    questions: int = 200,
+) -> None:
+    suite = load_suite(folder)
+    asked = [case.question for case in suite.cases[:questions]]
+    with open_application(search_only(), data / "real") as app:
+        copies, vectors = Copies(app, suite), list(map(app.models.encoder.encode_query, asked))
+    built = [(data / str(n), _build(data / str(n), n, copies, vectors)) for n in (small, large)]
+    with ExitStack() as stack:
+        servers = [_start(path, figures, stack) for path, figures in built]
+        for route in ("vector", "graph", "auto"):
+            _time(servers, f"`{route}`", "/query", _queries(asked, route=route))
+        for name, where in list(FILTERS.items())[1:]:
+            bodies = _queries(asked[: questions // 4], route="vector", filter=where)
+            _time(servers, f"`vector`{name}", "/query", bodies)
+        added = [{"id": f"new/{d.id}", "text": d.text} for d in suite.documents[:ADDITIONS]]
+        _time(servers, "Adding a document", "/documents", [{"documents": [d]} for d in added])
+        for server in servers:
+            server.figures["Resident, MB"] = server.process.memory_info().rss / 1e6
+            for document in added:
+                server.http.delete(f"/documents/{document['id']}").raise_for_status()
     print("| | Small | Large | Ratio |\n|---|---|---|---|")
-    for label in columns[0]:
-        small, large = (column[label] for column in columns)
-        print(f"| {label} | {small:,.1f} | {large:,.1f} | {large / small:.1f}× |")
+    for label in servers[0].figures:
+        one, other = (server.figures[label] for server in servers)
+        shown = ".3f" if label.startswith("Recall") else ",.1f"
+        print(f"| {label} | {one:{shown}} | {other:{shown}} | {other / one:.1f}× |")
 
 
-def _copy(document: Document, number: int) -> Document:
-    def respelled(text: str) -> str:
-        suffix = "q" + chr(ord("a") + number) if number else ""
-        return re.sub(
-            r"\b[A-Z][a-z]+", lambda w: w[0] + suffix * (w[0].lower() not in STOPWORDS), text
-        )
+def _build(path: Path, size: int, copies: Copies, queries: list[Vector]) -> dict[str, float]:
+    """Does whatever an earlier run hasn't. Search by terms is always exact, so it has no recall."""
 
-    return Document(
-        id=f"{number}/{document.id}", title=respelled(document.title), text=respelled(document.text)
-    )
+    def search() -> dict[str, list[set[int]]]:
+        return {
+            name: [
+                {hit.passage_id for hit in hits}
+                for hits in stores.vectors.search(collection, queries, Filter(**where), HITS)
+            ]
+            for name, where in FILTERS.items()
+        }
+
+    path.mkdir(exist_ok=True)
+    with closing(Stores(path)) as stores:
+        started = _cpu_s()
+        copies.write(stores, size)
+        collection = stores.catch_up(DEFAULT_COLLECTION)
+        exact = search()  # no graph has been opened yet
+        while stores.optimize(wait=True):
+            pass
+        typer.echo(f"{path} took {_cpu_s() - started:,.0f} CPU-seconds to prepare.", err=True)
+        figures = {"Passages": float(collection.passages)}
+        for name, found in search().items():
+            shares = (len(a & b) / len(a) for a, b in zip(exact[name], found, strict=True) if a)
+            figures[f"Recall@{HITS} of the dense search{name}"] = statistics.mean(shares)
+    return figures
 
 
-def _random_vectors(texts: Sequence[str]) -> list[Vector]:
-    seeded = (np.random.default_rng(zlib.crc32(text.encode())) for text in texts)
-    return [unit_vector(generator.normal(size=DIMENSIONS)) for generator in seeded]
-
-
-def _serve(suite: Suite, folder: str) -> dict[str, float]:
+def _start(path: Path, figures: dict[str, float], stack: ExitStack) -> Server:
     started = time.perf_counter()
-    with serving(folder, **QUIET) as (server, http):
-        figures = {"Ready after, s": time.perf_counter() - started}
-        for turn, route in enumerate(("vector", "graph")):
-            cases = suite.cases[turn * QUESTIONS :][:QUESTIONS]
-            fields = {"route": route, "synthesize": False, "cache": False}
-            bodies = [{"query": case.question} | fields for case in cases]
-            figures[f"`{route}` p50, ms"] = _median_ms(http, "/query", bodies)
-        bodies = [{"documents": [dict(_copy(d, 25))]} for d in suite.documents[:ADDITIONS]]
-        figures["Adding a document, ms"] = _median_ms(http, "/documents", bodies)
-        status = Path(f"/proc/{server.pid}/status").read_text()
-        return figures | {"Peak memory, MB": int(re.search(r"VmHWM:\s+(\d+)", status)[1]) / 1000}
+    process, http = stack.enter_context(serving(path, **QUIET, **NO_RERANKER))
+    figures["Ready after, s"] = time.perf_counter() - started
+    figures["Ready after, CPU-s"] = sum((own := psutil.Process(process.pid)).cpu_times()[:2])
+    return Server(own, http, figures)
 
 
-def _median_ms(http: httpx.Client, path: str, bodies: list[dict[str, object]]) -> float:
-    replies = (http.post(path, json=body).raise_for_status() for body in bodies)
-    return 1000 * statistics.median(reply.elapsed.total_seconds() for reply in replies)
+def _queries(questions: list[str], **fields: Any) -> list[dict[str, Any]]:
+    return [{"query": each, "synthesize": False, "cache": False} | fields for each in questions]
+
+
+def _time(servers: list[Server], label: str, path: str, bodies: list[dict[str, Any]]) -> None:
+    before, times = [sum(each.process.cpu_times()[:2]) for each in servers], defaultdict(list)
+    for body in bodies:
+        for number, server in enumerate(servers):
+            reply = server.http.post(path, json=body).raise_for_status()
+            times[number].append(1000 * reply.elapsed.total_seconds())
+    for number, server in enumerate(servers):
+        spent = sum(server.process.cpu_times()[:2]) - before[number]
+        server.figures[f"{label}, p50 ms"] = statistics.median(times[number])
+        server.figures[f"{label}, mean CPU-ms"] = 1000 * spent / len(bodies)
+
+
+def _cpu_s() -> float:
+    return sum(os.times()[:4])
 
 
 if __name__ == "__main__":
