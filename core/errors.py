@@ -40,6 +40,10 @@ class TriviumError(Exception):
     run: dict[str, object] | None = None
     """The id and the usage of the query that this ended."""
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickled without a call to `__init__`, whose arguments differ among the subclasses."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 class InvalidInput(TriviumError):
     pass

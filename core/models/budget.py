@@ -73,9 +73,8 @@ class Budget:
     @contextmanager
     def hold(self, worst: Spend) -> Iterator[None]:
         """Sets a call's worst case aside while it runs, so parallel calls can't overspend."""
-        if not self.affords(worst):
+        if not (self.affords(worst) and self.set_aside(worst)):
             raise self.error()
-        self._set_aside(worst)
         try:
             yield
         except BaseException:
@@ -83,7 +82,7 @@ class Budget:
                 budget.has_failed_call = True
             raise
         finally:
-            self._set_aside(Spend(-worst.tokens, -worst.cost_usd))
+            self.release(worst)
 
     def record(self, call: Completion) -> None:
         self.spent = self.spent.plus(spend_of([call]))
@@ -91,9 +90,18 @@ class Budget:
         if self.parent:
             self.parent.record(call)
 
-    def _set_aside(self, more: Spend) -> None:
-        for budget in self._with_ancestors():
-            budget.held = budget.held.plus(more)
+    def set_aside(self, more: Spend) -> bool:
+        """False if another process has just taken what an ancestor had left."""
+        if self.parent and not self.parent.set_aside(more):
+            self.refused_by_parent = self.held.plus(more)
+            return False
+        self.held = self.held.plus(more)
+        return True
+
+    def release(self, less: Spend) -> None:
+        self.held = self.held.minus(less)
+        if self.parent:
+            self.parent.release(less)
 
     def _with_ancestors(self) -> list["Budget"]:
         return [self, *self.parent._with_ancestors()] if self.parent else [self]

@@ -9,3 +9,6 @@ class Spend(NamedTuple):
 
     def plus(self, other: "Spend") -> "Spend":
         return Spend(self.tokens + other.tokens, self.cost_usd + other.cost_usd)
+
+    def minus(self, other: "Spend") -> "Spend":
+        return Spend(self.tokens - other.tokens, self.cost_usd - other.cost_usd)

@@ -49,7 +49,13 @@ class Readable(NamedTuple):
 class Stores:
     """Nothing connects until it is used, so a server that is down stops only what needs it."""
 
-    def __init__(self, folder: Path, settings: StoreSettings | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        settings: StoreSettings | None = None,
+        vectors: VectorIndex | None = None,
+    ) -> None:
+        """`vectors` stands for an index that another process has open."""
         self.settings = settings = settings or StoreSettings()
         self._folder = folder
         self.database = open_database(folder, settings)
@@ -68,7 +74,7 @@ class Stores:
         self.facts = FactStore(self.database)
         self.entities = EntityStore(self.database, settings.max_browsed_passages)
         self.communities = CommunityStore(self.database)
-        self.vectors = _open_vectors(folder, settings)
+        self.vectors = vectors or _open_vectors(folder, settings)
         self.graph: GraphStore = SqlGraph(self.database, settings.timeout_s)
         self.syncs = [IndexSync(self.vectors, self.database)]
         """The vector index's, then the graph store's if that is apart from the catalog."""

@@ -46,6 +46,7 @@ from service.app.maintenance import Maintenance
 from service.app.metrics import Metrics
 from service.app.queries import Queries
 from service.app.quotas import DailyQuotas
+from service.app.shared import Shared
 from service.app.source_runner import SourceRunner
 from service.app.sources import Sources
 from service.app.tracing import Tracing
@@ -62,21 +63,32 @@ _POLL_S = 0.5
 
 
 class Application:
-    def __init__(self, config: Config, folder: DataFolder, stores: Stores, models: Models) -> None:
+    def __init__(
+        self,
+        config: Config,
+        folder: DataFolder,
+        stores: Stores,
+        models: Models,
+        shared: Shared | None = None,
+    ) -> None:
+        self.shared = shared or Shared()
         self.config, self.folder, self.stores, self.models = config, folder, stores, models
         self.runs = RunHistory(stores, config.runs)
         self.reviews = Reviews(stores.runs, self.runs)
         self.flows = Library(config.flows.folder, ROUTES)
-        self.metrics = Metrics(stores)
+        self.metrics = Metrics(stores, self.shared)
         self.maintenance = Maintenance(stores, self.runs, config.cache)
         self.job_runner = JobRunner(stores)
         self.sources = Sources(stores.sources, config.sources, config.files)
         self.source_runner = SourceRunner(self.sources, stores, folder, self.job_runner.give_way)
         self.evals = EvalJobs(stores, models, config)
         self.tracing = Tracing(config.tracing)
-        self._quotas = DailyQuotas(stores.spending)
-        self.is_ready = False
+        self._quotas = DailyQuotas(stores.spending, self.shared.ledger)
         self.config_watch: ConfigWatch | None = None
+
+    @property
+    def is_ready(self) -> bool:
+        return self.shared.is_ready.value
 
     @cached_property
     def indexer(self) -> Indexer:
@@ -112,12 +124,17 @@ class Application:
             cache = AnswerCache(self.stores.answers, config.cache, setup_version(config))
         memory = self.runs, self.reviews, self._precedents, cache
         accounts = self._quotas, self.metrics, self.tracing
-        return Queries(self.engine, self.flows, self.stores, *memory, *accounts)
+        return Queries(self.engine, self.flows, self.stores, *memory, *accounts, self.shared)
+
+    def load(self) -> None:
+        """Does now whatever would otherwise slow or fail the first request."""
+        _ = self._queries
+        self.indexer.timeout_s = self.config.stores.write_timeout_s
+        self.models.load()
 
     def warm_up(self, progress: Progress = unwatched) -> None:
-        """Does now whatever would otherwise slow or fail the first request."""
-        _ = self._queries, self.indexer
-        self.models.load()
+        """Loads, brings the indexes up to date, and starts the background work."""
+        self.load()
         try:
             self.stores.keep_up(progress, self.config.stores.timeout_s)
             hint = left_behind(self.config.stores, self.folder.path)
@@ -129,11 +146,10 @@ class Application:
             logger.warning("%s Serving starts without it.", outage)
         self.stores.optimize()
         self.maintenance.start()
-        self.indexer.timeout_s = self.config.stores.write_timeout_s
         if self.config.server.run_jobs or not self.config.stores.catalog_url:
             self.job_runner.start(self.jobs)
         self.source_runner.start(self.indexer)
-        self.is_ready = True
+        self.shared.is_ready.value = True
 
     async def ask_in_background(self) -> None:
         """Runs evals and tries gaps again, from when it is ready until this is cancelled."""
@@ -184,17 +200,17 @@ class Application:
         self.current_policy()
         if request.synthesize and not self.is_ready:  # a command, which has had no warming up
             self.models.download()
-        with self.job_runner.held_back():
+        with self.job_runner.held_back(), self.shared.queries.counting():
             return await self._queries.ask(request, caller, listener)
 
     async def decide_review(
         self, review_id: str, verdict: ReviewDecision, caller: Caller = OWNER
     ) -> QueryResponse:
-        with self.job_runner.held_back():
+        with self.job_runner.held_back(), self.shared.queries.counting():
             return await self._queries.decide_review(review_id, verdict, caller)
 
     async def verify(self, request: VerifyRequest, caller: Caller = OWNER) -> Verification:
-        with self.job_runner.held_back():
+        with self.job_runner.held_back(), self.shared.queries.counting():
             return await self._queries.verify(request, caller)
 
     def give_feedback(self, run_id: str, feedback: Feedback, caller: Caller = OWNER) -> Run:

@@ -1,24 +1,28 @@
 """What a server counts, in Prometheus' format. No label holds a question, a document or a key."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from core.errors import StoreError
 from core.stores.stores import Stores
 from router.contracts.response import QueryResponse, Usage
 from router.contracts.routing import AUTO_ROUTES
+from service.app.shared import Shared, Tally
 
 _SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 
 
 class Metrics:
-    def __init__(self, stores: Stores) -> None:
-        self.registry = registry = CollectorRegistry()
+    def __init__(self, stores: Stores, shared: Shared) -> None:
+        self.registry = CollectorRegistry()
+        registry = None if shared.metrics_folder else self.registry
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"trivium_{name}", meaning, labels, registry=registry)
@@ -34,9 +38,12 @@ class Metrics:
             "trivium_query_seconds", "Latency.", ["route"], buckets=_SECONDS, registry=registry
         )
         self.responses = counter("http_responses", "Responses, health checks aside.", "status")
-        self.in_flight = Gauge("trivium_http_in_flight", "Requests admitted.", registry=registry)
-        registry.register(_IndexLag(stores))
-        ProcessCollector(registry=registry)
+        self.registry.register(_Gauges(stores, shared.requests))
+        if shared.metrics_folder:  # every worker's counts, and the primary's use of the machine
+            MultiProcessCollector(self.registry, shared.metrics_folder)  # type: ignore[no-untyped-call]
+        ProcessCollector(
+            pid=os.getppid if shared.metrics_folder else os.getpid, registry=self.registry
+        )
         for route in AUTO_ROUTES:  # a series that first appears at 1 shows no increase
             for each in (self._cost, self._abstentions, self._seconds):
                 each.labels(route)
@@ -62,11 +69,14 @@ class Metrics:
             self._warnings.labels(warning.code).inc()
 
 
-class _IndexLag(Collector):
-    def __init__(self, stores: Stores) -> None:
-        self._stores = stores
+class _Gauges(Collector):
+    def __init__(self, stores: Stores, requests: Tally) -> None:
+        self._stores, self._requests = stores, requests
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        yield GaugeMetricFamily(
+            "trivium_http_in_flight", "Requests admitted.", self._requests.total
+        )
         family = GaugeMetricFamily(
             "trivium_index_lag_changes",
             "Changes in the catalog that an index doesn't hold yet.",

@@ -5,7 +5,7 @@ import logging
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.errors import (
@@ -40,6 +40,7 @@ from service.app.callers import Caller
 from service.app.logs import during_run, log_query
 from service.app.metrics import Metrics
 from service.app.quotas import DailyQuota, DailyQuotas
+from service.app.shared import Shared
 from service.app.tracing import Tracing
 
 logger = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ class Queries:
     quotas: DailyQuotas
     metrics: Metrics
     tracing: Tracing
-    _being_decided: set[str] = field(default_factory=set)
+    shared: Shared
 
     async def ask(
         self, request: QueryRequest, caller: Caller, listener: EventSink | None
@@ -124,10 +125,9 @@ class Queries:
                     self.precedents.take(run, approval, is_trusted=True)
             return response
 
-        if pause.id in self._being_decided:  # the catalog would refuse it too, but once paid for
-            raise Conflict(f"Another decision on review {pause.id} is being applied.")
-        self._being_decided.add(pause.id)
-        try:
+        with self.shared.claim(f"review {pause.id}") as is_mine:
+            if not is_mine:  # the catalog would refuse it too, but once paid for
+                raise Conflict(f"Another decision on review {pause.id} is being applied.")
             with during_run(pause.response.run_id):
                 work = self.engine.resume(pause, verdict, caller.name or "the owner", recorder)
                 try:
@@ -137,8 +137,6 @@ class Queries:
                     await asyncio.shield(to_thread(_bill, recorder, quota))
                     raise
                 return await self._settle(pause.request, response, caller, recorder, quota, record)
-        finally:
-            self._being_decided.discard(pause.id)
 
     async def verify(self, request: VerifyRequest, caller: Caller) -> Verification:
         """It is billed like a query, but not recorded."""

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,6 +35,9 @@ def serve(
     paths: Annotated[list[str] | None, Argument(help="Files or folders to index first.")] = None,
     host: Annotated[str, Option(help="Beyond loopback, a key must be configured.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535)] = 8000,
+    workers: Annotated[
+        int | None, Option(min=1, help="Processes that answer, such as one for each core.")
+    ] = None,
     collection: Collection = DEFAULT_COLLECTION,
     ask: Annotated[
         list[str] | None, Option(help="A question to answer once ready. May be repeated.")
@@ -45,11 +49,14 @@ def serve(
     from service.cli.ingest_views import ingest_into
     from service.clients.ingestion import Ingestion
     from service.clients.local import LocalClient
-    from service.http.server import serving
+    from service.http.server import Server, serving
+    from service.http.workers.primary import Primary
 
     settings = load(context, config)
+    count = workers or settings.server.workers
+    kind = partial(Primary, count=count) if count > 1 else Server
     requests = [_request(query=question, collection=collection) for question in ask or ()]
-    with serving(settings, file_of(context, config), host, port) as running:
+    with serving(settings, file_of(context, config), host, port, kind) as running:
         application = running.application
         if paths:
             ingestion = Ingestion(paths, collection, settings.files)
@@ -58,7 +65,7 @@ def serve(
             except NotYetSearchable as outage:
                 terminal.note(str(outage), "yellow")
         with terminal.progress_bar() as progress:
-            application.warm_up(progress)
+            running.warm_up(progress)
         for request in requests:
             terminal.say(f"\n? {request.query}", "cyan")
             with queries_unlogged():

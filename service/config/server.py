@@ -25,6 +25,8 @@ class ServerSettings(Strict):
     `["search.internal"]`."""
     cors_origins: list[str] = []
     """Sites whose pages may call it, such as `["https://app.example.com"]`. `"*"` needs keys."""
+    workers: int = Field(1, ge=1)
+    """Processes that answer requests, such as one for each core. `--workers` overrides it."""
     max_body_bytes: int = Field(64 * 1024 * 1024, ge=1024)
     """A body of documents."""
     max_query_bytes: int = Field(4 * 1024 * 1024, ge=1024)
@@ -36,7 +38,7 @@ class ServerSettings(Strict):
     max_requests: int = Field(256, ge=1)
     """Requests in flight. More are turned away."""
     max_uploads: int = Field(8, ge=1)
-    """How many of those may hold documents in memory. The others wait with their bodies unread."""
+    """How many of those may hold documents in a worker's memory. The others wait, unread."""
     body_timeout_s: float = Field(60, gt=0)
     """The longest pause in the arrival of a body."""
     shutdown_grace_s: int = Field(20, ge=0)

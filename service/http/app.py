@@ -110,8 +110,8 @@ def _middleware(application: Application, sign_in: "SignIn | None") -> list[Midd
     return [
         Middleware(Counting, application.metrics),
         *[cors] * bool(settings.cors_origins),
-        Middleware(Guard, settings, Keyring(settings.keys), sign_in),
+        Middleware(Guard, settings, Keyring(settings.keys), sign_in, application.shared.rates),
         *[Middleware(ContinuedTrace)] * application.config.tracing.is_on,
         Middleware(BodyLimits, settings),
-        Middleware(Shedding, settings, application.metrics),
+        Middleware(Shedding, settings, application.shared.requests),
     ]

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from core.errors import Forbidden, TriviumError, Unauthenticated
 from service.app.callers import KEY_NEEDED, OWNER, Caller, Keyring
-from service.app.quotas import RateLimiter
+from service.app.quotas import RateLimiter, count_request
 from service.config.hosts import is_loopback
 from service.config.server import ServerSettings
 from service.http.docs import DOCS_PATH, docs_page
@@ -31,10 +31,15 @@ class Guard:
     """Stands before the router, so a new route needs a key without having to ask for one."""
 
     def __init__(
-        self, app: ASGIApp, settings: ServerSettings, keyring: Keyring, sign_in: "SignIn | None"
+        self,
+        app: ASGIApp,
+        settings: ServerSettings,
+        keyring: Keyring,
+        sign_in: "SignIn | None",
+        rates: RateLimiter,
     ) -> None:
         self._app, self._settings, self._keyring, self._sign_in = app, settings, keyring, sign_in
-        self._rates = RateLimiter()
+        self._rates = rates
         self._open_paths = {"/", *HEALTH_PATHS, *(_SIGN_IN_PATHS if sign_in else ())}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -58,7 +63,7 @@ class Guard:
         if path in self._open_paths or path.startswith(CONSOLE_FILES):
             return None
         caller = await self._identify(request)
-        self._rates.count(caller)
+        count_request(self._rates, caller)
         return caller
 
     async def _identify(self, request: HTTPConnection) -> Caller:

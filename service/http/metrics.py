@@ -15,7 +15,7 @@ _MEDIA_TYPE = "text/plain; version=0.0.4"
 
 @routes.get("/metrics", response_class=PlainTextResponse)
 def metrics(app: App, caller: CurrentCaller) -> PlainTextResponse:
-    """This process's counts, since it started."""
+    """The server's counts, since it started."""
     if not caller.access.is_whole:
         raise Forbidden(
             "Metrics cover everything, so they need a key with no collections or filter."

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from core.errors import Overloaded
 from service.app.metrics import Metrics
+from service.app.shared import Tally
 from service.config.server import ServerSettings
 from service.http.bodies import holds_documents
 from service.http.failures import error_response
@@ -20,27 +21,23 @@ _RETRY_S = 2
 
 
 class Shedding:
-    def __init__(self, app: ASGIApp, settings: ServerSettings, metrics: Metrics) -> None:
-        self._app, self._most, self._in_flight = app, settings.max_requests, 0
+    def __init__(self, app: ASGIApp, settings: ServerSettings, in_flight: Tally) -> None:
+        self._app, self._most, self._in_flight = app, settings.max_requests, in_flight
         self._uploads = asyncio.Semaphore(settings.max_uploads)
-        metrics.in_flight.set_function(lambda: self._in_flight)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in _NEVER_SHED:
             await self._app(scope, receive, send)
-        elif self._in_flight >= self._most:
+        elif self._in_flight.total >= self._most:
             message = (
                 f"The server is at its limit of {self._most:,} requests at a time. "
                 "Try again shortly, or raise server.max_requests."
             )
             await error_response(Overloaded(message, _RETRY_S), scope)(scope, receive, send)
         else:
-            self._in_flight += 1
-            try:
+            with self._in_flight.counting():
                 async with self._uploads if holds_documents(scope) else nullcontext():
                     await self._app(scope, receive, send)
-            finally:
-                self._in_flight -= 1
 
 
 class Counting:

@@ -26,7 +26,6 @@ routes = APIRouter(tags=["tuning"])
 _RETRY_S = 5
 # Replaying holds the GIL, so each one more would slow every query in the process.
 _replaying = threading.Lock()
-_editing = threading.Lock()
 
 
 class TuneRequest(InCollection):
@@ -85,7 +84,7 @@ async def set_thresholds(body: NewThresholds, app: App, caller: CurrentCaller) -
         raise Conflict(
             "The config file has an error, which is in the server's log. Fix that first."
         )
-    overridden = await asyncio.to_thread(_write, app.config_watch.file, body)
+    overridden = await asyncio.to_thread(_write, app, app.config_watch.file, body)
     notes = [f"A TRIVIUM_ variable still overrides {name}." for name in overridden]
     if app.stores.database.is_shared:
         notes.append("Other replicas take them only if they read the same config file.")
@@ -105,9 +104,9 @@ async def replayed(records: Sequence[Record], collection: str, app: Application)
     return await asyncio.to_thread(_alone, records, app.current_policy().routing_for(collection))
 
 
-def _write(file: Path, body: NewThresholds) -> list[str]:
+def _write(app: Application, file: Path, body: NewThresholds) -> list[str]:
     try:
-        with _editing:
+        with app.shared.editing_config:
             return write_routing(file, body.collection, body.thresholds)
     except InvalidInput as error:
         raise Conflict(

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from core.errors import StoreError
 from service.app.application import Application, open_application
 from service.app.callers import OWNER, Caller, Keyring
-from service.app.quotas import RateLimiter
+from service.app.quotas import RateLimiter, count_request
 from service.config import Config
 from service.config.keys import Key, new_secret
 from service.mcp.tools import ToolContext
@@ -32,7 +32,7 @@ class BorrowedFolder:
     @asynccontextmanager
     async def access(self, key: str) -> AsyncIterator[ToolContext]:
         caller = self._identify(key)
-        self._rates.count(caller)
+        count_request(self._rates, caller)
         self._calls += 1
         try:
             yield ToolContext(await asyncio.wrap_future(self._in_turn.submit(self._open)), caller)

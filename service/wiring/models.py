@@ -41,7 +41,7 @@ class Models:
         """Roles with the same settings share a model, and so its limit on calls in flight."""
         fallback = self._config.llm.for_fallback()
         answer, long_context, verify, plan = (
-            self._shared(self._config.llm.for_role(role), "llm", bool(fallback))
+            self.shared(self._config.llm.for_role(role), "llm", bool(fallback))
             for role in QUERY_ROLES
         )
         return Llms(
@@ -49,7 +49,7 @@ class Models:
             long_context,
             verify,
             plan,
-            self._shared(fallback, "llm.fallback") if fallback else None,
+            self.shared(fallback, "llm.fallback") if fallback else None,
         )
 
     def download(self) -> None:
@@ -65,6 +65,7 @@ class Models:
             self.cross_encoder.load()
         for model in self._local.values():
             model.load()
+        if any(llm.is_local for llm in self.llms if llm):
             language_of("")
 
     def llm(self, role: Role) -> Llm:
@@ -72,15 +73,7 @@ class Models:
         return self.open(self._config.llm.for_role(role), "llm")
 
     def open(self, settings: ModelSettings, section: str, has_fallback: bool = False) -> Llm:
-        llm: Llm
-        if source := settings.local_model:
-            if (key := (source, settings.context_tokens)) not in self._local:
-                self._local[key] = LocalModel(settings, model_folder())
-            llm = LocalLlm(settings, self._local[key])
-        else:
-            from core.models.remote.llm import RemoteLlm  # importing LiteLLM takes seconds
-
-            llm = RemoteLlm(settings, section, has_fallback)
+        llm, source = self.connect(settings, section, has_fallback), settings.local_model
         if self._config.tracing.is_on:
             llm = TimedLlm(llm)
         if self._budget:
@@ -93,7 +86,16 @@ class Models:
             return CachedLlm(llm, self._reply_cache, identity)
         return llm
 
-    def _shared(self, settings: ModelSettings, section: str, has_fallback: bool = False) -> Llm:
+    def connect(self, settings: ModelSettings, section: str, has_fallback: bool) -> Llm:
+        if source := settings.local_model:
+            if (key := (source, settings.context_tokens)) not in self._local:
+                self._local[key] = LocalModel(settings, model_folder())
+            return LocalLlm(settings, self._local[key])
+        from core.models.remote.llm import RemoteLlm  # importing LiteLLM takes seconds
+
+        return RemoteLlm(settings, section, has_fallback)
+
+    def shared(self, settings: ModelSettings, section: str, has_fallback: bool = False) -> Llm:
         for known, llm in self._opened:
             if known == settings:
                 return llm

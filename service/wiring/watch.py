@@ -1,6 +1,7 @@
 """Lets a running server take new routing settings from its config file."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,11 @@ logger = logging.getLogger(__name__)
 class ConfigWatch:
     """Asked before each query. Files are compared by content, since their times can be coarse."""
 
-    def __init__(self, file: Path, config: Config) -> None:
+    def __init__(
+        self, file: Path, config: Config, last_good: Callable[[], Policy] | None = None
+    ) -> None:
+        """`last_good` is for a worker, which may not have seen the file before it went bad."""
+        self._last_good = last_good
         self.file, self._at_start, self._config = file, config, config
         self._seen: dict[Path, bytes | None] = {}  # so the first query sees an edit made at start
         self._has_existed = file.exists()
@@ -36,7 +41,7 @@ class ConfigWatch:
         except InvalidInput as error:
             logger.warning("%s The routing settings stay as they were.", error)
             self.refusal = str(error)
-            return None
+            return self._last_good() if self._last_good else None
         self.refusal = None
         if earlier or self._config != self._at_start:
             needs_restart = _without_routing(self._config) != _without_routing(self._at_start)

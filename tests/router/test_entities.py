@@ -237,7 +237,7 @@ def test_passages_from_before_there_were_types_mix_with_new_ones(open_app, serve
         )
     app = open_app(None)
     restore(tmp_path / "old.sqlite", app.stores.database, False, unwatched)
-    app.is_ready = True  # without the stored job, which would change the collection
+    app.shared.is_ready.value = True  # without the stored job, which would change the collection
     http = serve(app, ready=False)
     old = http.get("/entities", params={"search": "solheim"}).json()["entities"]
     assert [(each["name"], each["type"]) for each in old] == [("Ingrid Solheim", None)]

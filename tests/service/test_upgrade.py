@@ -54,7 +54,7 @@ def app(request, sent, tmp_path, open_app, models, usual_llm, cleanup):
 def test_what_the_first_release_stored_opens_whole(app, serve, sent):
     # One test, since each part would otherwise pay for a migration and a server of its own.
     http = serve(app, ready=False)
-    app.is_ready = True  # without the job runner, since the job changes the collection
+    app.shared.is_ready.value = True  # without the job runner, since the job changes the collection
     check_runs(app, http, sent)
     check_documents(app, http)
     check_answers_and_precedents(http, sent)
