@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from core.errors import InvalidInput
 from router.contracts.policy import Policy
@@ -13,15 +14,17 @@ from service.wiring.engine import load_policy
 logger = logging.getLogger(__name__)
 
 
+class InForce(NamedTuple):
+    policy: Policy
+    config: Config
+    refusal: str | None
+
+
 class ConfigWatch:
     """Asked before each query. Files are compared by content, since their times can be coarse."""
 
-    def __init__(
-        self, file: Path, config: Config, last_good: Callable[[], Policy] | None = None
-    ) -> None:
-        """`last_good` is for a worker, which may not have seen the file before it went bad."""
-        self._last_good = last_good
-        self.file, self._at_start, self._config = file, config, config
+    def __init__(self, file: Path, config: Config) -> None:
+        self.file, self._at_start, self.config = file, config, config
         self._seen: dict[Path, bytes | None] = {}  # so the first query sees an edit made at start
         self._has_existed = file.exists()
         self.refusal: str | None = None
@@ -34,27 +37,42 @@ class ConfigWatch:
         if self._seen == earlier or not self._has_existed:
             return None
         try:
-            self._config = load_config(self.file)
+            self.config = load_config(self.file)
             # From now on its routers are watched too, whether or not they load.
             self._seen = self._contents() | {self.file: self._seen[self.file]}
-            policy = load_policy(self._config)
+            policy = load_policy(self.config)
         except InvalidInput as error:
             logger.warning("%s The routing settings stay as they were.", error)
             self.refusal = str(error)
-            return self._last_good() if self._last_good else None
+            return None
         self.refusal = None
-        if earlier or self._config != self._at_start:
-            needs_restart = _without_routing(self._config) != _without_routing(self._at_start)
+        if earlier or self.config != self._at_start:
+            needs_restart = _without_routing(self.config) != _without_routing(self._at_start)
             rest = " Its other changes need a restart." * needs_restart
             logger.info("Took the routing settings from %s.%s", self.file, rest)
         return policy
 
     def _contents(self) -> dict[Path, bytes | None]:
-        contents: dict[Path, bytes | None] = dict.fromkeys([self.file, *self._config.router_files])
+        contents: dict[Path, bytes | None] = dict.fromkeys([self.file, *self.config.router_files])
         for file in contents:
             with suppress(OSError):
                 contents[file] = file.read_bytes()
         return contents
+
+
+class ForwardedWatch(ConfigWatch):
+    """In a worker. The primary reads each change, so that all keep the same last good settings."""
+
+    def __init__(self, file: Path, config: Config, in_force: Callable[[], InForce]) -> None:
+        super().__init__(file, config)
+        self._in_force = in_force
+
+    def new_policy(self) -> Policy | None:
+        if (contents := self._contents()) == self._seen:
+            return None
+        policy, self.config, self.refusal = self._in_force()
+        self._seen = contents
+        return policy
 
 
 def _without_routing(config: Config) -> dict[str, object]:

@@ -30,9 +30,9 @@ from tests.remote_model import RemoteModel, Reply
 KEYS = [
     {"key": "admin", "role": "admin"},
     {"key": "slow", "role": "read", "requests_per_minute": 2},
-    # Each pays for one answer at a time.
+    # Each covers one call at a time, at 16 tokens of a dollar each.
     *(
-        {"name": name, "key": name, "role": "read", "daily_tokens": 1900}
+        {"name": name, "key": name, "role": "read", "daily_cost_usd": 31}
         for name in ("thrifty", "unlucky")
     ),
 ]
@@ -60,6 +60,7 @@ class Running:
         others = [each for each in self.workers if each != worker]
         for each in others:
             each.suspend()
+        eventually(lambda: all(each.status() == "stopped" for each in others), pause=0.005)
         try:
             yield self.http
         finally:
@@ -97,6 +98,9 @@ def started(folder, forks, **variables):
             "TRIVIUM_LLM__MODEL": "openai/played",
             "TRIVIUM_LLM__API_BASE": model.url,
             "TRIVIUM_LLM__API_KEY": "x",
+            "TRIVIUM_LLM__MAX_OUTPUT_TOKENS": "16",
+            "TRIVIUM_LLM__INPUT_COST_PER_TOKEN": "0",
+            "TRIVIUM_LLM__OUTPUT_COST_PER_TOKEN": "1",
         }
         with serving(folder / "data", start=forks.start, **variables) as (process, http):
             http.headers = bearer("admin") | {"Connection": "close"}

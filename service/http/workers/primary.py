@@ -15,13 +15,13 @@ from multiprocessing.process import BaseProcess
 
 from core.errors import TriviumError
 from core.progress import Progress, unwatched
-from router.contracts.policy import Policy
 from service.app.application import Application
 from service.app.shared import Tally
 from service.http.server import Serving
 from service.http.workers.channel import Channel
 from service.http.workers.model_calls import ModelHost
 from service.http.workers.worker import Inheritance, work
+from service.wiring.watch import InForce
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +32,18 @@ _RETRY_S = 5
 _WAIT_TO_EXIT_S = 5  # on top of the requests' grace
 
 
-class _CurrentPolicy:
-    def __init__(self, application: Application) -> None:
-        self._application = application
+class _Routing:
+    def __init__(self, primary: Serving) -> None:
+        self._primary = primary
 
-    def current(self) -> Policy:
-        return self._application.current_policy()
+    def in_force(self) -> InForce:
+        return self._primary.run(self._read())  # on the loop, so that no two read it at once
+
+    async def _read(self) -> InForce:
+        application = self._primary.application
+        policy, watch = application.current_policy(), application.config_watch
+        assert watch
+        return InForce(policy, watch.config, watch.refusal)
 
 
 class Primary(Serving):
@@ -74,7 +80,7 @@ class Primary(Serving):
         application, channel = self.application, self._inherited.channel
         host = ModelHost(application.models, channel)
         try:
-            channel.offer(_objects_of(application) | {"models": host})
+            channel.offer(_objects_of(application) | {"models": host, "routing": _Routing(self)})
             # prometheus_client reads it as a worker starts.
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(channel.folder)
             async with await host.listen(), asyncio.TaskGroup() as group:
@@ -161,7 +167,6 @@ def _objects_of(application: Application) -> dict[str, object]:
         "rates": shared.rates,
         "ledger": shared.ledger,
         "claims": shared.claims,
-        "policy": _CurrentPolicy(application),
         "runs": stores.runs,
         "vectors": stores.vectors,
         **{f"sync {number}": sync for number, sync in enumerate(stores.syncs)},

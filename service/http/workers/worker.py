@@ -23,7 +23,7 @@ from service.config import Config
 from service.http.server import Server
 from service.http.workers.channel import Channel
 from service.http.workers.model_calls import ForwardedModels
-from service.wiring.watch import ConfigWatch
+from service.wiring.watch import ForwardedWatch
 
 
 class Inheritance(NamedTuple):
@@ -105,8 +105,8 @@ def _application(inherited: Inheritance, place: int) -> Application:
     )
     folder, models = DataFolder(inherited.data_folder), ForwardedModels(config, channel)
     application = Application(config, folder, _stores(inherited), models, shared)
-    last_good = channel.proxy("policy").current
-    application.config_watch = ConfigWatch(inherited.config_file, config, last_good)
+    in_force = channel.proxy("routing").in_force
+    application.config_watch = ForwardedWatch(inherited.config_file, config, in_force)
     return application
 
 
