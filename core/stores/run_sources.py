@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, exists, select, true
+from sqlalchemy import BigInteger, ColumnElement, Connection, and_, bindparam, exists, select, true
 
 from core.records.filters import Filter
 from core.stores.catalog import Collection
@@ -12,6 +12,22 @@ from core.stores.rows import filter_conditions
 from core.stores.schema import changes, collections, documents, retired, run_sources, runs
 
 _REPLACED = "replaced meanwhile"  # in the place of a fingerprint, so that it matches none
+
+_NAMED = (
+    select(collections.c.id)
+    .where(collections.c.name == bindparam("name"))
+    .with_for_update(read=True, key_share=True)
+)
+_OWN = bindparam("collection_id", type_=BigInteger)
+_VERSIONS = (
+    select(*documents.c["id", "fingerprint"], *changes.c["sequence", "last_deletion"])
+    .outerjoin_from(
+        documents,
+        changes,
+        (changes.c.collection_id == _OWN) & (changes.c.document_id == documents.c.id),
+    )
+    .where(documents.c.collection_id == _OWN, documents.c.id.in_(bindparam("ids", expanding=True)))
+)
 
 
 class Versions(NamedTuple):
@@ -24,19 +40,12 @@ def versions_read(connection: Connection, seen: Collection, ids: Iterable[str]) 
 
     It holds deletions off until the commit, or one could miss the run. Other writes go on.
     """
-    named = select(collections.c.id).where(collections.c.name == seen.name)
-    current = connection.scalar(named.with_for_update(read=True, key_share=True))
+    current = connection.scalar(_NAMED, {"name": seen.name})
     if current is None or not _leads_to(connection, seen.id, current):
         return None
-    is_logged = (changes.c.collection_id == current) & (changes.c.document_id == documents.c.id)
-    own = (
-        select(*documents.c["id", "fingerprint"], *changes.c["sequence", "last_deletion"])
-        .outerjoin_from(documents, changes, is_logged)
-        .where(documents.c.collection_id == current)
-    )
     wanted, fingerprints = set(ids), {}
     for batch in in_batches(wanted):
-        for row in connection.execute(own.where(documents.c.id.in_(batch))):
+        for row in connection.execute(_VERSIONS, {"collection_id": current, "ids": batch}):
             if current != seen.id:  # a reindex starts a new log, so nothing is known
                 fingerprints[row.id] = _REPLACED
             elif (row.last_deletion or 0) <= seen.last_change:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from sqlalchemy import (
     func,
     select,
 )
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.dialects.sqlite import Insert, insert
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from core.errors import DiskFull, StoreError, StoreUnavailable
@@ -86,13 +87,7 @@ class Sqlite(Database):
         self, connection: Connection, table: Table, rows: Rows, merge: Merge | None = None
     ) -> None:
         if rows:
-            plain = insert(table)
-            connection.execute(
-                plain.on_conflict_do_update(table.primary_key, set_=merge(plain.excluded))
-                if merge
-                else plain.on_conflict_do_nothing(),
-                rows,
-            )
+            connection.execute(_insertion(table, merge), rows)
 
     def delete(
         self, connection: Connection, table: Table, rows: Rows, *conditions: ColumnElement[bool]
@@ -141,6 +136,14 @@ class Sqlite(Database):
                     f"{self.name} has no room: its disk is full. Free some space, and try again."
                 ) from error
             raise StoreError(f"{self.name} failed: {error.orig}.") from error
+
+
+@lru_cache(maxsize=64)  # building one takes longer than running it, and every query records a run
+def _insertion(table: Table, merge: Merge | None) -> Insert:
+    plain = insert(table)
+    if not merge:
+        return plain.on_conflict_do_nothing()
+    return plain.on_conflict_do_update(table.primary_key, set_=merge(plain.excluded))
 
 
 def _configure(connection: Any, _record: Any) -> None:
