@@ -76,10 +76,10 @@ class _Load:
 
     def search(self, routes: list[str], seconds: float) -> None:
         def search_until(end: float, route: str) -> int:
-            for done in count(1):
+            done = 0
+            while not done or time.perf_counter() < end:
                 self._ask(next(self._questions), route=route, synthesize=False)
-                if time.perf_counter() > end:
-                    break
+                done += 1
             return done
 
         heading("Route", "Retrievals a second", "The server's CPU-ms for each")

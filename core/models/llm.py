@@ -12,6 +12,7 @@ from core.models.endpoint import EndpointSettings
 
 BUILTIN, BUILTIN_MODEL = "builtin", "ibm-granite/granite-3.3-2b-instruct"
 LOCAL_PREFIX = "local/"
+OLLAMA_PORT = ":11434"
 
 Role = Literal["answer", "long_context", "verify", "plan", "extract", "summarize", "judge"]
 TextSink = Callable[[str], Awaitable[None]]
@@ -25,7 +26,8 @@ class ModelSettings(EndpointSettings):
     """`builtin`; `local/` and a Hugging Face name or a folder; or any LiteLLM name: `openai/...`,
     `ollama_chat/...`, `deepseek/...`."""
     max_concurrency: int | None = Field(None, ge=1)
-    """Calls in flight, for each remote model, such as `8`. Unset, 64, or 1 for Ollama."""
+    """Calls in flight, for each remote model, such as `8`. Unset, 64 in each of a server's
+    workers, or 1 for Ollama."""
     max_waiting: int = Field(4, ge=0)
     """Queries that may wait for a local model while it answers another. The next gets a 503."""
     evidence_tokens: int | None = Field(None, ge=64)
@@ -46,6 +48,12 @@ class ModelSettings(EndpointSettings):
         if (self.input_cost_per_token is None) != (self.output_cost_per_token is None):
             raise ValueError("set both input_cost_per_token and output_cost_per_token, or neither")
         return self
+
+    @property
+    def call_limit(self) -> int | None:
+        """Ollama serves one call at a time, and its own queue would count against the timeout."""
+        is_ollama = self.model.startswith("ollama") or OLLAMA_PORT in (self.api_base or "")
+        return self.max_concurrency or (1 if is_ollama else None)
 
     @property
     def local_model(self) -> str | None:

@@ -51,8 +51,9 @@ def labelled_rows(text: str) -> Iterator[LabelledRow]:
 
 def with_labelled_rows(text: str, question: str) -> str:
     """Only the rows that the question singles out, since labels double a row's length."""
+    if not (rows := list(labelled_rows(text))):
+        return text
     asked = {*terms(question)}
-    rows = list(labelled_rows(text))
     held = [asked & {*terms(" ".join(value for _, value in row.cells))} for row in rows]
     scores = [sum(1 / sum(term in other for other in held) for term in own) for own in held]
     best, runner_up = max(scores, default=0), sorted(scores, reverse=True)[_MOST_LABELLED:][:1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, zip_longest
 from typing import NamedTuple, Self
 
@@ -198,4 +198,9 @@ def source_text(passage: Passage) -> str:
 
 
 def source_body(passage: Passage) -> str:
-    return disarm(plain(passage.standalone_text))
+    return _as_read(passage.standalone_text)
+
+
+@lru_cache(maxsize=2048)  # fitting, writing and checking an answer each ask several times
+def _as_read(text: str) -> str:
+    return disarm(plain(text))

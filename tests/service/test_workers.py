@@ -112,7 +112,9 @@ def started(folder, forks, **variables):
 
 @pytest.fixture(scope="module")
 def shared_server(tmp_path_factory, forks, encoder):
-    with started(tmp_path_factory.mktemp("workers"), forks) as server:
+    """With a limit on calls in flight, the primary makes them."""
+    folder = tmp_path_factory.mktemp("workers")
+    with started(folder, forks, TRIVIUM_LLM__MAX_CONCURRENCY="8") as server:
         yield server
         workers = server.workers
     assert not psutil.wait_procs(workers, 30)[1] or all(p.status() == "zombie" for p in workers)

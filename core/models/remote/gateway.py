@@ -34,6 +34,16 @@ litellm.suppress_debug_info = True
 litellm.DEFAULT_MAX_RETRIES = 0  # for embeddings it takes `max_retries=0` for unset
 litellm.drop_params = True  # some reasoning models refuse a temperature
 
+
+async def _log_nothing(*_: object, **__: object) -> None:
+    pass
+
+
+# Trivium prices calls itself and sets no callbacks. LiteLLM has no setting to skip either step,
+# and they take half of the CPU time of a call.
+litellm.Logging.response_cost_calculator = lambda *_, **__: None
+litellm.Logging.async_success_handler = _log_nothing
+
 _BUSY_STATUSES = (429, 503, 529)
 _TOO_LONG = re.compile(r"(?:exceeds?|maximum)\b.{0,20}\bcontext (?:length|size|window)", re.I)
 

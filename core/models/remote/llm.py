@@ -22,7 +22,7 @@ _EVIDENCE_TOKENS = 3000
 _CALLS_IN_FLIGHT = 64
 _NEAR_A_WINDOW, _ESTIMATE_AT_WORST = 4, 1.6
 _TAKE_ANY_NAME = ("openai", "azure", "hosted_vllm")
-_OLLAMA_PORT, _OLLAMA_FINGERPRINT = ":11434", "fp_ollama"
+_OLLAMA_FINGERPRINT = "fp_ollama"
 
 
 @dataclass
@@ -50,11 +50,7 @@ class RemoteLlm:
         self._thinks_untagged: bool | None = None
         """Unknown until its first reply, which therefore isn't streamed."""
         self._last_had_thoughts = False
-        # Ollama serves one call at a time, and its own queue would count against the timeout.
-        is_serial = self._is_ollama or _OLLAMA_PORT in (settings.api_base or "")
-        self._slots = asyncio.Semaphore(
-            settings.max_concurrency or (1 if is_serial else _CALLS_IN_FLIGHT)
-        )
+        self._slots = asyncio.Semaphore(settings.call_limit or _CALLS_IN_FLIGHT)
         self._listed_as = str(settings.parameters.get("base_model") or settings.model)
         known = _table_entry(self._listed_as, self._provider)
         window = settings.context_tokens or known.get("max_input_tokens")

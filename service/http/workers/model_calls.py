@@ -122,13 +122,15 @@ class ModelHost:
 
 
 class ForwardedModels(Models):
-    """In a worker, which runs the encoder and the reranker itself."""
+    """In a worker. It has its own encoder and reranker, and itself calls a model with no limit."""
 
     def __init__(self, config: Config, channel: Channel) -> None:
         super().__init__(config)
         self._channel = channel
 
     def connect(self, settings: ModelSettings, section: str, has_fallback: bool) -> Llm:
+        if not (settings.local_model or settings.call_limit):
+            return super().connect(settings, section, has_fallback)
         host: ModelHost = self._channel.proxy("models")
         described = host.describe(settings, section, has_fallback)
         if not described.is_local:
