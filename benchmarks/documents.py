@@ -6,9 +6,7 @@ python -m benchmarks.documents unpacked
 """
 
 import csv
-import os
 import re
-import subprocess
 import tempfile
 import textwrap
 import time
@@ -23,7 +21,7 @@ import typer
 
 from benchmarks.tables import heading, row
 from tests.files import pdf
-from tests.processes import QUIET, TRIVIUM, serving
+from tests.processes import QUIET, running, serving
 
 QUESTIONS = Path(__file__).with_name("manuals")
 PYTHON, DEBIAN = "usr/share/doc/python3.11/html", "usr/share/debian-reference"
@@ -32,7 +30,10 @@ LOADS = {
     "debian-html": (DEBIAN, "html"),
     "debian-pdf": (DEBIAN, "pdf"),
 }
-LINES_A_PAGE = 40
+JOBS = {0.2: "*.pdf", 0: "ch0[1-4]*.html"}
+"""The files of a job, by the pause in seconds between the queries that run beside it."""
+IDLE_QUERIES = 100
+PAGES, LINES_A_PAGE = (10, 100, 1000), 40
 
 
 def main(unpacked: Path) -> None:
@@ -54,8 +55,9 @@ def main(unpacked: Path) -> None:
 
 def _timed(data: Path, *arguments: Any) -> tuple[float, str]:
     started = time.perf_counter()
-    environment = os.environ | {"TRIVIUM_DATA_DIR": str(data)}
-    output = subprocess.check_output([TRIVIUM, *arguments], env=environment, text=True)
+    with running(data, *arguments) as process:
+        output = process.stdout.read()
+        assert process.wait() == 0
     return time.perf_counter() - started, output
 
 
@@ -94,7 +96,7 @@ def _load_under_queries(http: httpx.Client, folder: Path) -> None:
 
     def p95(pause_s: float, goes_on: Callable[[int], bool]) -> float:
         times: list[float] = []
-        while goes_on(len(times)):
+        while len(times) < 2 or goes_on(len(times)):
             started = time.perf_counter()
             http.post(
                 "query", json={"query": next(questions), "synthesize": False, "cache": False}
@@ -104,8 +106,8 @@ def _load_under_queries(http: httpx.Client, folder: Path) -> None:
         return quantiles(times, n=20)[-1]
 
     heading("Pause", "p95 idle", "p95 during a job", "Passages a second")
-    for pause_s, pattern in {0.2: "*.pdf", 0: "ch0[1-4]*.html"}.items():
-        idle, started = p95(pause_s, lambda asked: asked < 100), time.perf_counter()
+    for pause_s, pattern in JOBS.items():
+        idle, started = p95(pause_s, lambda asked: asked < IDLE_QUERIES), time.perf_counter()
         files = [("files", (path.name, path.read_bytes())) for path in folder.glob(pattern)]
         job = http.post("documents/upload?background=true", files=files).headers["location"]
         busy = p95(
@@ -120,7 +122,7 @@ def _scale(http: httpx.Client, sources: Path) -> None:
     prose = (re.findall(r"[A-Za-z,]+\.?", file.read_text()) for file in sorted(sources.iterdir()))
     lines = iter(textwrap.wrap(" ".join(word for words in prose for word in words), 80))
     heading("PDF pages", "Upload")
-    for count in (10, 100, 1000):
+    for count in PAGES:
         data = pdf(*([next(lines) for _ in range(LINES_A_PAGE)] for _ in range(count)))
         started = time.perf_counter()
         http.post("documents/upload", files={"files": (f"{count}.pdf", data)}).raise_for_status()

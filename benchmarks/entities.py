@@ -90,7 +90,7 @@ def scale(suite: Path, copies: int = 10) -> None:
         _time("The first listing", lambda: list_entities(_scope(app), "", 50, 0))
         _time("A later one", lambda: list_entities(_scope(app), "", 50, 50))
         _time("A search", lambda: list_entities(_scope(app), "an", 50, 0))
-        (one, other), _ = list_entities(_scope(app), "", 2, 100)
+        *_, one, other = list_entities(_scope(app), "", 102, 0)[0]
         _time("An entity", lambda: entity(_scope(app), one.id))
         _time("A path", lambda: shortest_path(_scope(app), one.id, other.id))
         app.indexer.add("default", [Document(text="Ingrid Solheim lives in Tromsø.")])

@@ -23,7 +23,6 @@ from core.stores import backup
 from router.contracts.request import QueryRequest
 from service.app.application import open_application
 from service.config import Config
-from tests.forks import start_afresh
 from tests.processes import QUIET, eventually, running, serving
 
 KINDS = ("add", "replace", "delete", "job", "backup", "reindex")
@@ -41,7 +40,7 @@ _THE_SAME = {"TRIVIUM_QUERY__MAX_TOP_K": "1000", "TRIVIUM_RERANK__ENABLED": "fal
 
 
 class Soak:
-    def __init__(self, folder, models, seed, start=start_afresh, **variables):
+    def __init__(self, folder, models, seed, start=None, **variables):
         self.start, self.variables = start, QUIET | _THE_SAME | variables
         self.folder, self.data, self.models = folder, folder / "data", models
         self.seed, self.random = seed, random.Random(seed)

@@ -15,10 +15,10 @@ QUIET = {"TRIVIUM_LOG__LEVEL": "warning"}
 
 
 @contextmanager
-def running(data, *arguments, stderr=None, start=start_afresh, **environment):
+def running(data, *arguments, stderr=None, start=None, **environment):
     """Killed, if it hasn't ended, when the block does. `start=forks.start` is seconds quicker."""
     variables = {"TRIVIUM_DATA_DIR": str(data)} | SMALLEST_LLM | environment
-    with start(arguments, ".", variables, stderr) as process:
+    with (start or start_afresh)(arguments, ".", variables, stderr) as process:
         try:
             yield process
         finally:
