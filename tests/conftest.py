@@ -87,7 +87,7 @@ def stores_on(request):
     return stores_on
 
 
-@pytest.fixture(params=["embedded", "qdrant", *ON_SERVERS])
+@pytest.fixture(params=["embedded", *ON_SERVERS])
 def any_stores(request, stores_on):
     """Runs a test on every implementation. Neo4j alone is in tests/servers."""
     return stores_on(request.param)

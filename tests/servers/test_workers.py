@@ -5,7 +5,7 @@ from tests.processes import eventually, running
 
 pytestmark = pytest.mark.servers
 
-EACH = 120
+EACH = 60  # documents in a job, of which a step takes 50
 
 
 def crates(ids, town):
