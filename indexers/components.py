@@ -41,12 +41,13 @@ PARSERS: dict[str, str] = {
 """By suffix, in lower case."""
 
 REVISIONS: dict[str, int] = {
-    "indexers.parsers.delimited:read": 1,
+    "indexers.parsers.delimited:read": 2,
     "indexers.parsers.mail:read": 1,
+    "indexers.parsers.opendocument:read": 1,
     "indexers.parsers.pdf:read": 1,
     "indexers.parsers.slides:read": 1,
     "indexers.parsers.webpage:read": 1,
     "indexers.parsers.word:read": 1,
-    "indexers.parsers.workbook:read": 1,
+    "indexers.parsers.workbook:read": 2,
 }
 """How often each parser's result has changed. Add 1, and `ingest` reads its files again."""

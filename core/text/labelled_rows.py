@@ -5,15 +5,17 @@ A small model counts the bars wrongly, and gives the cell of the next row or col
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
-from core.text.numbers import amount
+from core.text.numbers import CURRENCIES, amount
 from core.text.sentences import cells
 from core.text.terms import terms
 
 _RULE = re.compile(r"[|:\s-]*-[|:\s-]*")
 _YEAR = re.compile(r"(?:19|20)\d\d(?!\d)")
+_CLOSING = re.compile(r"$|total\b|[合总小]计", re.IGNORECASE)
+_UNIT = re.compile(rf"[{CURRENCIES}] ?(?:[mk]|bn|['’]?000)", re.IGNORECASE)
 _MOST_HEADER_ROWS, _MOST_LABELLED = 4, 3
 
 Cells = list[str]
@@ -24,7 +26,9 @@ class LabelledRow(NamedTuple):
     caption: str
     """What the header says of every column, such as `In millions`."""
     section: str
-    """The last row above it that has only a first cell."""
+    """The last row above it that has only a first cell, unless a total has closed that."""
+    name: str
+    """Its first cell."""
     cells: list[tuple[str, str]]
     """Those that are filled, each after its column's name, which may be empty."""
 
@@ -40,13 +44,14 @@ def labelled_rows(text: str) -> Iterator[LabelledRow]:
         caption, names = _names(rows[:depth])
         section = ""
         for (number, _), row in zip(lines[depth:], rows[depth:], strict=True):
-            if len(row) > 2 and not any(row[1:]):
+            if _opens_section(row):
                 section = row[0]
             elif row[0] == names[0] != "" and row[1:] != names[1:] and _opens_again(row, names):
                 names = row
             elif len(row) <= len(names):
                 filled = [pair for pair in zip(names, row, strict=False) if pair[1]]
-                yield LabelledRow(number, caption, section, filled)
+                yield LabelledRow(number, caption, section, row[0], filled)
+                section *= not _CLOSING.match(row[0])
 
 
 def with_labelled_rows(text: str, question: str) -> str:
@@ -68,7 +73,7 @@ def last_header(text: str) -> str:
     """All the header rows of the text's last table, as they are written."""
     for lines in list(_tables(text))[-1:]:
         end, _ = lines[_header_depth([cells(line) for _, line in lines]) - 1]
-        return "\n".join(text.split("\n")[lines[0][0] : max(end, lines[0][0] + 1) + 1])
+        return "\n".join(text.split("\n")[lines[0][0] : end + 1])
     return ""
 
 
@@ -79,13 +84,26 @@ def names_every_column(header: Sequence[Cells]) -> bool:
 
 
 def _tables(text: str) -> Iterator[list[tuple[int, str]]]:
-    """Each one's numbered lines, without the rule under its first."""
+    """Each one's numbered lines, without the rule under its first.
+
+    A passage that starts inside a table has its header, and no rule.
+    """
     for is_row, run in groupby(enumerate(text.split("\n")), lambda pair: pair[1].startswith("|")):
         lines = list(run)
         rules = [n for n, (_, line) in enumerate(lines) if is_row and n and _RULE.fullmatch(line)]
         starts = [n - 1 for n in rules if "--" in lines[n][1] or n == 1]
-        for start, end in zip(starts, [*starts[1:], len(lines)], strict=False):
-            yield [lines[start], *lines[start + 2 : end]]
+        starts += [n for n in range(1, len(lines) * is_row) if _is_new_header(lines, n)]
+        for start, end in pairwise(sorted({0, *starts, len(lines)}) if is_row else ()):
+            is_ruled = start + 1 in rules
+            yield [lines[start], *lines[start + 1 + is_ruled : end]]
+
+
+def _is_new_header(lines: Sequence[tuple[int, str]], place: int) -> bool:
+    """As where a second year's figures are set under the first's, with headings of their own."""
+    row, above = cells(lines[place][1]), cells(lines[place - 1][1])
+    is_worded = any(cell.isalpha() or _YEAR.match(cell) for cell in " ".join(row).split())
+    are_figures = all(amount(cell) or not any(map(str.isalpha, cell)) for cell in above[1:])
+    return not row[0] and is_worded and not _has_figure(row) and are_figures and _has_figure(above)
 
 
 def _header_depth(rows: Sequence[Cells]) -> int:
@@ -101,6 +119,11 @@ def _header_depth(rows: Sequence[Cells]) -> int:
     return depth
 
 
+def _opens_section(row: Cells) -> bool:
+    """Beside its name it has nothing, or only the unit of each column."""
+    return len(row) > 2 and all(not cell or _UNIT.fullmatch(cell) for cell in row[1:])
+
+
 def _opens_again(row: Cells, names: Cells) -> bool:
     """As where last year's table is set under this year's."""
     return 2 * len({*row} & {*names}) > len(names) and not _has_figure(row)
@@ -108,6 +131,10 @@ def _opens_again(row: Cells, names: Cells) -> bool:
 
 def _has_figure(row: Cells) -> bool:
     return any(amount(cell) and not _YEAR.match(cell) for cell in row[1:])
+
+
+def _has_year(row: Cells) -> bool:
+    return any(map(_YEAR.search, row))
 
 
 def _spanned(left: str, cell: str) -> str:
@@ -121,8 +148,11 @@ def _names(header: Sequence[Cells]) -> tuple[str, Cells]:
     if len(header) == 1:
         return "", padded[0]
     common, telling = [row[0] for row in padded], list[Cells]()
+    years = sum(map(_has_year, padded))
     for _, *row in padded:
-        if len(said := {*row} - {""}) == 1 and (all(row) or len(row) < 4 or any(row[:2])):
+        said = {*row} - {""}
+        is_over_all = all(row) or len(row) < 4 or any(row[:2]) or (years == 1 and _has_year(row))
+        if len(said) == 1 and is_over_all:
             common += said
         else:
             telling.append([*accumulate(row, _spanned)])

@@ -30,6 +30,8 @@ _AMOUNT = re.compile(
     rf"(\()?([-−+])?\s?([{CURRENCIES}]|(?:usd|eur|gbp|cny|rmb)\s?)?\s?([-−])?"
     r"(\d+(?:[,.' ]\d+)*|\.\d+)\s?([^\d\s(),;:.+~–-][^\d(),;:]{0,11})?(?(1)\))"
 )
+_EXPONENT = re.compile(r"-?\d(?:[.,]\d{1,17})?[Ee][-+]\d\d")  # as spreadsheets write it
+_NARROWED = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {ord("￥"): ord("¥")}
 # What people write around a figure: `~1,200 (est.)`, `12[3]`, `5*`, `1.` and `2nd`.
 _ROUGHLY = re.compile(r"^(?:[~≈]|c\.|ca\.|approx\.?|about|约) ?")
 _NOTE = re.compile(r"(?<=[^\s(])(?: ?(?:\(([^()]{1,40})\)|\[[^\[\]]{1,20}\]|[*†‡]| est\.?))+$")
@@ -66,18 +68,20 @@ def decimal_mark_of(texts: Sequence[str], usual: str = ".") -> str:
 
 
 def amount(text: str, decimal_mark: str = ".") -> Amount | None:
+    if _EXPONENT.fullmatch(text):
+        return Amount(float(text.replace(",", ".")), "")
     found = _AMOUNT.fullmatch(_bare(text)) if len(text) <= _LONGEST_AMOUNT else None
     if not found or len(found[5]) > 24 or not _NOTATIONS[decimal_mark].fullmatch(found[5]):
         return None
     whole, _, fraction = found[5].partition(decimal_mark)
-    number = float(f"{re.sub('[^0-9]', '', whole) or 0}.{fraction or 0}")
+    number = float(f"{''.join(filter(str.isdigit, whole)) or 0}.{fraction or 0}")
     is_negative = found[1] or found[4] or found[2] in ("-", "−")
     unit = f"{found[3] or ''}{found[6] or ''}".strip()
     return Amount(-number if is_negative else number, unit)
 
 
 def _bare(text: str) -> str:
-    text = _ROUGHLY.sub("", text.strip().lower().replace("￥", "¥").replace("％", "%"))
+    text = _ROUGHLY.sub("", text.translate(_NARROWED).strip().lower())
     if negative := _SIGN_OUTSIDE.fullmatch(text):
         return f"({''.join(negative.groups())})"
     if note := _NOTE.search(text):

@@ -11,6 +11,7 @@ _OPENS_ITEM = re.compile(r"[ \t]*(?:[-*+•>|#\[]|\d+[.):]|[^:：\n]{1,30}(?:: |
 
 # Shorter lines were ended by their writer; longer ones may have been wrapped by an editor.
 _WRAPPED_LINE_LENGTH = 55
+_OUTER_BARS = re.compile(r"^\||(?<!\\)\|$")
 
 
 def sentence_spans(text: str) -> Iterator[tuple[int, int]]:
@@ -50,4 +51,4 @@ def _is_full_stop(text: str, start: int, match: re.Match[str]) -> bool:
 
 def cells(row: str) -> list[str]:
     """Of a Markdown table's row."""
-    return [cell.strip() for cell in re.split(r"(?<!\\)\|", row.strip().strip("|"))]
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", _OUTER_BARS.sub("", row.strip()))]

@@ -1,4 +1,4 @@
-"""Rows that add up other rows. Left in, they would be counted twice."""
+"""Rows that add up other rows, or give the columns' units. Left in, they would be counted."""
 
 import math
 import re
@@ -30,8 +30,10 @@ def without_totals(rows: Sequence[Row], decimal_mark: str) -> Iterator[Row]:
         is_closing = number == len(rows) - 1 and len(whole) > 2 and has_gaps
         # As tax and carriage stand between an invoice's subtotal and its total.
         is_surcharge = 0 < since == len(whole) and len(labels) == 1 and names[0] not in row.cells
+        is_of_units = number == 0 and has_gaps and not (figures or row.cells.keys() & worded)
         if (
-            _PLAINLY.fullmatch(label)
+            is_of_units
+            or _PLAINLY.fullmatch(label)
             or (is_surcharge and len(figures) == 1 and len(names) > 3)
             or (is_named and has_gaps and len(labels) == 1)
             or ((is_named or is_closing) and _adds_up(figures, whole, since))

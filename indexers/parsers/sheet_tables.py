@@ -17,6 +17,7 @@ _KINDS = {
     "number": re.compile(r"[-+(]?[$€£¥]?\d[\d.,' ]*[%€)]?"),
     "address": re.compile(r"\S+@\S+"),
 }
+_HEADING_FIGURE = re.compile(r"(19|20)\d\d\b|\d+(st|nd|rd|th)")  # as in "2024 (est.)"
 ONE_TABLE = (
     "the rows after an empty row are read under the first column names. "
     "If they are another table, give it a bold header or a sheet of its own."
@@ -55,7 +56,9 @@ def may_hide_a_table(sheet: Sequence[Row]) -> bool:
 
 def kind(cell: str) -> str:
     named = next((name for name, form in _KINDS.items() if form.fullmatch(cell)), None)
-    return named or ("number" if amount(cell) and cell[0] in "$€£¥(" else "word")
+    if named or _HEADING_FIGURE.match(cell) or not (figure := amount(cell)):
+        return named or "word"
+    return "word" if figure.unit[:1].isalpha() else "number"
 
 
 def values(row: Row) -> set[str]:
