@@ -21,6 +21,7 @@ MAX_DOCUMENT_CHARACTERS = 20_000_000
 RECORDS = (".jsonl", ".ndjson")
 
 _TEXT_PARSERS = "indexers.parsers.text:"
+_IMAGE_PARSER = "indexers.parsers.images:read"
 _FIRST_VERSION = 3  # stored origins count from here
 _MAIL = (".eml", ".msg")
 _ZIPPED = {".docx", ".pptx", ".xlsx", ".xlsm", ".odt", ".ods", ".odp", ".epub"}
@@ -50,6 +51,10 @@ def parser_version(path: str) -> int:
 def is_plain_text(file: File) -> bool:
     """Such a file is safe to parse in this process."""
     return file.suffix in RECORDS or PARSERS.get(file.suffix, "").startswith(_TEXT_PARSERS)
+
+
+def is_image(file: File) -> bool:
+    return PARSERS.get(file.suffix) == _IMAGE_PARSER
 
 
 def read(file: File) -> ParsedFile:

@@ -2,17 +2,19 @@
 
 import hashlib
 import logging
+import os
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 
 from core.errors import InvalidInput
 from core.progress import Progress, unwatched
 from core.records.documents import Document, Origin
 from core.text.files import check_encoding, parse_record
-from indexers.contracts import Download, File, FileLimits
+from indexers.contracts import Download, File, FileLimits, ParsedFile
 from indexers.parsers import formats
 from indexers.parsers.process import ParserProcess
 from indexers.pipeline.indexer import distinct_documents
@@ -42,8 +44,12 @@ def gather(
     limits: FileLimits,
     encoding: str | None = None,
     progress: Progress = unwatched,
+    textless: Path | None = None,
 ) -> IngestPlan:
-    """`known` holds the origin of each document that came from these paths before."""
+    """`known` holds the origin of each document that came from these paths before.
+
+    A photograph leaves no document, so the folder `textless` remembers it, and spares its OCR.
+    """
     plan = IngestPlan(skipped=[*listing.skipped], problems=[*listing.problems.values()])
     for link in listing.outside:
         logger.warning("%s links to a file outside its folder, so it is skipped.", link)
@@ -62,7 +68,8 @@ def gather(
                 if stands_alone and _is_same(known.get(found.id), origin):
                     plan.unchanged.append(found.id)
                     continue
-                parsed = parser.read(replace(file, data=read().data, encoding=its_encoding))
+                whole = replace(file, data=read().data, encoding=its_encoding)
+                parsed = _parsed(whole, parser, textless)
             except InvalidInput as error:
                 kept = " Its earlier version stays." if found.id in known else ""
                 plan.problems.append(f"{error}{kept}")
@@ -84,6 +91,19 @@ def gather(
         if id_ not in held and (origin.path in parsed_paths or listing.is_gone(origin.path))
     )
     return plan
+
+
+def _parsed(file: File, parser: ParserProcess, textless: Path | None) -> ParsedFile:
+    if not (textless and formats.is_image(file) and file.limits.max_scanned_pages):
+        return parser.read(file)
+    mark = textless / f"{hashlib.sha256(file.data).hexdigest()}-{formats.parser_version(file.id)}"
+    if os.path.exists(mark):
+        return ParsedFile()
+    if not (parsed := parser.read(file)).documents:
+        with suppress(OSError):  # it only saves time
+            textless.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+    return parsed
 
 
 def _origin(

@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import platformdirs
+
 from core.errors import InvalidInput, NotYetSearchable
 from core.progress import Progress
 from core.records.documents import Origin
@@ -50,7 +52,7 @@ class Ingestion:
         return listing
 
     def plan(self, client: Client, listing: Listing, progress: Progress) -> IngestPlan:
-        """Changes nothing."""
+        """Changes no collection."""
         known: dict[str, Origin] = {}
         for name, roots in listing.roots.items():
             stored = self._origins(client, name)
@@ -58,7 +60,8 @@ class Ingestion:
             if may_displace and not came_from(stored.values(), roots, listing):
                 raise self._name_taken(name, roots[0])
             known |= stored
-        plan = gather(listing, known, self.limits, self.encoding, progress)
+        textless = platformdirs.user_cache_path("trivium") / "textless-images"
+        plan = gather(listing, known, self.limits, self.encoding, progress, textless)
         plan.to_delete = plan.to_delete if self.sync and (plan.documents or plan.unchanged) else []
         return plan
 

@@ -3,6 +3,7 @@ import logging
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from core.errors import InvalidInput
 from core.records.documents import Origin, digest
@@ -124,3 +125,17 @@ def test_a_broken_jsonl_line_is_named_by_number(line, message):
 def test_an_oversized_document_is_refused():
     with pytest.raises(InvalidInput, match="longer than 20,000,000"):
         read_file(b"a" * (MAX_DOCUMENT_CHARACTERS + 1), "a.txt", "a.txt")
+
+
+def test_an_image_with_no_text_is_read_once(tmp_path):
+    Image.new("RGB", (160, 120), "teal").save(photo := tmp_path / "sea.png")
+
+    def is_read(limits):
+        steps = []
+        listing, textless = Finder().find([photo]), tmp_path / "textless"
+        plan = gather(listing, {}, limits, None, lambda step, *_: steps.append(step), textless)
+        assert plan.skipped == [f"{photo} (empty)"]
+        return any(step.startswith("OCR") for step in steps)
+
+    with_ocr_off = is_read(FileLimits(max_scanned_pages=0))
+    assert [with_ocr_off, is_read(FileLimits()), is_read(FileLimits())] == [False, True, False]
