@@ -21,6 +21,7 @@ _FEWEST_DOCUMENTS, _HITS_WITH_FIGURES = 5, 3
 _WORTH_MATCHING, _WORTH_CALCULATING = 0.01, 0.1
 # On the odds. The matcher accounts for every word, which few questions about prose allow.
 _IF_MATCHED, _IF_ABOUT_ROWS, _IF_ABOUT_PROSE = 100, 12, 0.02
+_IF_ROW_NAMED = 3
 _PLAINLY_OVER_ROWS = 0.3
 _IF_NO_SUBJECT = 4
 _BLEND = 0.62  # for both logits and the bias, fitted on cross-validated training questions
@@ -72,7 +73,9 @@ class Specialists:
                 _IF_NO_SUBJECT * is_of_all,
             )
         needs_all_rows = False
-        if scope.has_facts:
+        if tables.cell:
+            offered["facts"] = _IF_MATCHED
+        elif scope.has_facts:
             offered["facts"], needs_all_rows = self._over_tables(tables)
         elif odds["arithmetic"] > _WORTH_CALCULATING and _has_figures(search):
             offered["facts"] = odds["arithmetic"]
@@ -93,7 +96,8 @@ class Specialists:
         if tables.is_about_rows:
             return computing * _IF_ABOUT_ROWS, is_over_rows
         weight = 1 if tables.search.scope.has_extracted_facts else _IF_ABOUT_PROSE
-        return odds["facts"] * weight + odds["arithmetic"] * _has_figures(tables.search), False
+        of_figures = _IF_ROW_NAMED if tables.names_a_row else _has_figures(tables.search)
+        return odds["facts"] * weight + odds["arithmetic"] * of_figures, False
 
 
 def _has_figures(search: HybridSearch) -> bool:

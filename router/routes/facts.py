@@ -12,11 +12,11 @@ from router.contracts.plan import Declined, Plan
 from router.contracts.response import Computation, ComputedRow, ResponseWarning
 from router.contracts.stages import RouteRequest
 from router.search.scope import Scope
-from router.search.table_headers import with_whole_headers
 from router.tables.arithmetic import calculated_by
 from router.tables.computed import Computed
+from router.tables.excerpt import nearest_lines
 from router.tables.execution import execute
-from router.tables.figures import Line, nearest_lines
+from router.tables.figures import Line
 from router.tables.llm_planner import computed_by
 from router.tables.planner import TablePlanner
 from router.tables.results import carry_out
@@ -33,10 +33,12 @@ class FactsRoute:
 
     async def __call__(self, request: RouteRequest) -> Evidence:
         planner, scope = request.search.once(TablePlanner), request.search.scope
-        plan = await to_thread(lambda: planner.plan)
+        cell, plan = await to_thread(lambda: (planner.cell, planner.plan))
         reader = RowReader(scope, planner.schema, self.max_rows)
         try:
-            if isinstance(plan, Plan):
+            if cell:
+                computed = cell
+            elif isinstance(plan, Plan):
                 computed = await to_thread(carry_out, plan, reader)
             elif request.is_essential:
                 computed = await _by_model(request, planner, reader, plan)
@@ -71,13 +73,10 @@ async def _by_model(
 
 
 def _lines(request: RouteRequest, planner: TablePlanner) -> list[Line]:
-    """None from a list of rows, where a sum of those shown would pass for that of all."""
     search = request.search
     most_passages, most_lines = _FOR_LOCAL if request.llm.is_local else _FOR_HOSTED
     best = [each.passage for each in request.reranker.rerank(search, search.passages)]
-    whole = [each for each in best[:most_passages] if each.id not in planner.relevance.listing]
-    passages = with_whole_headers(whole, search.scope)
-    return nearest_lines(passages, search.question, most_lines)
+    return nearest_lines(planner.lines_in(best[:most_passages]), search.question, most_lines)
 
 
 def _evidence(computed: Computed, request: RouteRequest, reader: RowReader) -> Evidence:

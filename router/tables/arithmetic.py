@@ -14,7 +14,9 @@ from core.text.numbers import CURRENCIES
 from core.text.terms import words
 from router.contracts.plan import Declined
 from router.tables.computed import BasisRow, Computed, written
-from router.tables.figures import Figure, Line, digits, figures_in, worded
+from router.tables.cues import Cues
+from router.tables.excerpt import passed_over, worded
+from router.tables.figures import YEAR, Figure, Line, digits, figures_in
 from router.tables.lark import either, text, texts, then, up_to
 from router.tables.proposals import propose
 
@@ -26,10 +28,15 @@ _OPERATORS: dict[type[ast.AST], Callable[[Fraction, Fraction], Fraction]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
 }
-_SIGNS = str.maketrans("−×÷", "-*/", f"{CURRENCIES}%,")
+_SIGNS = str.maketrans("−×÷", "-*/", f"{CURRENCIES}%")
+_GROUPING = re.compile(r"(?<=\d),(?=\d{3})")
+_EXTREMES = {"max": max, "min": min}
 
 
 async def calculated_by(llm: BudgetedLlm, question: str, lines: Sequence[Line]) -> Computed:
+    asked = Cues(question, words(question), ())
+    if asked.says("how_many") and (asked.says("above") or asked.says("below")):
+        raise Declined("it counts figures, which no expression does")
     reply, support = await propose(llm, prompt_for(question, lines, llm.is_local), _REPLY_TOKENS)
     return calculate(reply, question, lines)._replace(planned_by=llm.name, support=support)
 
@@ -38,39 +45,48 @@ def prompt_for(question: str, lines: Sequence[Line], is_local: bool) -> Prompt:
     numbers = [*(f.number for line in lines for f in line.figures), *_given(question), *_CONSTANTS]
     operands = dict.fromkeys(digits(n) for number in numbers for n in (number, abs(number)))
     term = either(texts(operands), "/[2-9]|1[0-2]/", then(text("("), "start", text(")")))
-    grammar = Grammar(
-        f"start: term {up_to(11, text(' + ', ' - ', ' * ', ' / '), 'term')}\nterm: {term}"
-    )
+    start = then("term", up_to(11, text(" + ", " - ", " * ", " / "), "term"))
+    if _asks_which(question):
+        one = texts(digits(figure.number) for line in lines for figure in line.figures)
+        start = then(
+            text("max(", "min("), one, text(", "), one, up_to(9, text(", "), one), text(")")
+        )
+    grammar = Grammar(f"start: {start}\nterm: {term}")
     content = f"{block('sources', worded(lines))}\n\nQuestion: {escaped(question)}"
     return Prompt(instructions(__package__, "calculate"), content, grammar if is_local else None)
 
 
 def calculate(reply: str, question: str, lines: Sequence[Line]) -> Computed:
-    expression = (
-        first_line(re.sub(r"```\w*", "", reply)).partition("=")[0].translate(_SIGNS).strip()
-    )
+    line = first_line(re.sub(r"```\w*", "", reply)).partition("=")[0]
+    expression = _GROUPING.sub("", line).translate(_SIGNS).strip()
     try:
-        tree = ast.parse(
-            expression if len(expression) <= _LONGEST_EXPRESSION else "", mode="eval"
-        ).body
+        tree = ast.parse(expression * (len(expression) <= _LONGEST_EXPRESSION), mode="eval").body
         result = float(_evaluated(tree))
     except (SyntaxError, ValueError, OverflowError):
         raise Declined("its planner wrote no expression") from None
     except ZeroDivisionError:
         raise Declined(f"{expression} divides by zero") from None
     figures = list(dict.fromkeys(_sources(tree, question, lines)))
-    if not figures or not isinstance(tree, ast.BinOp):
+    if not figures or not isinstance(tree, ast.BinOp | ast.Call):
         raise Declined("it takes no arithmetic on the sources' figures")
-    is_unchanged = len({abs(each.number) for each in figures}) == 1
-    if "change" in words(question) and not is_unchanged and _runs_backwards(tree, figures):
+    _check_choice(figures, question, lines)
+    values: list[str | float]
+    if isinstance(tree, ast.Call):
+        names = _names_of(result, figures)
+        values, said = [*names], " = ".join(names)
+    elif _asks_which(question):
+        raise Declined("it asks which, and not how much")
+    elif "change" in words(question) and _runs_backwards(tree, figures):
         if not isinstance(tree.op, ast.Sub):
             raise Declined(f"{expression} takes the later figure from the earlier")
         return calculate(ast.unparse(ast.BinOp(tree.right, tree.op, tree.left)), question, lines)
+    else:
+        values, said = [round(result, 9)], written(result, _unit(tree, figures))
     captions = "; ".join(dict.fromkeys(each.caption for each in figures if each.caption))
     origins = "; ".join(f"{each.label}: {each.text}" for each in figures)
     return Computed(
-        values=[round(result, 9)],
-        text=written(result, _unit(tree, figures)),
+        values=values,
+        text=said,
         in_words=f"Calculated as {expression}, from {origins}{f' ({captions})' * bool(captions)}.",
         rows=[BasisRow({"Figure": f.label, "Value": f.text}, [f.passage_id]) for f in figures],
         total_rows=len(figures),
@@ -81,10 +97,44 @@ def calculate(reply: str, question: str, lines: Sequence[Line]) -> Computed:
     )
 
 
+def _asks_which(question: str) -> bool:
+    said = words(question)
+    opening = " ".join(said[:3]).removeprefix("in ").removeprefix("for ")
+    is_choice = opening.startswith(("which", "what year", "when")) or "哪" in said
+    return is_choice and Cues(question, said, ()).is_comparative
+
+
+def _check_choice(figures: Sequence[Figure], question: str, lines: Sequence[Line]) -> None:
+    """Where the right row or column isn't there, a model takes the nearest."""
+    used = [line for line in lines if any(each in figures for each in line.figures)]
+    if name := passed_over(lines, used, question):
+        raise Declined(f"its planner passed over {name!r}")
+    asked = sorted(map(int, YEAR.findall(question)))
+    of_cells = [{*map(int, YEAR.findall(each.label))} for each in figures if each.column]
+    if asked and len(of_cells) == len(figures) and all(of_cells):
+        span = range(asked[0] - (len(asked) == 1), asked[-1] + 1)  # a change is on the year before
+        if any(each.isdisjoint(span) for each in of_cells) or {*asked}.difference(*of_cells):
+            raise Declined("its planner took the figures of other years")
+
+
+def _names_of(extreme: float, figures: Sequence[Figure]) -> list[str]:
+    """What sets the figures that equal it apart from the others."""
+    if len({each.row for each in figures}) == 1:
+        names = [each.column for each in figures if each.number == extreme]
+    elif len({each.column for each in figures}) == 1 and figures[0].column:
+        names = [each.row for each in figures if each.number == extreme]
+    else:
+        raise Declined("its figures aren't of one row or one column")
+    if len(figures) < 2 or not names or any(Cues(n, words(n), ()).says("sum") for n in names):
+        raise Declined("its figures can't be compared")
+    return names
+
+
 def _runs_backwards(tree: ast.BinOp, figures: Sequence[Figure]) -> bool:
     """A change is the later figure less the earlier. A model takes them in the question's order."""
-    years = [re.findall(r"\b(?:19|20)\d\d\b", each.label)[-1:] for each in figures]
+    years = [YEAR.findall(each.label)[-1:] for each in figures]
     subtracts = any(isinstance(node, ast.Sub) for node in ast.walk(tree))
+    subtracts &= len({abs(each.number) for each in figures}) > 1
     return subtracts and len(years) == 2 and all(years) and years[0] < years[1]
 
 
@@ -96,6 +146,8 @@ def _evaluated(node: ast.expr) -> Fraction:
             return -_evaluated(operand)
         case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
             return _OPERATORS[type(sign)](_evaluated(left), _evaluated(right))
+        case ast.Call(ast.Name(name), [_, _, *_] as arguments, []) if name in _EXTREMES:
+            return _EXTREMES[name](map(_evaluated, arguments))
     raise ValueError
 
 
@@ -115,6 +167,8 @@ def _operands(node: ast.expr) -> Iterator[float]:
             yield from _operands(other)
         case ast.BinOp(left, _, right):
             yield from (*_operands(left), *_operands(right))
+        case ast.Call(_, arguments):
+            yield from (operand for each in arguments for operand in _operands(each))
         case _:
             yield abs(float(_evaluated(node)))
 
@@ -128,8 +182,8 @@ def _sources(tree: ast.expr, question: str, lines: Sequence[Line]) -> Iterator[F
     """Of equal figures, the one whose label fits the question, in the line with most operands."""
     operands = list(_operands(tree))
 
-    def standing(line: Line) -> tuple[int, float]:
-        return len({abs(each.number) for each in line.figures} & {*operands}), line.share
+    def standing(line: Line) -> tuple[int, bool]:
+        return len({abs(each.number) for each in line.figures} & {*operands}), line.is_row
 
     ranked = [each for line in sorted(lines, key=standing, reverse=True) for each in line.figures]
     ranked.sort(key=lambda each: -len({*words(each.label)}.intersection(words(question))))

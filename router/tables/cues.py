@@ -32,8 +32,19 @@ class Cues:
         return {n for s in spans if LEXICON.knows(tuple(self.words[s.start : s.stop])) for n in s}
 
     @property
+    def degrees(self) -> list[int]:
+        """The places of words such as "more" and "cheapest"."""
+        return [n for n, w in enumerate(self.words) if (w,) in LEXICON.scales or w.endswith("est")]
+
+    @property
     def is_comparative(self) -> bool:
-        return any((word,) in LEXICON.scales or word.endswith("est") for word in self.words)
+        return bool(self.degrees)
+
+    @property
+    def is_of_order(self) -> bool:
+        """It asks for the first or the latest, and not for the most of anything."""
+        scales = [LEXICON.scales.get((self.words[n],)) for n in self.degrees]
+        return bool(scales) and all(scale and scale.dates > 0 for scale in scales)
 
     @property
     def is_superlative(self) -> bool:

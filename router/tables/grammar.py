@@ -13,6 +13,7 @@ from core.text.dates import periods_in
 from core.text.terms import fold
 from router.contracts.plan import Declined
 from router.tables.lark import Part, either, only_if, text, texts, then, up_to
+from router.tables.lexicon import LEXICON, stems
 from router.tables.views import ROW_NUMBER, ValueMatch, View, quoted
 
 _NEAR = 3  # words between "after" and the row that it is about
@@ -42,10 +43,13 @@ class _Forms:
         numbers, dates = view.of_kind("number"), view.of_kind("date")
         self._measure = texts([name for name in numbers if name in view.named] or numbers)
         self._from, self._column = text(f" FROM {view.name}"), texts(view.columns)
-        self._time = texts([*dates, *[ROW_NUMBER] * view.is_in_order])
+        # Rows may be listed newest first.
+        is_by_place = view.is_in_order and (not dates or view.asked.says("as_listed"))
+        self._time = texts([*dates, *[ROW_NUMBER] * is_by_place])
         terms = then(self._measure, up_to(2, text(" + ", " - ", " * "), self._measure))
+        count = then(text("COUNT("), either(text("*"), then(text("DISTINCT "), self._column)))
         self._aggregate = either(
-            then(text("COUNT("), either(text("*"), then(text("DISTINCT "), self._column))),
+            only_if(not self._counts_a_column, count),
             then(text("SUM(", "AVG(", "MEDIAN(", "MIN(", "MAX("), terms),
             then(text("MIN(", "MAX("), texts(dates)),
         )
@@ -55,7 +59,7 @@ class _Forms:
     def query(self) -> Part:
         says, where = self._says, self._tests.where
         gap = up_to(1, only_if(says("difference"), text(" - ")), self._aggregate)
-        cell = self._measure if says("how_many") else self._column
+        cell = self._measure if says("how_many") else texts(self._asked_for) or self._column
         is_of_cells = not (says("how_many") or says("sum") or says("average"))
         # In a table with a column of that name, "total" may still mean the sum.
         is_of_cells &= "total" not in self._view.asked.words or self._view.asked.is_comparative
@@ -66,11 +70,42 @@ class _Forms:
             only_if(not self._wants_a_name, self._of_two),
             only_if(says("share"), self._share),
         )
-        return then(text("SELECT "), forms)
+        return then(text("SELECT "), (self._asks_for_a_gap and self._of_two) or forms)
+
+    @property
+    def _asked_for(self) -> list[str]:
+        """The columns that can answer it, if its first words tell, as "What colour" does."""
+        opening, *noun = self._view.asked.words[:2]
+        if opening in ("who", "where"):
+            return self._view.of_kind("text")
+        named = (name for name in self._view.columns if stems(name) == stems(" ".join(noun)))
+        texts_only = (name for name in named if self._view.kinds[name] == "text")
+        return [*texts_only] if opening in ("what", "which") else []
+
+    @property
+    def _counts_a_column(self) -> bool:
+        """As "how many seats" does, where the seats are a column's figures and not the rows."""
+        view = self._view
+        named = view.named_after(view.asked.places("count"))
+        columns = [view.columns[name].column for name in named]
+        are_plural = (view.kinds[n] == "number" and n.endswith("s") for n in named)
+        return bool(columns) and all(are_plural) and not view.figures
+
+    @property
+    def _asks_for_a_gap(self) -> bool:
+        """Between two things that it names."""
+        asked = self._view.asked
+        is_how_many_more = {n + 1 for n in asked.places("how_many")}.intersection(asked.degrees)
+        named = {match.span for match in self._view.matches if match.is_plain}
+        is_gap = is_how_many_more or asked.says("difference")
+        return bool(is_gap) and len(named) > 1 and not self._wants_a_name
 
     @property
     def _wants_a_name(self) -> bool:
-        return self._view.asked.words[0] in ("which", "who", "where")
+        asked = self._view.asked
+        is_of_a_thing = asked.words[0] == "what" and 1 not in asked.everyday
+        is_of_a_figure = {*self._view.named_after([0])} - {*self._view.of_kind("text")}
+        return asked.words[0] in ("which", "who", "where") or (is_of_a_thing and not is_of_a_figure)
 
     @property
     def _rows(self) -> Part:
@@ -78,7 +113,18 @@ class _Forms:
             steps = (f" WHERE {ROW_NUMBER} = {a.row} {'+-'[a.is_earlier]} 1" for a in anchors)
             return only_if(not self._says("how_many"), texts(steps))
         span = then(self._measure, up_to(1, text(" - "), self._measure))
-        return then(self._tests.where, self._order(either(span, self._time)))
+        if self._view.asked.is_of_order:
+            span = texts(self._view.in_order)
+        return then(self._tests.where, self._order(either(span, self._time), self._by_places))
+
+    @property
+    def _by_places(self) -> Part:
+        """The highest rank is the least number, which a small model doesn't see."""
+        view, says = self._view, self._says
+        named = view.named_after([*view.asked.places("ahead"), *view.asked.places("behind")])
+        places = [name for name in named if LEXICON.is_of_places(view.columns[name].column)]
+        way = text(" ASC" if says("ahead") else " DESC")
+        return then(texts(name for name in places if view.kinds[name] == "number"), way)
 
     @property
     def _groups(self) -> Part:
@@ -98,11 +144,11 @@ class _Forms:
         groups = then(either(*starts), having, self._order(self._aggregate))
         return only_if(not self._tests.anchors, groups)
 
-    def _order(self, key: Part) -> Part:
+    def _order(self, key: Part, settled: Part = None) -> Part:
         asked = self._view.asked
         offset = texts(f" OFFSET {n}" for word, n in _OFFSETS.items() if word in asked.words)
         limit = then(text(" LIMIT "), either(text("1"), self._tests.figure), up_to(1, offset))
-        order = then(text(" ORDER BY "), key, text(" DESC", " ASC"), limit)
+        order = then(text(" ORDER BY "), settled or then(key, text(" DESC", " ASC")), limit)
         is_a_must = asked.is_superlative or (asked.is_comparative and self._says("or"))
         return order if is_a_must else up_to(1, only_if(asked.is_comparative, order))
 
@@ -144,12 +190,20 @@ class _Tests:
     @cached_property
     def anchors(self) -> list[_Anchor]:
         view, found = self._view, []
+
+        def anchor(match: ValueMatch, is_earlier: bool) -> _Anchor:
+            row = f"(SELECT {ROW_NUMBER} FROM {view.name} WHERE {match.condition})"
+            return _Anchor(is_earlier, row, match.span)
+
         for cue in ("earlier_row", "later_row") * view.is_in_order:
             for place in view.asked.places(cue):
                 near = [m for m in view.matches if 0 < m.span.start - place <= _NEAR]
-                for match in (m for m in near if m.span == near[0].span):
-                    row = f"(SELECT {ROW_NUMBER} FROM {view.name} WHERE {match.condition})"
-                    found.append(_Anchor(cue == "earlier_row", row, match.span))
+                found += [anchor(m, cue == "earlier_row") for m in near if m.span == near[0].span]
+        # "Ann won in Leeds. Who won the next?" names its row before the step.
+        plain = [match for match in view.matches if match.is_plain]
+        steps = [cue for cue in ("previous", "next") if self._says(cue)]
+        if not found and view.is_in_order and len(plain) == len(steps) == 1:
+            return [anchor(plain[0], steps == ["previous"])]
         return found
 
     @cached_property
@@ -196,7 +250,7 @@ class _Tests:
     def _optional(self) -> Part:
         view, says = self._view, self._says
         numbers = [name for name in view.of_kind("number") if name in view.named]
-        number, named = texts(view.of_kind("number")), texts(view.named)
+        number = texts(view.of_kind("number"))
         means = (f"{n} {s} (SELECT AVG({n}) FROM {view.name})" for n in numbers for s in "<>")
         is_bounded = says("above") or says("below") or says("than")
         return either(
@@ -208,18 +262,22 @@ class _Tests:
             only_if(is_bounded, then(texts(numbers), text(" < ", " > "), texts(numbers))),
             only_if(is_bounded and says("average"), texts(means)),
             only_if(any(periods_in(fold(view.asked.text))), self._of_dates()),
-            only_if(says("how_many"), then(named, text(" IS NOT NULL"))),
-            only_if(
-                says("not") or says("empty"), either(then(named, text(" IS NULL")), self._none())
-            ),
+            only_if(says("how_many"), then(texts(view.named_plainly), text(" IS NOT NULL"))),
+            only_if(says("not") or says("empty"), either(texts(self._of_lacks()), self._none())),
         )
+
+    def _of_lacks(self) -> Iterator[str]:
+        """In a column with zeros, "no seats" means those."""
+        for name in self._view.named:
+            is_zero = self._view.columns[name].column.low == 0 and not self._says("empty")
+            yield f"{name} = 0" if is_zero else f"{name} IS NULL"
 
     def _of_flags(self) -> Iterator[Part]:
         """Of the columns that the question names, and in which it names no value."""
         view, signs = self._view, text(" = ", *[" != "] * self._says("not"))
         for name in (n for n in view.named if all(each.column != n for each in view.matches)):
-            if view.kinds[name] == "text" and len(values := view.values(name)) <= 3:
-                yield then(text(name), signs, texts(map(quoted, values)))
+            if LEXICON.truths(view.columns[name].column):
+                yield then(text(name), signs, texts(map(quoted, view.values(name))))
 
     def _of_dates(self) -> Part:
         return then(

@@ -118,6 +118,26 @@ class Lexicon:
         return found
 
     @cached_property
+    def variants(self) -> dict[str, set[str]]:
+        groups = ([word for (word,) in _written(each)] for each in self.entries["variants"])
+        return {word: {*group, group[0][0]} for group in groups for word in group}
+
+    def is_of_places(self, column: Column) -> bool:
+        is_named = "".join(words(column.name)[-1:]) in self.entries["places"]
+        return is_named and column.kind == "number" and (column.low or 0) >= 1
+
+    @cached_property
+    def operations(self) -> frozenset[str]:
+        """The stems of the words that ask for a figure to be derived from others."""
+        cues = "change", "share", "difference", "average"
+        return frozenset(stem(p[0]) for cue in cues for p in self.phrases(cue) if len(p) == 1)
+
+    @cached_property
+    def of_a_cell(self) -> frozenset[str]:
+        """The stems of words that any question about a statement may have."""
+        return frozenset(stem(word) for (word,) in self.phrases("of_a_cell"))
+
+    @cached_property
     def common_words(self) -> frozenset[str]:
         phrases = (*self.fillers, *self.cues, *self.scales, *self._verbs)
         return frozenset(stem(phrase[0]) for phrase in phrases if len(phrase) == 1)

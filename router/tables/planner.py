@@ -1,19 +1,26 @@
 """What one question has to do with the tables, shared by the classifier and the `facts` route."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 
+from core.records.passages import Passage
 from core.text.terms import phrase, words
 from router.contracts.plan import Declined, Plan
 from router.search.hybrid import HybridSearch
+from router.search.table_headers import with_whole_tables
+from router.tables.computed import Computed
+from router.tables.figures import Line, lines_of
 from router.tables.lexicon import LEXICON
+from router.tables.look_up import look_up, names_a_row
 from router.tables.matcher.matching import match
 from router.tables.relevance import Relevance
 from router.tables.schema import Dataset, Schema
 from router.tables.views import View, view_of
 
 _CLAUSE_END = re.compile(r"[:,] |[：，]")
-_WORDS_BEFORE_TITLE, _HITS_WITH_TITLES = 3, 10
+_DECADE = re.compile(r"\bin the ((?:1[5-9]|20)[1-9])0['’]?s\b", re.IGNORECASE)
+_WORDS_BEFORE_TITLE, _HITS_WITH_TITLES, _HITS_WITH_CELLS = 3, 10, 5
 # A local model reads slowly, and is misled by a second table.
 _LOCAL_COLUMNS, _HOSTED_COLUMNS, _HOSTED_TABLES = 16, 60, 4
 
@@ -33,7 +40,7 @@ class TablePlanner:
     @cached_property
     def question(self) -> str:
         """Without an opening such as "In the 2025 price list,", which only names the table."""
-        return self._opening[1]
+        return _DECADE.sub(r"between \g<1>0 and \g<1>9", self._opening[1])
 
     @cached_property
     def plan(self) -> Plan | Declined:
@@ -41,9 +48,31 @@ class TablePlanner:
         named, _ = self._opening
         try:
             datasets = [named] if named else [*self.schema.datasets.values()]
-            return match(self.question, datasets, self.schema)
+            plan = match(self.question, datasets, self.schema)
         except Declined as refusal:
             return refusal
+        is_of_cells = plan.operation == "list" and plan.column and self.names_a_row
+        if is_of_cells and self.schema.datasets[plan.table].is_statement:
+            return Declined("it doesn't single out one cell")  # or `cell` would have it
+        return plan
+
+    @cached_property
+    def cell(self) -> Computed | None:
+        """The one that the question names in a statement, if it does."""
+        runs = self.lines_in(self.search.passages[:_HITS_WITH_CELLS]) if self.names_a_row else ()
+        return look_up(self.question, [line for run in runs for line in run])
+
+    @cached_property
+    def names_a_row(self) -> bool:
+        """Of a statement. It is a quick test, which spares most questions the reading of tables."""
+        hits = self.search.passages[:_HITS_WITH_CELLS]
+        named = (hit for hit in hits if names_a_row(self.question, hit))
+        return any(hit.id not in self.relevance.listing for hit in named)
+
+    def lines_in(self, passages: Sequence[Passage]) -> list[list[Line]]:
+        """None from a list of rows, where a sum of those shown would pass for that of all."""
+        whole = [each for each in passages if each.id not in self.relevance.listing]
+        return [*map(lines_of, with_whole_tables(whole, self.search.scope))]
 
     @property
     def is_about_rows(self) -> bool:

@@ -61,7 +61,8 @@ class Dataset:
         _, *others = self.columns.values()
         across = sum(bool(re.search(r"\d", column.name)) for column in others)
         is_short = len(self.head.values) <= _LONGEST_STATEMENT * len(self.tables)
-        is_across = 2 * across > len(others) or "column 1" in self.columns
+        is_across = 2 * across >= max(len(others), 3) or across == len(others) > 0
+        is_across = is_across or "column 1" in self.columns
         return is_short and is_across and not self.is_extracted
 
     @cached_property
@@ -171,6 +172,18 @@ class Schema:
         for table_id, column_key, key, text in self._scope.cells_with(keys):
             if column := partial.get((table_id, column_key)):
                 column.values.setdefault(key, text)
+
+
+def holds_years(column: Column) -> bool:
+    is_in_range = 1500 < (column.low or 0) <= (column.high or 0) < 2100
+    return column.kind == "number" and is_in_range and all(map(str.isdigit, column.values.values()))
+
+
+def is_also_an_item(value: str, column: Column) -> bool:
+    """As `Oslo` is in a column that also has `Oslo, Bergen`. A test of equality would miss that."""
+    item = re.compile(rf"(?:^|[,;/、] ?){re.escape(value)}(?: ?[,;/、]|$)", re.IGNORECASE)
+    others = (text for text in column.values.values() if len(text) > len(value) + 1)
+    return not column.is_unique and column.kind == "text" and any(map(item.search, others))
 
 
 def _nearness(tables: list[FactTable], near: list[str]) -> int:

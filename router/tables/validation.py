@@ -9,7 +9,7 @@ from core.text.numbers import amount
 from core.text.values import value_key
 from router.contracts.plan import Condition, Declined, Plan
 from router.tables.rows import check_can_total
-from router.tables.schema import Dataset, Reached, Schema
+from router.tables.schema import Dataset, Reached, Schema, is_also_an_item
 
 
 class Checked(NamedTuple):
@@ -88,6 +88,8 @@ def _criterion(condition: Condition, reached: Reached) -> Criterion:
             v for v, key in zip(condition.values, keys, strict=True) if key not in column.values
         ]:
             raise Declined(f"{column.name!r} has no value {unknown[0]!r}")
+        if listed := [value for value in condition.values if is_also_an_item(value, column)]:
+            raise Declined(f"some cells of {column.name!r} list {listed[0]!r} among others")
         return Criterion(field, "among" if test == "is" else "not_among", keys)
     _check_figures(reached, may_be_dates=True)
     text, *others = condition.values

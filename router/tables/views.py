@@ -2,24 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
-from core.records.facts import Kind
+from core.records.facts import Column, Kind
 from core.stores.sandbox.database import can_name_a_column
 from core.text.numbers import amounts_in, numbers_in
 from core.text.terms import HAN_RUN, STOPWORDS, fold, stem, words
 from core.text.values import spelled_signs
 from router.tables.cues import Cues
 from router.tables.lexicon import LEXICON, Phrase, are_akin, holds, name_stems, stems
-from router.tables.schema import Dataset, Reached, Schema
+from router.tables.schema import Dataset, Reached, Schema, holds_years, is_also_an_item
 
 ROW_NUMBER = "row_no"
 
 _LONGEST_NAME, _LONGEST_SAMPLE, _LONGEST_PHRASE = 6, 32, 14
 _FEW_VALUES, _FEW_LETTERS, _MOST_MATCHES = 6, 70, 8
+_NEAR = 4
 _MOST_KINDS = 40  # in a column with so few values, "German" is taken for Germany
 _ORDINAL_ENDING = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
 
@@ -34,11 +36,16 @@ class ValueMatch(NamedTuple):
     """Of the question's words."""
     is_plain: bool = False
     """The question can hardly mean anything else by them."""
+    is_opening: bool = False
+    """The part is how the cells start, as the W of `W 3-1` is."""
 
     @property
     def condition(self) -> str:
-        test = f"= {quoted(self.text)}" if self.is_whole else f"LIKE {quoted(f'%{self.text}%')}"
-        return f"{self.column} {test}"
+        if self.is_whole:
+            return f"{self.column} = {quoted(self.text)}"
+        return (
+            f"{self.column} LIKE {quoted(f'{self.text}%' if self.is_opening else f'%{self.text}%')}"
+        )
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,30 @@ class View:
         every = [*column.values.values()]
         is_few = len(every) <= _FEW_VALUES and len("".join(every)) <= _FEW_LETTERS
         return list(dict.fromkeys([*named, *every * is_few]))
+
+    @property
+    def named_plainly(self) -> list[str]:
+        """By more than an everyday word, such as the "total" of `Total points`."""
+        said = {*map(stem, self.asked.words)} - LEXICON.common_words
+        return [name for name in self.named if said.intersection(_name_of(self.columns[name]))]
+
+    @property
+    def in_order(self) -> list[str]:
+        """The columns of numbers by which one row can come before another."""
+
+        def is_ordinal(name: str) -> bool:
+            column = self.columns[name].column
+            is_serial = column.is_unique and (column.low, column.high) == (1, len(column.values))
+            return is_serial or holds_years(column) or LEXICON.is_of_places(column)
+
+        return [*filter(is_ordinal, self.of_kind("number"))]
+
+    def named_after(self, places: Iterable[int]) -> list[str]:
+        """The columns that best fit the words after these places, up to the next little word."""
+        following = (takewhile(_is_telling, self.asked.words[n + 1 : n + _NEAR]) for n in places)
+        said = {stem(word) for run in following for word in run}
+        fits = {name: len(said.intersection(_name_of(c))) for name, c in self.columns.items()}
+        return [name for name, fit in fits.items() if fit == max(fits.values()) > 0]
 
     def of_kind(self, kind: Kind) -> list[str]:
         return [name for name in self.columns if self.kinds[name] == kind]
@@ -183,6 +214,7 @@ def _matches(reached: Reached, schema: Schema, said: list[str]) -> Iterator[Valu
         akin = (text for key, text in values if len(key) == 1 and are_akin(key[0], asked[place]))
         if _stands_out([word]) and (asked[place],) not in dict(values):
             yield from (ValueMatch("", text, True, range(place, place + 1)) for text in akin)
+    yield from _variants(column, said)
     values = [pair for pair in values if not {*asked}.isdisjoint(pair[0])]
     for start in range(len(said)):
         holding = values
@@ -192,7 +224,9 @@ def _matches(reached: Reached, schema: Schema, said: list[str]) -> Iterator[Valu
                 break
             phrase = said[start:end]
             whole = [text for value, text in holding if value == part]
-            if whole and (_stands_out(phrase) or _follows_name(reached, asked, span)):
+            if whole and is_also_an_item(whole[0], column) and _stands_out(phrase):
+                yield ValueMatch("", whole[0], False, span, is_plain=True)
+            elif whole and (_stands_out(phrase) or _follows_name(reached, asked, span)):
                 yield from (ValueMatch("", text, True, span) for text in whole)
             elif _stands_out(phrase) and _is_telling(phrase[0]) and _is_telling(phrase[-1]):
                 (value, text), *others = holding
@@ -200,6 +234,14 @@ def _matches(reached: Reached, schema: Schema, said: list[str]) -> Iterator[Valu
                     yield ValueMatch("", text, True, span)
                 elif written := _as_written(phrase, [text for _, text in holding]):
                     yield ValueMatch("", written, False, span)
+
+
+def _variants(column: Column, said: list[str]) -> Iterator[ValueMatch]:
+    openings = {text.partition(" ")[0] for text in column.values.values()}
+    for place, word in enumerate(said if len(openings) <= _FEW_VALUES else ()):
+        for text in sorted(t for t in openings if fold(t) in LEXICON.variants.get(word, ())):
+            is_whole = not any(each.startswith(f"{text} ") for each in column.values.values())
+            yield ValueMatch("", text, is_whole, range(place, place + 1), is_opening=not is_whole)
 
 
 def _follows_name(reached: Reached, asked: Phrase, span: range) -> bool:
@@ -226,7 +268,7 @@ def _best(matches: list[ValueMatch], said: list[str], names: set[str]) -> list[V
     """The longest at each place. A part of a cell is no match if it is an everyday word."""
 
     def is_exact(match: ValueMatch) -> bool:
-        return match.is_whole and len(stems(match.text)) <= len(match.span)
+        return (match.is_whole or match.is_plain) and len(stems(match.text)) <= len(match.span)
 
     def is_outdone(match: ValueMatch) -> bool:
         rivals = (m for m in matches if {*match.span} <= {*m.span})
@@ -242,4 +284,4 @@ def _best(matches: list[ValueMatch], said: list[str], names: set[str]) -> list[V
 
     kept = (m for m in matches if not is_outdone(m) and (is_exact(m) or not is_everyday(m)))
     best = sorted(kept, key=lambda match: not is_exact(match))[:_MOST_MATCHES]
-    return [match._replace(is_plain=is_plain(match)) for match in best]
+    return [*dict.fromkeys(match._replace(is_plain=is_plain(match)) for match in best)]

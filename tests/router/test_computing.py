@@ -56,9 +56,21 @@ REFUSED = {
 }
 
 
+RACES = Document(
+    id="races.csv",
+    title="Races",
+    text="""Race: Spring Cup; Result: W 3-1; Position: 1; Medals: 4; Time: 1:02:10; Ports: Hull
+
+Race: Bay Run; Result: L 0-2; Position: 6; Medals: 0; Time: 2:11:05; Ports: Hull, Leith
+
+Race: Autumn Cup; Result: W 2-0; Position: 2; Medals: 4; Time: 0:58:41; Ports: Hull
+""",
+)
+
+
 @pytest.fixture
 def app(open_app, llm):
-    return open_app([BOATS, TRIPS, REPORT], llm=llm)
+    return open_app([BOATS, TRIPS, REPORT, RACES], llm=llm)
 
 
 def test_a_model_s_query_gives_the_same_on_every_store(open_app, llm, any_stores, ask, remote):
@@ -126,6 +138,29 @@ def test_a_local_model_can_write_only_what_the_question_gives(app, encoder):
         "SELECT boat_name FROM boats WHERE code NOT IN "
         "(SELECT boat FROM trips WHERE boat IS NOT NULL)",
     )
+    count, ranked = "SELECT COUNT(*) FROM races", "SELECT race FROM races ORDER BY"
+    medals = "(SELECT medals FROM races WHERE race = '{}')".format
+    for question, right, wrong in [
+        ("How many races did we lose?", f"{count} WHERE result LIKE 'L%'", f"{count} WHERE medals"),
+        (
+            "How many races had Hull among their ports?",
+            f"{count} WHERE ports LIKE '%Hull%'",
+            f"{count} WHERE ports = 'Hull'",
+        ),
+        ("How many medals in all races?", "SELECT SUM(medals) FROM races", count),
+        (
+            "Which race had the highest position?",
+            f"{ranked} position ASC LIMIT 1",
+            f"{ranked} position DESC LIMIT 1",
+        ),
+        ("Which race was first?", f"{ranked} row_no ASC LIMIT 1", f"{ranked} medals ASC LIMIT 1"),
+        (
+            "How many more medals in the Spring Cup race than the Bay Run?",
+            f"SELECT {medals('Spring Cup')} - {medals('Bay Run')}",
+            "SELECT SUM(medals) FROM races WHERE race IN ('Spring Cup', 'Bay Run')",
+        ),
+    ]:
+        assert admits(question, right) and not admits(question, wrong), question
 
 
 def test_a_local_model_s_guess_at_what_a_table_lacks_is_seen(app, encoder):
@@ -136,6 +171,8 @@ def test_a_local_model_s_guess_at_what_a_table_lacks_is_seen(app, encoder):
         ("Which boat is the longest?", "SELECT code FROM boats ORDER BY length_m LIMIT 1", False),
         ("Which boat has the most crew?", "SELECT code FROM boats ORDER BY row_no LIMIT 1", True),
         ("What is the median fare?", "SELECT MEDIAN(fare) FROM trips", False),
+        ("How many races did we lose?", "SELECT COUNT(*) FROM races", True),
+        ("Which race had the most time?", "SELECT race FROM races ORDER BY medals LIMIT 1", True),
     ]:
         view = view_for(app, question, encoder)[0]
         assert any(guesses(Statement(query, {view.name: view.kinds}), view)) == is_a_guess, question
@@ -163,6 +200,82 @@ def test_arithmetic_is_done_by_code_on_the_sources_figures_and_shown(app, ask, r
         "1320": "no arithmetic",
     }.items():
         assert cause in calculated(change, expression).warnings[0].message
+
+
+def test_a_comparison_of_figures_gives_the_label_of_the_one_that_wins(app, ask, remote):
+    question = "In which year were mooring fees lower?"
+    remote.script("min(1,320, 1,200)")
+    assert ask(app, question).answer.startswith("2024 [1]\nCalculated as min(1320, 1200)")
+    remote.script("1320 - 1200")
+    assert "asks which" in ask(app, question, route="facts").warnings[0].message
+
+
+ACCOUNTS = Document(
+    id="accounts.md",
+    text="""The yard's trading is set out below.
+
+| | Year ended June 30, | | |
+|---|---|---|---|
+| (In thousands) | 2025 | 2024 | 2023 |
+| Revenue: | | | |
+| Repairs | 910 | 820 | 730 |
+| Storage (1) | 64 | 55 | 46 |
+| Total revenue | 974 | 875 | 776 |
+| Cost of revenue: | | | |
+"""
+    + "".join(f"| Berth {n} upkeep | {n}.5 | {n}.6 | {n}.7 |\n" for n in range(20, 40))
+    + """| Repairs | 510 | 420 | 330 |
+| Paint | 18 | 17 | 16 |
+| | 2022 | 2021 | 2020 |
+| Paint | 13 | 12 | 11 |
+
+Storage revenue in 2023 was restated to 49.
+""",
+)
+
+
+def test_a_statement_s_cell_is_read_without_a_model_if_only_one_fits(open_app, llm, ask):
+    app = open_app([ACCOUNTS], llm=llm)
+    for question, values in {
+        "What was the repairs revenue in 2024?": [820],
+        "What was the cost of revenue for repairs in 2023?": [330],
+        "How much was storage in 2025?": [64],
+        "What was total revenue in the year ended June 30, 2025?": [974],
+        "What was paint in 2021?": [12],
+        "What were repairs in 2024?": None,
+        "What was total revenue?": None,
+        "What was total revenue in 2019?": None,
+        "What was the paint revenue in 2024?": None,
+        "What was the change in total revenue in 2025?": None,
+        "What was revenue without storage in 2025?": None,
+        "What was the storage revenue in 2023?": None,
+    }.items():
+        response = ask(app, question, synthesize=False)
+        assert (response.computation and response.computation.values) == values, question
+        assert response.usage.llm_calls == 0
+
+
+def test_arithmetic_reads_a_whole_table_and_refuses_another_row_or_year(open_app, llm, ask, remote):
+    app = open_app([ACCOUNTS], llm=llm)
+    question = "What is paint as a percentage of total revenue in 2025?"
+    remote.script("18 / 974 * 100")
+    response = ask(app, question, route="facts")
+    assert response.answer.startswith("1.85% [1][2]") and "Berth" not in remote.prompts[-1]
+    for expression, cause in {
+        "974 / 875 * 100": "passed over 'Paint'",
+        "16 / 776 * 100": "other years",
+    }.items():
+        remote.script(expression)
+        assert cause in ask(app, question, route="facts").warnings[0].message
+
+
+def test_a_row_is_labelled_in_a_passage_that_starts_inside_its_table():
+    text = "| Shop | Town | Tier |\n| Ginnel | York | Willow |\n||Hull|Oak|"
+    assert (
+        with_labelled_rows(text, "Ginnel").split("\n")[1]
+        == "Shop: Ginnel; Town: York; Tier: Willow"
+    )
+    assert with_labelled_rows(text, "Hull").endswith("\nTown: Hull; Tier: Oak")
 
 
 def test_the_row_that_a_question_names_is_read_with_its_columns_names(app, ask, remote):

@@ -170,6 +170,13 @@ SHEETS = [
     ),
     ("Item,Cost\nRent,1\nGas,2\nNorth Total,3\nTea,4\nSouth Total,4", "Total cost?", [7]),
     ('Item,Units,Cost\nRent,1,"$1,200 (est.)"\nRefund,1,$(45)\nTea,2,$5', "Total cost?", [1160]),
+    ('Item,Cost\nRent,"$1,200 (est.)"\nRefund,$(45)\nTea,$5', "Total cost?", [1160]),
+    ('Job,Town\nJ1,Hull\nJ2,"Hull, York"\nJ3,Hull', "How many jobs are in Hull?", None),
+    ("Boat,Built\nTern,1940\nSkua,1947\nAuk,1950", "How many boats were built in the 1940's?", [2]),
+    ("Crew,Rank\nTern,1\nSkua,2\nAuk,3", "Which crew has the highest rank?", ["Tern"]),
+    ("Item,Cost\nRent,１２００\nGas,４５．５\nTea,2.5E+01", "Total cost?", [1270.5]),
+    ("Item,Shop,Cost\n,,$\nRent,A,1\nRent,A,2\nTea,B,3", "How many rows are there in costs?", [3]),
+    ('Item,Cost\nRent,"1,200 (est.)"\nGas,~40\nTea,5*', "Total cost?", [1245]),
     ("Item,Cost\nRent,1.2k\nGas,300\nTea,5", "Total cost?", None),
     ("Part;Price;Units\nBolt;1.234,50;1.200\nNut;99,90;15", "Total units?", [1215]),
     *(

@@ -19,7 +19,7 @@ def value_conditions(reading: Reading) -> Iterator[Condition]:
         goes_on = previous and previous[0] is column and (lead.values or lead.cue == "or")
         previous = (
             column,
-            previous[1] if previous and goes_on else take_negation(reading, mark, column),
+            previous[1] if previous and goes_on else _take_negation(reading, mark, column),
         )
         if previous in named:
             for link in reading.before(mark)[:3]:
@@ -38,15 +38,11 @@ def _column_of_value(reading: Reading, mark: Mark) -> Reached:
         other = reading.beside(mark, step)
         if other.is_used or (step == 1 and other.before):
             continue
-        tables, columns = [e.via for e in other.tables], [e.column for e in other.columns]
-        led_to = [e for e in candidates if e.via and (e.via in tables or e.way_in in columns)]
         if own := [each for each in candidates if each in other.columns]:
             # In "which city, Leeds or York" it is also the subject.
             other.is_used = not other.tables and reading.beside(other, -1).cue != "which"
             candidates = own
             break
-        if len(led_to) == 1 and len(nearest(candidates)) > 1:
-            return led_to[0]
     candidates = nearest(candidates)
     narrowings = (
         [each for each in candidates if any(each in other.columns for other in reading.marks)],
@@ -69,17 +65,15 @@ def flag_conditions(reading: Reading) -> Iterator[Condition]:
         if flag not in reading.touched:
             reading.touched.add(flag)
             test: Test = (
-                "is_not" if mark.cue == "not" or take_negation(reading, mark, flag) else "is"
+                "is_not" if mark.cue == "not" or _take_negation(reading, mark, flag) else "is"
             )
             yield Condition(column=flag.name, test=test, values=LEXICON.truths(flag.column))
 
 
 def _blank(reading: Reading, mark: Mark) -> Iterator[Condition]:
-    """As in "no score" or "missing a score". "No vacancies" and "out of stock" may mean a zero."""
+    """As in "no score" or "missing a score". "No vacancies" may mean a zero."""
     lead, trail = reading.beside(mark, -1), reading.beside(mark, 1)
     cue = next((m for m in (lead, trail) if m.cue == "empty"), lead if lead.cue == "not" else None)
-    if mark.before[-2:] == ("out", "of") and reading.column(mark, is_number):
-        cue = Mark((), cue="not")
     if not cue or cue.is_used or mark.tables:
         return
     column, least = (
@@ -95,15 +89,14 @@ def _blank(reading: Reading, mark: Mark) -> Iterator[Condition]:
             yield Condition(column=column.name, test="is_empty")
 
 
-def take_negation(reading: Reading, mark: Mark, column: Reached | None = None) -> bool:
+def _take_negation(reading: Reading, mark: Mark, column: Reached) -> bool:
     """A "not" applies across words that only introduce the condition."""
     for other in reading.before(mark)[:3]:
         if other.cue == "not" and not (other.is_used or other.columns):
             other.is_used = True
             return True
-        introduces = column in other.columns if column else other.is_used and other.columns
         is_verb = other.words[-1].endswith(("ed", "paid"))
         is_link = is_verb and other.columns and not (other.is_used or other.tables)
-        if not (introduces or is_link):
+        if not (column in other.columns or is_link):
             break
     return False

@@ -10,13 +10,7 @@ from core.text.numbers import Amount, amounts_in
 from core.text.terms import HAN_RUN, STOPWORDS, fold, stem, word_spans
 from core.text.values import spelled_signs
 from router.tables.lexicon import LEXICON, Phrase, Scale, holds, name_stems, stems
-from router.tables.matcher.naming import (
-    BY_SYNONYM,
-    BY_UNIT,
-    before_brackets,
-    is_noun_for,
-    name_of,
-)
+from router.tables.matcher.naming import BY_SYNONYM, BY_UNIT, is_noun_for, name_of
 from router.tables.schema import Dataset, Reached, Schema
 
 _LONGEST_MARK = 14
@@ -38,8 +32,6 @@ class Mark:
     period: CalendarPeriod | None = None
     is_context: bool = False
     """A word of the table's title or lead-in, which may mean nothing more."""
-    is_loose: bool = False
-    """Matched by one character of a Chinese name."""
     passes_over: int = 0
     """How many of `before` are what another table's rows are called."""
     is_used: bool = False
@@ -142,8 +134,8 @@ class Marker:
         said, stemmed = self._words[start:end], self._stems[start:end]
         mark = Mark(said, cue=LEXICON.cues.get(said), scale=LEXICON.scales.get(said))
         mark.amount, mark.period = self._numbers.get((start, end)), self._periods.get((start, end))
-        if special := self._by_its_place(said, start):
-            return special
+        if unit := self._as_unit(said, start):
+            return unit
         is_grammar = STOPWORDS.issuperset(said)
         if not is_grammar:
             mark.columns, mark.tables = self._columns_named(stemmed), self._tables_named(stemmed)
@@ -173,21 +165,13 @@ class Marker:
             return []
         return [each for each in self._heads if is_noun_for(said, each.dataset)]
 
-    def _by_its_place(self, said: Phrase, start: int) -> Mark | None:
-        """Such as "last" in "how long did it last", "m" in "10 m", or "units on hand"."""
-        is_verb = said == ("last",) and {"do", "does", "did"}.intersection(self._words[:start])
-        if is_verb or (said in (("units",), ("quantity",)) and self._names_a_figure_without(start)):
-            return Mark(said, is_context=True)
+    def _as_unit(self, said: Phrase, start: int) -> Mark | None:
+        """As the "m" of "10 m" is."""
         if len("".join(said)) > 1 or not any(end == start for _, end in self._numbers):
             return None
         units = {e: (e.column.unit, *name_stems(e.column.name)[-1:]) for e in self._reached}
         columns = {each: BY_UNIT for each, names in units.items() if said[0] in names}
         return Mark(said, columns=columns) if columns else None
-
-    def _names_a_figure_without(self, place: int) -> bool:
-        names = (name_stems(e.column.name) for e in self._reached if e.column.kind == "number")
-        named = [name for name in names if holds(self._stems, name)]
-        return bool(named) and not any(self._stems[place] in name for name in named)
 
     def _values_named(
         self, start: int, end: int, is_grammar: bool, is_name: bool
@@ -223,9 +207,6 @@ class Marker:
         denied = LEXICON.entries["opposites"].get(word) or re.sub("^(un|in|non)", "", word)
         if denied != word and (columns := self._flags_named(stem(denied))):
             return Mark((word,), columns=columns, cue="not")
-        if HAN_RUN.match(word):
-            named = (each for each in self._reached if word in before_brackets(each.column.name))
-            return Mark((word,), columns=dict.fromkeys(named, BY_UNIT), is_loose=True)
         return Mark((word,))
 
     def _flags_named(self, word: str) -> dict[Reached, float]:

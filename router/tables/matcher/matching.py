@@ -77,7 +77,7 @@ def _strain(reading: Reading, idle: list[Mark]) -> float:
     strain = len(joins) + 0.4 * sum(not (m.cue or reading.rows in m.tables) for m in idle)
     for mark in reading.marks:
         share = max(mark.columns.values(), default=1) if mark.is_used and not mark.tables else 1
-        strain += mark.passes_over + 1.5 * mark.is_loose + 1.4 * (share <= 0.5) + 2 * (share < 0.5)
+        strain += mark.passes_over + 1.4 * (share <= 0.5) + 2 * (share < 0.5)
     return strain
 
 
@@ -97,7 +97,7 @@ def _is_harmless(reading: Reading, mark: Mark) -> bool:
     }
     says_little = not any(is_flag(each) or is_measure(each) for each in mark.columns)
     is_in_compound = following.is_used and following.columns and not following.before
-    is_weak = max(mark.columns.values(), default=1) < 0.5 and not mark.is_loose
+    is_weak = max(mark.columns.values(), default=1) < 0.5
     return bool(
         mark.is_context
         or reading.beside(mark, -1).cue == "whatever"

@@ -46,13 +46,9 @@ def name_of(column: Column) -> ColumnName:
 
 @lru_cache(maxsize=10_000)
 def _column_name(name: str, unit: str) -> ColumnName:
-    core = name_stems(before_brackets(name))
+    core = name_stems(_BRACKETS.sub("", name))
     content = tuple(word for word in core if word not in STOPWORDS)
     return ColumnName(name_stems(f"{name} {unit}"), core, content or core)
-
-
-def before_brackets(name: str) -> str:
-    return _BRACKETS.sub("", name)
 
 
 def is_noun_for(said: Phrase, dataset: Dataset) -> bool:

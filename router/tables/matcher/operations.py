@@ -91,9 +91,6 @@ def _total(reading: Reading, average: Mark | None) -> Fields:
     reading.take("sum", "how_much")
     if measure := measure or column_of_totals(reading, sums):
         return {"operation": "average" if average else "sum", "column": measure.name}
-    is_of_rows = any(m.cue == "sum" and reading.rows in reading.beside(m, 1).tables for m in sums)
-    if is_of_rows and not (average or own_numbers(reading)):
-        return {"operation": "count"}
     raise Declined("it names no column to add up or average")
 
 

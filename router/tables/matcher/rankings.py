@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from router.contracts.plan import Condition, Declined, Operation
-from router.tables.lexicon import holds, name_stems, stems
+from router.tables.lexicon import LEXICON, holds, name_stems, stems
 from router.tables.matcher.marks import Mark
 from router.tables.matcher.measures import column_of_totals, named_measure
 from router.tables.matcher.reading import Reading, is_measure, is_number, is_time
@@ -68,19 +68,13 @@ def comparison(reading: Reading, scaled: list[Mark], pair: Condition) -> Fields:
         mark.is_used |= mark is direction or compared in mark.columns or names_table
     asks_amount = any(mark.cue in ("how_much", "sum") for mark in reading.marks)
     ranking = _ranking(reading, direction or reading.marks[0], compared)
-    if ranking.operation == "count" and asks_amount:
+    if ranking.operation == "count" and (asks_amount or compared.has_one_row_each):
         raise Declined("it names no column to compare by")
-    if ranking.operation == "count" and compared.has_one_row_each:
-        raise Declined("it names no column to compare by")
-    is_of_amounts = (
-        ranking.operation in ("min", "max") and ranking.column and not is_time(ranking.column)
-    )
-    if (
-        is_of_amounts
-        and not compared.has_one_row_each
-        and not (direction and direction.is_superlative)
+    is_of_amounts = ranking.operation in ("min", "max") and not is_time(ranking.column or compared)
+    if is_of_amounts and not (
+        compared.has_one_row_each or (direction and direction.is_superlative)
     ):
-        ranking = ranking._replace(operation="sum")
+        raise Declined("it could compare their totals, or their extremes")
     fields = ranking.figure | {"group_by": pair.column, "difference": difference}
     if difference or not direction:
         return fields
@@ -98,8 +92,6 @@ def _subject_before(reading: Reading, mark: Mark, asks: Mark | None) -> Reached 
         else None
     )
     subject = subject or first_noun(reading, [each for each in earlier if "of" not in each.before])
-    if asks.cue == "who" and reading.beside(mark, 1).values:  # "Who is the oldest dog?"
-        return reading.rows
     is_stray = following.columns and not (following.before or following.is_used or following.tables)
     if asks.text == "which" and not subject and is_stray:
         raise Declined("no column holds the things that it asks for")
@@ -133,7 +125,9 @@ def _ranking(reading: Reading, mark: Mark, subject: Reached | None) -> _Ranking:
     if not measure:
         if average or not (is_of_amounts or not mark.scale or mark.scale.counts):
             raise Declined("it names no column to rank by")
-        return _Ranking("count", _counted(reading, mark, subject), is_up)
+        if first_noun(reading, reading.after(mark)) not in (None, reading.rows, subject):
+            raise Declined("it ranks by a count of something other than rows")
+        return _Ranking("count", None, is_up)
     is_up ^= _runs_backwards(mark, measure)
     if average:
         return _Ranking("average", measure, is_up)
@@ -163,20 +157,12 @@ def _measure(
     return measure
 
 
-def _counted(reading: Reading, mark: Mark, subject: Reached | None) -> Reached | None:
-    """The column whose distinct values are counted, unless it is rows that are."""
-    counted = first_noun(reading, reading.after(mark))
-    if reading.take("distinct") and counted is not reading.rows:
-        return counted
-    if counted not in (None, reading.rows, subject):
-        raise Declined("it names no column to rank by")
-    return None
-
-
 def _runs_backwards(mark: Mark, measure: Reached) -> bool:
-    """The oldest has the least date of birth, and the fastest the most speed."""
+    """The oldest has the least date of birth, the top rank is 1, and the fastest has most speed."""
     if not (scale := mark.scale):
         return False
+    if LEXICON.is_of_places(measure.column):
+        return mark.words in (*LEXICON.phrases("ahead"), *LEXICON.phrases("behind"))
     name = name_stems(measure.column.name)
     if scale.is_judgement and set(name).intersection(_LESS_IS_BETTER):
         raise Declined(f"it isn't clear whether more {measure.name!r} is better")

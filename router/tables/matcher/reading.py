@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from router.contracts.plan import Declined
 from router.tables.lexicon import LEXICON, Scale, holds, name_stems
 from router.tables.matcher.marks import Mark
-from router.tables.schema import Dataset, Reached
+from router.tables.schema import Dataset, Reached, holds_years
 
 Suits = Callable[[Reached], bool]
 
@@ -22,9 +22,7 @@ def is_date(reached: Reached) -> bool:
 
 
 def is_year(reached: Reached) -> bool:
-    column = reached.column
-    is_in_range = 1500 < (column.low or 0) <= (column.high or 0) < 2100
-    return is_number(reached) and is_in_range and all(map(str.isdigit, column.values.values()))
+    return is_number(reached) and holds_years(reached.column)
 
 
 def is_time(reached: Reached) -> bool:

@@ -67,8 +67,7 @@ def _person(reading: Reading, who: Mark) -> Reached:
         return reading.only(nearest(named), "who")
     if reading.rows in people:
         return reading.rows
-    named = [each for each in free if any(mark.names(each) for mark in reading.marks)]
-    return reading.only(nearest(named or free) or [reading.rows], "who")
+    return reading.only(nearest(free) or [reading.rows], "who")
 
 
 def _holds_people(reached: Reached) -> bool:
