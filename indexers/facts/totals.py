@@ -3,9 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from core.text.numbers import amounts
+from core.text.numbers import Amount, amounts
 from core.text.tables import SECTION
 from indexers.facts.grids import Row
 
@@ -33,6 +33,7 @@ def without_totals(rows: Sequence[Row], decimal_mark: str) -> Iterator[Row]:
         is_of_units = number == 0 and has_gaps and not (figures or row.cells.keys() & worded)
         if (
             is_of_units
+            or (number in (0, len(rows) - 1) and _is_sum_of_the_rest(number, columns.values()))
             or _PLAINLY.fullmatch(label)
             or (is_surcharge and len(figures) == 1 and len(names) > 3)
             or (is_named and has_gaps and len(labels) == 1)
@@ -42,6 +43,17 @@ def without_totals(rows: Sequence[Row], decimal_mark: str) -> Iterator[Row]:
         else:
             whole.append(figures)
             yield row
+
+
+def _is_sum_of_the_rest(place: int, columns: Iterable[Sequence[Amount | None]]) -> bool:
+    """As "World" is, among continents. In one column, or with few rows, that may be chance."""
+    pairs = [(own.number, [*filter(None, each)]) for each in columns if (own := each[place])]
+    sums = (
+        math.isclose(2 * own, math.fsum(each.number for each in column), rel_tol=1e-4)
+        for own, column in pairs
+        if own and sum(bool(each.number) for each in column) > 3
+    )
+    return sum(sums) >= max(2, len(pairs) / 2)
 
 
 def _adds_up(figures: dict[str, float], rows: list[dict[str, float]], since: int) -> bool:

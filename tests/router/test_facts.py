@@ -177,6 +177,7 @@ SHEETS = [
     ("Item,Cost\nRent,１２００\nGas,４５．５\nTea,2.5E+01", "Total cost?", [1270.5]),
     ("Item,Shop,Cost\n,,$\nRent,A,1\nRent,A,2\nTea,B,3", "How many rows are there in costs?", [3]),
     ('Item,Cost\nRent,"1,200 (est.)"\nGas,~40\nTea,5*', "Total cost?", [1245]),
+    ("Area,Cost,Staff\nWorld,60,9\nAsia,30,4\nEurope,20,3\nAfrica,10,2", "Total cost?", [60]),
     ("Item,Cost\nRent,1.2k\nGas,300\nTea,5", "Total cost?", None),
     ("Part;Price;Units\nBolt;1.234,50;1.200\nNut;99,90;15", "Total units?", [1215]),
     *(
