@@ -50,6 +50,7 @@ def main(
             "TRIVIUM_LLM__MODEL": "openai/played",
             "TRIVIUM_LLM__API_BASE": model.url,
             "TRIVIUM_LLM__API_KEY": "none",
+            "TRIVIUM_CACHE__ENABLED": "true",  # which only `repeat` doesn't bypass
             "TRIVIUM_RERANK__ENABLED": "false",
             "TRIVIUM_LLM__CONTEXT_TOKENS": "32000",
             "TRIVIUM_ROUTING__MIN_SUPPORT": "0",  # so every query writes exactly one answer

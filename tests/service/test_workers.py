@@ -94,6 +94,7 @@ def started(folder, forks, **variables):
             "TRIVIUM_CONFIG": str(file),
             "TRIVIUM_SERVER__WORKERS": "2",
             "TRIVIUM_SERVER__KEYS": json.dumps(KEYS),
+            "TRIVIUM_CACHE__ENABLED": "true",
             "TRIVIUM_RERANK__ENABLED": "false",
             "TRIVIUM_LLM__MODEL": "openai/played",
             "TRIVIUM_LLM__API_BASE": model.url,
@@ -117,7 +118,14 @@ def shared_server(tmp_path_factory, forks, encoder):
     with started(folder, forks, TRIVIUM_LLM__MAX_CONCURRENCY="8") as server:
         yield server
         workers = server.workers
-    assert not psutil.wait_procs(workers, 30)[1] or all(p.status() == "zombie" for p in workers)
+    eventually(lambda: all(map(has_ended, workers)))  # with the primary, which was killed
+
+
+def has_ended(process):
+    try:
+        return process.status() == "zombie"
+    except psutil.NoSuchProcess:
+        return True
 
 
 @pytest.fixture
@@ -232,10 +240,10 @@ def test_a_worker_that_dies_gives_everything_back_and_is_replaced(server, pool):
     assert all(each.json()["answer"] for each in server.on_each("POST", "/query", **asked))
 
 
-def test_one_local_model_and_its_queue_serve_every_worker(tmp_path_factory):
+def test_one_local_model_and_its_queue_serve_every_worker(tmp_path_factory, cleanup):
     config = Config(llm={"model": SMALLEST_LLM["TRIVIUM_LLM__MODEL"], "max_waiting": 0})
     channel, own = Channel(tmp_path_factory.mktemp("c")), Models(config)
-    channel.offer({"models": (host := ModelHost(own, channel))})
+    cleanup.enter_context(channel.offering({"models": (host := ModelHost(own, channel))}))
     one, other = (ForwardedModels(config, channel).llms.answer for _ in range(2))
     prompt, pieces, bills = Prompt("Answer briefly.", CHAIN), asyncio.Queue(), []
 

@@ -3,7 +3,8 @@
 import secrets
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from multiprocessing.managers import BaseManager
 from pathlib import Path
@@ -20,10 +21,13 @@ class Channel:
     def models_address(self) -> str:
         return str(self.folder / "models")
 
-    def offer(self, objects: Mapping[str, object]) -> None:
-        """Workers may then call their public methods, each in a thread, until this process ends."""
+    @contextmanager
+    def offering(self, objects: Mapping[str, object]) -> Iterator[None]:
+        """Meanwhile workers may call their public methods, each from any number of threads."""
         server = self._manager(objects).get_server()
         threading.Thread(target=server.serve_forever, name="channel", daemon=True).start()
+        with closing(server.listener):
+            yield
 
     def proxy(self, name: str) -> Any:
         """For one of the objects on offer. Arguments, results and errors are pickled."""

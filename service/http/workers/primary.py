@@ -77,26 +77,30 @@ class Primary(Serving):
         self.loop.call_soon_threadsafe(self._is_stopping.set)
 
     async def serve(self) -> None:
-        application, channel = self.application, self._inherited.channel
-        host = ModelHost(application.models, channel)
+        channel = self._inherited.channel
+        host = ModelHost(self.application.models, channel)
+        objects = _objects_of(self.application) | {"models": host, "routing": _Routing(self)}
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(channel.folder)  # read as a worker starts
         try:
-            channel.offer(_objects_of(application) | {"models": host, "routing": _Routing(self)})
-            # prometheus_client reads it as a worker starts.
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(channel.folder)
-            async with await host.listen(), asyncio.TaskGroup() as group:
-                chores = application.ask_in_background(), self._give_way_to_queries()
-                places = map(self._keep_filled, range(len(self._started)))
-                tasks = [*map(group.create_task, (*chores, *places))]
-                await self._is_stopping.wait()
-                self._inherited.listener.close()  # or new callers would wait in its backlog
-                for task in tasks:
-                    task.cancel()
+            with channel.offering(objects):
+                async with await host.listen():
+                    await self._supervise()
         except OSError as error:  # from the channel, before any worker
             self._started[0].set_exception(
                 TriviumError(f"{channel.folder} can't be used: {error}. Set TMPDIR to another.")
             )
         finally:
             shutil.rmtree(channel.folder, ignore_errors=True)
+
+    async def _supervise(self) -> None:
+        chores = self.application.ask_in_background(), self._give_way_to_queries()
+        places = map(self._keep_filled, range(len(self._started)))
+        async with asyncio.TaskGroup() as group:
+            tasks = [*map(group.create_task, (*chores, *places))]
+            await self._is_stopping.wait()
+            self._inherited.listener.close()  # or new callers would wait in its backlog
+            for task in tasks:
+                task.cancel()
 
     async def _give_way_to_queries(self) -> None:
         queries = Tally(self._inherited.queries)
