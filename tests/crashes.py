@@ -35,7 +35,7 @@ EVERY_PASSAGE = {
     "top_k": 1000,
     "synthesize": False,
 }
-CONFIG = Config(query={"max_top_k": 1000}, rerank={"enabled": False})
+CONFIG = Config(query={"max_top_k": 1000}, rerank={"enabled": False}, cache={"enabled": False})
 _THE_SAME = {"TRIVIUM_QUERY__MAX_TOP_K": "1000", "TRIVIUM_RERANK__ENABLED": "false"}
 
 

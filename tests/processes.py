@@ -11,13 +11,15 @@ from tests.forks import start_afresh
 
 SMALLEST_LLM = {"TRIVIUM_LLM__MODEL": "local/HuggingFaceTB/SmolLM2-135M-Instruct"}
 """For a server that needs no answers. It loads in a second."""
+NO_CACHE = {"TRIVIUM_CACHE__ENABLED": "false"}
+"""A cached answer would hide a slow query, or a store that is down."""
 QUIET = {"TRIVIUM_LOG__LEVEL": "warning"}
 
 
 @contextmanager
 def running(data, *arguments, stderr=None, start=None, **environment):
     """Killed, if it hasn't ended, when the block does. `start=forks.start` is seconds quicker."""
-    variables = {"TRIVIUM_DATA_DIR": str(data)} | SMALLEST_LLM | environment
+    variables = {"TRIVIUM_DATA_DIR": str(data)} | SMALLEST_LLM | NO_CACHE | environment
     with (start or start_afresh)(arguments, ".", variables, stderr) as process:
         try:
             yield process

@@ -6,10 +6,12 @@ import logging
 import multiprocessing
 import os
 import shutil
+import signal
 import socket
 from concurrent.futures import Future
 from contextlib import suppress
 from ctypes import c_bool, c_int
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
@@ -93,6 +95,9 @@ class Primary(Serving):
             shutil.rmtree(channel.folder, ignore_errors=True)
 
     async def _supervise(self) -> None:
+        # Workers inherit this thread's mask, and so leave Ctrl-C to the primary even as they start.
+        resource_tracker.ensure_running()  # first, since starting it would undo the mask
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         chores = self.application.ask_in_background(), self._give_way_to_queries()
         places = map(self._keep_filled, range(len(self._started)))
         async with asyncio.TaskGroup() as group:

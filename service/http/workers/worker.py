@@ -61,7 +61,6 @@ def work(inherited: Inheritance, place: int, primary: Connection) -> None:
 
     The primary says when its models are loaded. The reply is None, or why this worker can't start.
     """
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the primary too
     gc.set_threshold(inherited.gc_threshold)
     log_as_a_server(inherited.config.log)
     with suppress(EOFError, ConnectionError, KeyboardInterrupt), ExitStack() as stack:
