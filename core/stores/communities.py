@@ -14,16 +14,17 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, delete, func, or_, select, update
 
 from core.records.filters import Filter
-from core.stores import schema
+from core.stores import community_updates, schema
 from core.stores.catalog import Catalog, Collection
 from core.stores.community_detection import Community, Detection, id_of
-from core.stores.community_updates import add_communities, in_sample, nodes_of, patch
+from core.stores.community_updates import add_communities, nodes_of, patch, sample_bound
 from core.stores.database import Database, in_batches
 from core.stores.rows import filter_conditions, passage_matches
 from core.stores.schema import changes, communities, community_cursors, memberships, passages
 
 _FILTERS_KEPT = 16
-_ALWAYS_DETECTED = 2000  # passages
+_ALWAYS_DETECTED, _REFRESHED_AT_ONCE = 2000, 20_000  # passages
+_PREVIEW = -1  # a cursor
 _PATCHED_SHARE = 8
 
 
@@ -100,8 +101,9 @@ class CommunityStore:
             else:
                 size = Catalog(self._database).size(collection, key_filter).passages
                 admitted = filter_conditions(collection.id, key_filter, passages.c.document_id)
+                is_sampled = passages.c.id + 0 <= sample_bound(size)  # so SQLite goes by the filter
                 with self._database.snapshot() as connection:
-                    nodes = nodes_of(connection, collection.id, in_sample(size), *admitted)
+                    nodes = nodes_of(connection, collection.id, is_sampled, *admitted)
                 found = list(Detection(nodes).new_communities({}, ()))
                 ids = {node.document_id for node in nodes.values()}
                 held = FilteredCommunities(self._database, collection, found, ids)
@@ -132,9 +134,21 @@ class CommunityStore:
         rows = self._database.rows(select(community_cursors.c.last_change).where(own))
         return int(rows[0][0]) if rows else None
 
+    def prepare(self, collection: Collection) -> None:
+        """For a caller who waits. A large collection's first communities are those of a small
+        sample, and the background does the rest."""
+        if collection.passages <= _REFRESHED_AT_ONCE:
+            self.refresh(collection)
+        elif self.cursor(collection) is None:
+            self.refresh(replace(collection, last_change=_PREVIEW))
+
+    def are_sampled(self, collection: Collection) -> bool:
+        is_large = collection.passages > community_updates.MOST_PASSAGES
+        return is_large or self.cursor(collection) == _PREVIEW
+
     def refresh(self, collection: Collection) -> None:
         """Writes only the communities that have changed."""
-        if (self.cursor(collection) or -1) >= collection.last_change:
+        if self.cursor(collection) == collection.last_change:
             return
         with self._building[collection.id]:
             cursor = self.cursor(collection)
@@ -216,8 +230,9 @@ class CommunityStore:
             )
 
     def _detect(self, collection: Collection, cursor: int | None) -> None:
+        bound = sample_bound(collection.passages, is_preview=collection.last_change == _PREVIEW)
         with self._database.snapshot() as connection:
-            nodes = nodes_of(connection, collection.id, in_sample(collection.passages))
+            nodes = nodes_of(connection, collection.id, passages.c.id <= bound)
             earlier = _top_level_homes(connection, collection.id)
         members = defaultdict(list)
         for id_ in sorted(earlier):

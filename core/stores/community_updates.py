@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, true, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
 
 from core.stores.catalog import Collection
 from core.stores.community_detection import Community, Detection, Node
@@ -15,13 +15,15 @@ from core.stores.schema import changes, communities, entities, memberships, ment
 MOST_PASSAGES = 50_000
 """A larger collection's communities hold a random sample of about this many."""
 
-_IDS = 2**63
+_PREVIEWED = 4000
+_LAST_ID = 2**63 - 1
 _MOST_VOTERS = 200  # a name in more passages than this says little about where one belongs
 
 
-def in_sample(size: int) -> ColumnElement[bool]:
+def sample_bound(size: int, *, is_preview: bool = False) -> int:
     """Ids are hashes, so the lowest are a fair sample, and one that changes little."""
-    return passages.c.id < _IDS * MOST_PASSAGES // size if size > MOST_PASSAGES else true()
+    most = _PREVIEWED if is_preview else MOST_PASSAGES
+    return _LAST_ID * most // max(size, most)
 
 
 def nodes_of(
@@ -60,14 +62,16 @@ def add_communities(
 def patch(database: Database, connection: Connection, collection: Collection, after: int) -> None:
     """A new passage joins those that share its rare names. The rest form new communities."""
     _withdraw_deleted(connection, collection.id)
-    changed = select(changes.c.document_id).where(
-        changes.c.collection_id == collection.id, changes.c.sequence > after
-    )
+    log = select(changes.c.document_id).filter_by(collection_id=collection.id)
     is_placed = exists().where(
         memberships.c.collection_id == collection.id, memberships.c.passage_id == passages.c.id
     )
-    is_new = passages.c.document_id.in_(changed), in_sample(collection.passages), ~is_placed
-    nodes = nodes_of(connection, collection.id, *is_new)
+    nodes, bound = dict[int, Node](), sample_bound(collection.passages)
+    for ids in in_batches(connection.scalars(log.where(changes.c.sequence > after)).all()):
+        is_sampled = passages.c.id + 0 <= bound  # bare, it would be what SQLite searches by
+        nodes |= nodes_of(
+            connection, collection.id, passages.c.document_id.in_(ids), is_sampled, ~is_placed
+        )
     leaves = _leaves_for(connection, collection.id, nodes)
     _join(database, connection, collection.id, leaves)
     rest = Detection({id_: node for id_, node in nodes.items() if id_ not in leaves})
@@ -77,20 +81,17 @@ def patch(database: Database, connection: Connection, collection: Collection, af
 def _withdraw_deleted(connection: Connection, collection_id: int) -> None:
     """With the summaries that were written from them, and the names that only they had."""
     owner = {"collection_id": collection_id}
+    members = select(memberships.c.passage_id).filter_by(**owner).distinct().subquery()
     is_held = exists().where(
-        passages.c.collection_id == collection_id, passages.c.id == memberships.c.passage_id
+        passages.c.collection_id == collection_id, passages.c.id == members.c.passage_id
     )
-    deleted = delete(memberships).filter_by(**owner).where(~is_held)
-    lost = defaultdict(set)
-    for home, id_ in connection.execute(
-        deleted.returning(*memberships.c["community", "passage_id"])
-    ):
-        lost[home].add(id_)
-    for home, ids in lost.items():
-        own = owner | {"id": home}
-        if not connection.scalar(
-            select(select(memberships).filter_by(**owner, community=home).exists())
-        ):
+    deleted = delete(memberships).filter_by(**owner).returning(memberships.c.community)
+    gone, homes = set(connection.scalars(select(members).where(~is_held))), set[str]()
+    for ids in in_batches(gone):
+        homes.update(connection.scalars(deleted.where(memberships.c.passage_id.in_(ids))))
+    for home in homes:
+        own, left = owner | {"id": home}, select(memberships).filter_by(**owner, community=home)
+        if not connection.execute(left.limit(1)).all():
             connection.execute(delete(communities).filter_by(**own))
             continue
         stored = connection.execute(select(communities).filter_by(**own)).one()
@@ -98,7 +99,7 @@ def _withdraw_deleted(connection: Connection, collection_id: int) -> None:
         values: dict[str, Any] = {
             "entities": sorted(connection.scalars(known), key=stored.entities.index)
         }
-        if ids.intersection(stored.written_from or ()):
+        if gone.intersection(stored.written_from or ()):
             values |= {"summary": None, "written_from": None}
         connection.execute(update(communities).filter_by(**own).values(values))
 
@@ -107,34 +108,27 @@ def _leaves_for(
     connection: Connection, collection_id: int, nodes: Mapping[int, Node]
 ) -> dict[int, str]:
     """Each of a passage's names has one vote, and so has its document."""
-    is_leaf = select(communities.c.is_leaf).where(
-        communities.c.collection_id == collection_id, communities.c.id == memberships.c.community
+    owner = {"collection_id": collection_id}
+
+    def paired(key: Any, value: Any, keys: Iterable[Any]) -> list[Any]:
+        """One table at a time, since a planner that knows no counts would join them by a scan."""
+        query = select(key, value).filter_by(**owner)
+        batches = in_batches(set(keys))
+        return [row for batch in batches for row in connection.execute(query.where(key.in_(batch)))]
+
+    names = (key for node in nodes.values() for key in node.entities)
+    counts = paired(entities.c.key, entities.c.passages, names)
+    named = paired(
+        mentions.c.key, mentions.c.passage_id, (k for k, n in counts if n <= _MOST_VOTERS)
     )
-
-    def homes(link: Any, passage_id: Any, keys: Iterable[str]) -> defaultdict[str, list[str]]:
-        query = select(link, memberships.c.community).where(
-            link.table.c.collection_id == collection_id,
-            memberships.c.collection_id == collection_id,
-            memberships.c.passage_id == passage_id,
-            is_leaf.scalar_subquery(),
-        )
-        found = defaultdict(list)
-        for batch in in_batches(keys):
-            for key, home in connection.execute(query.where(link.in_(batch))):
-                found[key].append(home)
-        return found
-
-    is_rare = entities.c.collection_id == collection_id, entities.c.passages <= _MOST_VOTERS
-    rare = [
-        key
-        for batch in in_batches({key for node in nodes.values() for key in node.entities})
-        for key in connection.scalars(
-            select(entities.c.key).where(*is_rare, entities.c.key.in_(batch))
-        )
-    ]
-    by_name = homes(mentions.c.key, mentions.c.passage_id, rare)
-    documents = {node.document_id for node in nodes.values()}
-    by_document = homes(passages.c.document_id, passages.c.id, documents)
+    own = paired(passages.c.document_id, passages.c.id, (n.document_id for n in nodes.values()))
+    placed = paired(memberships.c.passage_id, memberships.c.community, (p for _, p in named + own))
+    is_leaf = dict(paired(communities.c.id, communities.c.is_leaf, (home for _, home in placed)))
+    homes = {id_: home for id_, home in placed if is_leaf[home]}
+    by_name, by_document = (defaultdict[str, list[str]](list) for _ in range(2))
+    for found, links in ((by_name, named), (by_document, own)):
+        for key, id_ in links:
+            found[key] += [homes[id_]] if id_ in homes else []
     leaves = {}
     for id_, node in nodes.items():
         votes = defaultdict[str, float](float)

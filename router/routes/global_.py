@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from core.records.passages import Passage
-from core.stores import community_updates
 from core.stores.communities import SeenCommunity
 from core.stores.community_detection import LEVELS
 from core.tasks import in_thread
@@ -48,11 +47,10 @@ def retrieve(request: RouteRequest) -> Evidence:
     behind = frozenset(passage.document_id for passage in seen.values())
     evidence = Evidence(tuple(found), content=Summaries(tuple(themes), behind))
     evidence = evidence.best(request.top_k or len(found))
-    if search.scope.size > community_updates.MOST_PASSAGES:
+    if search.scope.has_sampled_communities:
         evidence = evidence.warn(
             "evidence_cut",
-            f"Themes are found among at most about {community_updates.MOST_PASSAGES:,} passages. "
-            "Where there are more, they and their counts come from a random sample.",
+            "The collection is large, so themes and their counts may come from a random sample.",
         )
     if len(themes) < len(communities):
         share = sum(theme.size for theme in themes) / sum(each.size for each in communities)

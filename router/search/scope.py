@@ -23,7 +23,6 @@ from core.text.names import name_key, possible_keys
 from router.search.aliases import Names
 
 _SEARCHES_AT_A_TIME = 40
-_REFRESHED_AT_ONCE = 20_000  # passages. A larger collection waits for the background
 _SMALLEST_CORPUS = 50  # in fewer passages than this, a count says little about rarity
 
 
@@ -184,9 +183,12 @@ class Scope:
             return store.within(self._collection, self._key_filter).at_level(
                 self._where, level, best
             )
-        if self.size <= _REFRESHED_AT_ONCE or store.cursor(self._collection) is None:
-            store.refresh(self._collection)
+        store.prepare(self._collection)
         return store.at_level(self._collection, self._where, level, best)
+
+    @property
+    def has_sampled_communities(self) -> bool:
+        return self._stores.communities.are_sampled(self._collection)
 
     def communities_by_id(
         self, ids: Iterable[str], best: int, *, with_children: bool = False

@@ -166,8 +166,22 @@ def test_a_key_s_communities_outlast_changes_to_other_documents_only(open_app):
     assert found() == first
 
 
-def test_themes_of_a_sample_say_so(open_app, ask, monkeypatch):
+def test_a_large_collection_s_themes_come_from_a_sample_and_say_so(open_app, ask, monkeypatch):
+    def sampled():
+        response = ask(app, THEMES, route="global", cache=False)
+        is_said = any("random sample" in warning.message for warning in response.warnings)
+        return is_said, sum(each.size for each in top_level(app))
+
+    monkeypatch.setattr(communities, "_REFRESHED_AT_ONCE", 0)
+    monkeypatch.setattr(communities, "_ALWAYS_DETECTED", 0)
+    monkeypatch.setattr(community_updates, "_PREVIEWED", 5)
+    app = open_app(DOCUMENTS)
+    is_said, previewed = sampled()
+    app.stores.communities.refresh(*app.stores.communities.outdated())
+    assert is_said and previewed < 20 and sampled() == (False, 20)
     monkeypatch.setattr(community_updates, "MOST_PASSAGES", 10)
-    response = ask(app := open_app(DOCUMENTS), THEMES, route="global")
-    assert 0 < sum(each.size for each in top_level(app)) < len(DOCUMENTS)
-    assert "random sample" in response.warnings[0].message
+    app.indexer.update("default", remove=[f"tea/{n}" for n in range(4)])
+    app.indexer.add("default", DOCUMENTS)
+    app.stores.communities.refresh(*app.stores.communities.outdated())
+    is_said, kept = sampled()
+    assert is_said and 0 < kept < 20
