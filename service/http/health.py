@@ -6,12 +6,12 @@ from typing import Literal
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from core.errors import StoreError
+from core.errors import OutOfMemory, StoreError
+from service.http.memory import has_memory_for
 from service.http.parameters import App
 
 routes = APIRouter(prefix="/health", tags=["health"])
 
-_SPARE_BYTES = 64 * 1024 * 1024
 _SHORTAGE_SHOWN_S = 60
 
 
@@ -24,7 +24,8 @@ class Health(BaseModel):
 def ready(app: App, request: Request) -> Health:
     """200 once ready to answer, and otherwise 503. It is `degraded` without the graph store, and
     for a minute after a request has run out of memory."""
-    bytes(_SPARE_BYTES)  # reserved but never touched, so it fails only at a limit
+    if not has_memory_for(1):
+        raise OutOfMemory
     down = app.stores.unavailable()
     # No address or cause: this route needs no key.
     detail = f"Unavailable: {', '.join(down.values())}. `trivium doctor` says why."

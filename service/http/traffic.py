@@ -8,13 +8,14 @@ from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapProp
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from core.errors import Overloaded
+from core.errors import OutOfMemory, Overloaded
 from service.app.metrics import Metrics
 from service.app.shared import Tally
 from service.config.server import ServerSettings
 from service.http.bodies import holds_documents
 from service.http.failures import error_response
 from service.http.guard import HEALTH_PATHS
+from service.http.memory import has_memory_for
 
 _NEVER_SHED = (*HEALTH_PATHS, "/metrics")
 _RETRY_S = 2
@@ -34,6 +35,8 @@ class Shedding:
                 "Try again shortly, or raise server.max_requests."
             )
             await error_response(Overloaded(message, _RETRY_S), scope)(scope, receive, send)
+        elif not has_memory_for(self._in_flight.total + 1):
+            await error_response(OutOfMemory(), scope)(scope, receive, send)
         else:
             with self._in_flight.counting():
                 async with self._uploads if holds_documents(scope) else nullcontext():

@@ -3,7 +3,7 @@
 import errno
 from unittest.mock import Mock
 
-from service.http import health
+from service.http import memory
 from tests.calls import problem
 from tests.corpus import FACT
 
@@ -25,8 +25,9 @@ def test_running_out_of_memory_is_a_503_that_health_shows(app, http, monkeypatch
         assert "ran out of memory" in problem(response, 503) and response.headers["Retry-After"]
     assert http.get("/health").json()["status"] == "degraded"
     assert http.post("/query", json=asked).json()["sources"]
-    monkeypatch.setattr(health, "_SPARE_BYTES", 2**60)
-    assert "ran out of memory" in problem(http.get("/health"), 503)
+    monkeypatch.setattr(memory, "_SPARE_BYTES", 2**60)
+    for response in (http.get("/health"), http.post("/query", json=asked)):
+        assert "ran out of memory" in problem(response, 503)
 
 
 def test_a_long_rebuild_does_not_keep_the_server_from_starting(open_app, serve, caplog):
