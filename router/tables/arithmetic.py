@@ -15,9 +15,10 @@ from core.text.terms import words
 from router.contracts.plan import Declined
 from router.tables.computed import BasisRow, Computed, written
 from router.tables.cues import Cues
-from router.tables.excerpt import passed_over, worded
+from router.tables.excerpt import worded
 from router.tables.figures import YEAR, Figure, Line, digits, figures_in
 from router.tables.lark import either, text, texts, then, up_to
+from router.tables.operands import check_operands, winners
 from router.tables.proposals import propose
 
 _REPLY_TOKENS, _LONGEST_EXPRESSION = 80, 300
@@ -69,10 +70,10 @@ def calculate(reply: str, question: str, lines: Sequence[Line]) -> Computed:
     figures = list(dict.fromkeys(_sources(tree, question, lines)))
     if not figures or not isinstance(tree, ast.BinOp | ast.Call):
         raise Declined("it takes no arithmetic on the sources' figures")
-    _check_choice(figures, question, lines)
+    check_operands(figures, question, lines)
     values: list[str | float]
     if isinstance(tree, ast.Call):
-        names = _names_of(result, figures)
+        names = winners(result, figures, question, lines)
         values, said = [*names], " = ".join(names)
     elif _asks_which(question):
         raise Declined("it asks which, and not how much")
@@ -83,14 +84,15 @@ def calculate(reply: str, question: str, lines: Sequence[Line]) -> Computed:
     else:
         values, said = [round(result, 9)], written(result, _unit(tree, figures))
     captions = "; ".join(dict.fromkeys(each.caption for each in figures if each.caption))
+    under = f", under “{captions}”" * bool(captions)
     origins = "; ".join(f"{each.label}: {each.text}" for each in figures)
     return Computed(
         values=values,
         text=said,
-        in_words=f"Calculated as {expression}, from {origins}{f' ({captions})' * bool(captions)}.",
+        in_words=f"Calculated as {expression}, from {origins}{under}.",
         rows=[BasisRow({"Figure": f.label, "Value": f.text}, [f.passage_id]) for f in figures],
         total_rows=len(figures),
-        read=[each.passage_id for each in figures],
+        read=[line.passage.id for line in lines],
         language="arithmetic",
         query=expression,
         parameters={},
@@ -102,32 +104,6 @@ def _asks_which(question: str) -> bool:
     opening = " ".join(said[:3]).removeprefix("in ").removeprefix("for ")
     is_choice = opening.startswith(("which", "what year", "when")) or "哪" in said
     return is_choice and Cues(question, said, ()).is_comparative
-
-
-def _check_choice(figures: Sequence[Figure], question: str, lines: Sequence[Line]) -> None:
-    """Where the right row or column isn't there, a model takes the nearest."""
-    used = [line for line in lines if any(each in figures for each in line.figures)]
-    if name := passed_over(lines, used, question):
-        raise Declined(f"its planner passed over {name!r}")
-    asked = sorted(map(int, YEAR.findall(question)))
-    of_cells = [{*map(int, YEAR.findall(each.label))} for each in figures if each.column]
-    if asked and len(of_cells) == len(figures) and all(of_cells):
-        span = range(asked[0] - (len(asked) == 1), asked[-1] + 1)  # a change is on the year before
-        if any(each.isdisjoint(span) for each in of_cells) or {*asked}.difference(*of_cells):
-            raise Declined("its planner took the figures of other years")
-
-
-def _names_of(extreme: float, figures: Sequence[Figure]) -> list[str]:
-    """What sets the figures that equal it apart from the others."""
-    if len({each.row for each in figures}) == 1:
-        names = [each.column for each in figures if each.number == extreme]
-    elif len({each.column for each in figures}) == 1 and figures[0].column:
-        names = [each.row for each in figures if each.number == extreme]
-    else:
-        raise Declined("its figures aren't of one row or one column")
-    if len(figures) < 2 or not names or any(Cues(n, words(n), ()).says("sum") for n in names):
-        raise Declined("its figures can't be compared")
-    return names
 
 
 def _runs_backwards(tree: ast.BinOp, figures: Sequence[Figure]) -> bool:

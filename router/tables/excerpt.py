@@ -44,13 +44,6 @@ def nearest_lines(runs: Sequence[Sequence[Line]], question: Question, most: int)
     return [fit.line for fit in fits if fit in kept[:most]]
 
 
-def passed_over(lines: Iterable[Line], used: Iterable[Line], question: str) -> str | None:
-    """A row that the question names, and for which none of the rows that were used can stand."""
-    asked = {*terms(question)}
-    held = LEXICON.common_words.union(*(terms(f"{line.caption} {line.text}") for line in used))
-    return next((e.name for e in lines if (own := {*terms(e.name)}) <= asked and own - held), None)
-
-
 def worded(lines: Sequence[Line]) -> str:
     groups = groupby(lines, lambda line: (line.passage.document_id, line.caption))
     blocks = ([caption, *(line.text for line in own)] for (_, caption), own in groups)

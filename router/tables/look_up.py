@@ -37,7 +37,7 @@ def look_up(question: str, lines: Sequence[Line]) -> Computed | None:
         differs = alike and abs(figure.number) not in alike
         if differs and not line.is_row and asked <= {*stems(line.text)}:
             return None
-    caption = f" ({figure.caption})" * bool(figure.caption)
+    caption = f", under “{figure.caption}”" * bool(figure.caption)
     return Computed(
         values=[figure.number],
         text=figure.text,

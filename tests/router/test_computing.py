@@ -267,6 +267,11 @@ def test_arithmetic_reads_a_whole_table_and_refuses_another_row_or_year(open_app
     }.items():
         remote.script(expression)
         assert cause in ask(app, question, route="facts").warnings[0].message
+    remote.script("min(974, 875)")
+    lowest = ask(app, "In which year was total revenue lowest?", route="facts")
+    assert "like with like" in lowest.warnings[0].message
+    either = ask(app, "Which year had lower total revenue, 2024 or 2025?", route="facts")
+    assert either.computation.values == ["2024"]
 
 
 def test_a_row_is_labelled_in_a_passage_that_starts_inside_its_table():
