@@ -18,7 +18,7 @@ from router.tables.cues import Cues
 from router.tables.excerpt import worded
 from router.tables.figures import YEAR, Figure, Line, digits, figures_in
 from router.tables.lark import either, text, texts, then, up_to
-from router.tables.operands import check_operands, winners
+from router.tables.operands import check_operands, compared, direction
 from router.tables.proposals import propose
 
 _REPLY_TOKENS, _LONGEST_EXPRESSION = 80, 300
@@ -73,7 +73,10 @@ def calculate(reply: str, question: str, lines: Sequence[Line]) -> Computed:
     check_operands(figures, question, lines)
     values: list[str | float]
     if isinstance(tree, ast.Call):
-        names = winners(result, figures, question, lines)
+        rivals, way = compared(figures, question, lines), direction(question)
+        figures, result = [*rivals], _EXTREMES[way](each.number for each in rivals)
+        expression = f"{way}({', '.join(digits(each.number) for each in rivals)})"
+        names = [name for each, name in rivals.items() if each.number == result]
         values, said = [*names], " = ".join(names)
     elif _asks_which(question):
         raise Declined("it asks which, and not how much")

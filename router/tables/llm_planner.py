@@ -33,6 +33,7 @@ async def computed_by(
             statement = Statement(query := _query_in(reply), tables)
             _check(statement, views, llm.is_local)
             computed = await to_thread(run, statement)
+            _check_single(statement, computed, views[0])
         except BadQuery as error:
             fault = str(error)
             again = f"This query failed, since {fault}:\n{query}\nWrite it again, or reply NONE."
@@ -48,6 +49,12 @@ def _check(statement: Statement, views: Sequence[View], is_local: bool) -> None:
         raise BadQuery(f"it leaves out {left_out!r}")
     if is_local and (guess := next(guesses(statement, view), None)):
         raise BadQuery(f"it {guess}")
+
+
+def _check_single(statement: Statement, computed: Computed, view: View) -> None:
+    asks_for_one = view.asked.says("how_much") or view.asked.says("how_many")
+    if asks_for_one and len(statement.outputs) == 1 < len(computed.values):
+        raise BadQuery("it gives several figures, and nothing to tell them apart")
 
 
 def prompt_for(question: str, views: Sequence[View], is_local: bool) -> Prompt:

@@ -1,6 +1,7 @@
 """Whether a model took the figures that a question means. Lacking those, it takes the nearest."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from core.text.terms import terms, words
 from router.contracts.plan import Declined
@@ -23,10 +24,17 @@ def check_operands(figures: Sequence[Figure], question: str, lines: Sequence[Lin
             raise Declined("its planner took the figures of other years")
 
 
-def winners(
-    extreme: float, figures: Sequence[Figure], question: str, lines: Sequence[Line]
-) -> list[str]:
-    """The names of the columns, or of the rows, whose figures are the greatest or the least."""
+def direction(question: str) -> Literal["max", "min"]:
+    """By the question's own word, since a small model writes `max` for "lower" too."""
+    scales = [scale for word in words(question) if (scale := LEXICON.scales.get((word,)))]
+    ways = {scale.is_up for scale in scales if not (scale.dates or scale.is_judgement)}
+    if len(ways) != 1:
+        raise Declined("it isn't clear whether it asks for the greatest or the least")
+    return "max" if ways.pop() else "min"
+
+
+def compared(figures: Sequence[Figure], question: str, lines: Sequence[Line]) -> dict[Figure, str]:
+    """Those that aren't totals or changes, each with the row or column that sets it apart."""
     first, shown = figures[0], [figure for line in lines for figure in line.figures]
     if all(each.row == first.row for each in figures):
         names = {each: each.column for each in shown if each.row == first.row}
@@ -34,15 +42,13 @@ def winners(
         names = {each: each.row for each in shown if each.column == first.column}
     else:
         raise Declined("its figures aren't of one row or one column")
-    rivals = [each for each, name in names.items() if name and not _is_derived(name)]
-    if all({*stems(names[each])} <= {*stems(question)} for each in figures):  # "2024 or 2025?"
-        rivals = [each for each in rivals if each in figures]
-    numbers = [each.number for each in rivals]
-    is_up = extreme == max(each.number for each in figures)
+    names = {each: name for each, name in names.items() if name and not _is_derived(name)}
+    taken = {each: names[each] for each in figures if each in names}
+    are_named = all({*stems(name)} <= {*stems(question)} for name in taken.values())
     # Of two losses, either may be called the greater.
-    if len(rivals) < 2 or max(numbers) < 0 or extreme != (max if is_up else min)(numbers):
+    if len(taken) < 2 or all(e.number < 0 for e in taken) or not (are_named or taken == names):
         raise Declined("its planner didn't compare like with like")
-    return [names[each] for each in rivals if each.number == extreme]
+    return taken
 
 
 def _is_derived(name: str) -> bool:

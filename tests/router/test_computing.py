@@ -98,6 +98,9 @@ def test_a_bad_query_is_repaired_once_from_its_error_or_declined(app, ask, remot
     remote.script(query, "SELECT MEDIAN(fare) FROM trips WHERE skipper = 'Mara Holm'")
     response = ask(app, question, route="facts")
     assert response.computation.values == [825.05] and "left out: 1" in response.answer
+    remote.script("SELECT fare FROM trips WHERE skipper = 'Mara Holm'")
+    several = ask(app, "How much fare did Mara Holm pocket?", route="facts")
+    assert "several figures" in several.warnings[0].message
 
 
 def test_the_sandbox_only_reads_and_keeps_to_its_limits():
@@ -204,7 +207,7 @@ def test_arithmetic_is_done_by_code_on_the_sources_figures_and_shown(app, ask, r
 
 def test_a_comparison_of_figures_gives_the_label_of_the_one_that_wins(app, ask, remote):
     question = "In which year were mooring fees lower?"
-    remote.script("min(1,320, 1,200)")
+    remote.script("max(1,320, 1,200)")
     assert ask(app, question).answer.startswith("2024 [1]\nCalculated as min(1320, 1200)")
     remote.script("1320 - 1200")
     assert "asks which" in ask(app, question, route="facts").warnings[0].message
