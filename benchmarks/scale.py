@@ -2,9 +2,9 @@
 
     python -m benchmarks.scale suites/musique --data /some/folder
 
-`benchmarks/growing.py` says how the suite's corpus is grown. A million passages take half an hour
-and 12 GB the first time. The folder keeps them for later runs. The servers take turns at each
-question, so that a busy machine slows them alike.
+`benchmarks/growing.py` says how the suite's corpus is grown. A million passages take about 25
+CPU-minutes and 12 GB the first time. The folder keeps them for later runs. The servers take turns
+at each question, so that a busy machine slows them alike.
 """
 
 import os
@@ -12,6 +12,7 @@ import statistics
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,6 +59,8 @@ def main(
     built = [(data / str(n), _build(data / str(n), n, copies, vectors)) for n in (small, large)]
     with ExitStack() as stack:
         servers = [_start(path, figures, stack) for path, figures in built]
+        for server, body in product(servers, _queries([suite.cases[-1].question], route="graph")):
+            server.http.post("/query", json=body).raise_for_status()  # which loads what is lazy
         for route in ("vector", "graph", "auto"):
             _time(servers, f"`{route}`", "/query", _queries(asked, route=route))
         for name, where in list(FILTERS.items())[1:]:

@@ -3,6 +3,7 @@
 A gap is no more than its run, so it expires and is erased with it.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +15,7 @@ from core.stores.database import Database, in_batches
 from core.stores.jobs import open_jobs
 from core.stores.rows import Query
 from core.stores.runs import within_filter
-from core.stores.schema import changes, feedback, jobs, runs
+from core.stores.schema import changes, collections, feedback, jobs, runs
 
 GapStatus = Literal["open", "closed", "dismissed"]
 
@@ -51,9 +52,18 @@ class GapStore:
         self, collection: str, access: AccessScope, status: GapStatus, most: int
     ) -> tuple[list[StoredGap], int]:
         """And how many there are in all. Those of conversations too: a gap names no asker."""
-        query = _gaps(collection, status).where(within_filter(access))
+        query = _gaps([collection], status).where(within_filter(access))
         ((total,),) = self._database.rows(query.with_only_columns(func.count(runs.c.id)))
         return self._newest(query, most), total
+
+    def with_untried(self, candidates: Iterable[Collection]) -> list[Collection]:
+        """Those where any may be due. Asking each of a thousand would take seconds."""
+        every = _gaps(select(collections.c.name), "open")
+        tried = every.with_only_columns(*runs.c["collection", "last_tried"]).distinct()
+        places = defaultdict(set)
+        for name, place in self._database.rows(tried):
+            places[name].add(place)
+        return [each for each in candidates if places[each.name] - {place_of(each)}]
 
     def due(self, collection: Collection, most: int) -> list[StoredGap]:
         """Open ones that predate the last change, and whose asker's filter is known.
@@ -64,7 +74,7 @@ class GapStore:
             return []
         is_known = runs.c.fence.is_(None) | runs.c.key_filter.is_not(None)
         is_stale = runs.c.last_tried.is_distinct_from(place_of(collection))
-        return self._newest(_gaps(collection.name, "open").where(is_known, is_stale), most)
+        return self._newest(_gaps([collection.name], "open").where(is_known, is_stale), most)
 
     def changed_since(self, collection: Collection, place: str | None, ids: Iterable[str]) -> bool:
         """Whether any of those documents has."""
@@ -93,11 +103,11 @@ class GapStore:
         return [StoredGap(*row) for row in self._database.rows(newest)]
 
 
-def _gaps(collection: str, status: GapStatus) -> Query:
+def _gaps(names: list[str] | Query, status: GapStatus) -> Query:
     request, response = runs.c.request, runs.c.response
-    unanswered = select(runs.c.id).where(runs.c.collection == collection, runs.c.is_unanswered)
+    unanswered = select(runs.c.id).where(runs.c.collection.in_(names), runs.c.is_unanswered)
     rejected = select(feedback.c.run_id).where(
-        feedback.c.collection == collection, feedback.c.verdict == "rejected"
+        feedback.c.collection.in_(names), feedback.c.verdict == "rejected"
     )
     has_status: ColumnElement[bool] = func.coalesce(runs.c.gap_status, "open") == status
     return select(

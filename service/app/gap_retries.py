@@ -73,6 +73,7 @@ class GapRetries:
             return
         async with turn(self.stores.database, "gaps") as is_mine:
             collections = await to_thread(self.stores.catalog.every_collection) if is_mine else []
+            collections = await to_thread(self.stores.gaps.with_untried, collections)
             with suppress(_NotNow, Overloaded):
                 for collection in filter(self._can_ask, collections):
                     if await to_thread(self.is_syncing, collection.name):
