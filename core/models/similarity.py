@@ -39,10 +39,10 @@ class CosineScale:
         unrelated = float(cosines[~np.eye(len(pairs), dtype=bool)].mean())
         return cls(unrelated, max(float(cosines.diagonal().mean()), unrelated + _LEAST_GAP))
 
-    def of_passage(self, cosine: float) -> float:
+    def of_passages(self, cosines: NDArray[np.float64]) -> NDArray[np.float64]:
         """With a question."""
         slope = (RELATED - UNRELATED) / (self.related - self.unrelated)
-        return min(cosine * slope + (UNRELATED - slope * self.unrelated), 1)
+        return np.minimum(cosines * slope + (UNRELATED - slope * self.unrelated), 1)
 
     def of_like_texts(self, cosines: Cosines) -> Cosines:
         """Of two questions or two passages, where 1 means the same text."""

@@ -4,20 +4,24 @@ Nothing stored depends on other documents, so a write never changes an older pas
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
 
 _K1, _B = 0.9, 0.4
 _TYPICAL_LENGTH = 70  # terms; stands in for the corpus mean, which would change with every write
 MAX_TERM_WEIGHT = _K1 + 1
 
 
-def term_weights(counts: Mapping[str, int], only: Iterable[str] | None = None) -> dict[str, float]:
-    damping = _K1 * (1 - _B + _B * sum(counts.values()) / _TYPICAL_LENGTH)
-    return {
-        term: count * (_K1 + 1) / (count + damping)
-        for term in (counts if only is None else only)
-        if (count := counts.get(term))
-    }
+def term_weights(counts: Mapping[str, int]) -> dict[str, float]:
+    own = np.fromiter(counts.values(), dtype=float)
+    return dict(zip(counts, weight(own, own.sum()).tolist(), strict=True))
+
+
+def weight(counts: NDArray[np.float64], lengths: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of terms that occur so often, in passages of those lengths."""
+    return counts * (_K1 + 1) / (counts + _K1 * (1 - _B + _B * lengths / _TYPICAL_LENGTH))
 
 
 def idf(frequency: int, passages: int) -> float:

@@ -4,15 +4,16 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 
+import numpy as np
+
 from core.models.network import Network
 from eval.metrics.scores import contains, holds_quote
 from eval.suites.format import Case
 from eval.training.corpora import TrainingCorpus
 from eval.training.fitting import Rows, TrainingRow, fit_network
-from router.graph.paths.anchors import Stop
-from router.graph.paths.bridges import Bridge, bridges
+from router.graph.paths.bridges import Bridge
 from router.graph.paths.features import LATER_STEP
-from router.graph.paths.search import SCORERS, PathSearch, UnscoredPath
+from router.graph.paths.search import SCORERS, PathSearch
 from router.search.matching import Match
 
 _MOST_QUESTIONS = 400
@@ -64,26 +65,26 @@ def fit(rows: Sequence[Rows]) -> Network:
 
 
 def _step_rows(case: Case, path_search: PathSearch, length: int) -> Iterator[TrainingRow]:
-    is_evidence = cache(partial(_is_evidence, case))
-    for step in path_search.steps(length):
-        label = all(map(is_evidence, step.matches))
-        yield TrainingRow(
-            step.features, label, 1 / _EASY_NEGATIVE_RATE if _is_easy(step) and not label else 1
-        )
+    if not (steps := path_search.steps(length)):
+        return
+    is_evidence = np.array([_is_evidence(case, match) for match in path_search.search.matches])
+    labels = is_evidence[steps.rows].all(axis=1).tolist()
+    for features, label in zip(steps.features.tolist(), labels, strict=True):
+        is_easy = length > 1 and not label and _is_easy(features)
+        yield TrainingRow(features, label, 1 / _EASY_NEGATIVE_RATE if is_easy else 1)
 
 
 def _bridge_rows(case: Case, path_search: PathSearch) -> Iterator[TrainingRow]:
-    seeds = [Stop(path.matches[0]) for path in path_search.paths(1)[:_BRIDGE_SOURCES]]
-    for anchors, targets in path_search.outlooks(seeds):
-        for target in (match for match in targets if match is not anchors.source):
-            joins_evidence = _is_evidence(case, anchors.source) and _is_evidence(case, target)
-            for bridge in bridges(anchors, target, anchors.shared_with(target), path_search.search):
-                label = joins_evidence and _is_right(case, anchors.source, bridge, target)
-                if label is not None:
-                    is_easy = not label and bridge.anchor.promise < 0.5
-                    yield TrainingRow(
-                        bridge.features, label, 1 / _EASY_NEGATIVE_RATE if is_easy else 1
-                    )
+    if not (seeds := [path.matches[0] for path in path_search.paths(1, _BRIDGE_SOURCES)]):
+        return
+    found, is_evidence = path_search.bridges_from(seeds), cache(partial(_is_evidence, case))
+    for entry, features in enumerate(found.table.tolist()):
+        (source, target), bridge = found.ends(entry), found.one(entry)
+        joins_evidence = is_evidence(source) and is_evidence(target)
+        label = joins_evidence and _is_right(case, source, bridge, target)
+        if label is not None:
+            is_easy = not label and bridge.anchor.promise < 0.5
+            yield TrainingRow(features, label, 1 / _EASY_NEGATIVE_RATE if is_easy else 1)
 
 
 def _is_right(case: Case, source: Match, bridge: Bridge, target: Match) -> bool | None:
@@ -94,14 +95,8 @@ def _is_right(case: Case, source: Match, bridge: Bridge, target: Match) -> bool 
     return bool(first and _quotes_in(case, target, bridge.target_sentence) - first)
 
 
-def _is_easy(step: UnscoredPath) -> bool:
-    if not step.hops:
-        return False
-    return (
-        step.features[_FUSED_GAP] < -0.4
-        and step.features[_BRIDGE] < 0.01
-        and not step.features[_TITLE]
-    )
+def _is_easy(features: Sequence[float]) -> bool:
+    return features[_FUSED_GAP] < -0.4 and features[_BRIDGE] < 0.01 and not features[_TITLE]
 
 
 def _is_evidence(case: Case, match: Match) -> bool:

@@ -105,11 +105,8 @@ def search_features(search: HybridSearch) -> SearchFeatures:
 
 
 def path_features(path_search: PathSearch) -> PathFeatures:
-    alone, pairs, share = (
-        path_search.paths(1),
-        path_search.paths(2),
-        path_search.search.question.share,
-    )
+    alone, pairs = path_search.paths(1, most=2), path_search.paths(2, most=1)
+    share = path_search.search.question.share
     if not alone:
         return PathFeatures(*[0.0] * len(PathFeatures._fields))
     pair = pairs[0] if pairs else None

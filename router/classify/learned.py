@@ -79,7 +79,7 @@ class LearnedClassifier:
         seen = (
             f"the best sentence covers {covered * (1 - question.unknown_share):.0%} of the question"
         )
-        pairs = self.paths.start(search).paths(2) if route == "graph" else []
+        pairs = self.paths.start(search).paths(2, most=1) if route == "graph" else []
         if not (pairs and (via := pairs[0].hops[0].via)):
             return Explanation(seen)
         linked = tuple(match.passage.document_id for match in pairs[0].matches)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from core.models.network import Network, sigmoid
 from core.text.terms import chinese_share
 from router.search.hybrid import HybridSearch
-from router.search.matching import name_terms
+from router.search.question import name_terms
 
 _NAME_WORD = re.compile(r"(?<=[^.?!] )[A-Z]\w+")  # a sentence's first capital says nothing
 _LOOKED_AT = 10

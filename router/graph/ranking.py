@@ -11,7 +11,8 @@ from core.models.network import softmax
 from core.records.passages import Passage
 from core.text.plain import plain
 from router.contracts.stages import Reranker
-from router.graph.paths.search import Path, PathSearch
+from router.graph.paths.search import PathSearch, shared_vote
+from router.graph.paths.steps import Path
 from router.search.matching import Match
 from router.search.sentences import best_line, wording
 
@@ -21,7 +22,6 @@ _PATHS_READ = {2: 14, 3: 4}
 _VOTES = {1: 1.1, 2: 1, 3: 0.35}
 _SEARCH_WEIGHT, _READING_WEIGHT, _BEST_PASSAGE_WEIGHT = 0.7, 0.5, 0.8
 _SHARPNESS, _BY_RANK = 2, 0.3
-_NO_PATH = 0.1
 _UNREAD_VOTE = 0.3  # the search's own. The far ends of a comparison hold no word of the question
 _SAME_DOCUMENT = 0.6
 
@@ -34,14 +34,18 @@ class Ranking(NamedTuple):
 
 def searched(path_search: PathSearch) -> Ranking:
     """Without a reranker."""
-    paths = {path: path.probability for n in _PATHS_READ for path in path_search.paths(n)}
-    return Ranking([(match.passage, score) for match, score in path_search.ranking()], paths)
+    best = (path for n, most in _PATHS_READ.items() for path in path_search.paths(n, most))
+    return Ranking(_voted(path_search), {path: path.probability for path in best})
+
+
+def _voted(path_search: PathSearch) -> list[tuple[Passage, float]]:
+    return [(match.passage, score) for match, score in path_search.ranking()]
 
 
 def reranked(path_search: PathSearch, reranker: Reranker) -> Ranking:
     """The best passages alone get a vote too, so that a question of one fact loses nothing."""
-    search, first = path_search.search, searched(path_search).passages
-    groups = {length: path_search.paths(length)[:most] for length, most in _PATHS_READ.items()}
+    search, first = path_search.search, _voted(path_search)
+    groups = {length: path_search.paths(length, most) for length, most in _PATHS_READ.items()}
     pool = {passage for passage, _ in reranker.rerank(search, search.passages, _HITS)[:_HITS]}
     pool |= {passage for passage, _ in first[:_MOST_VOTED]}
     pool |= {match.passage for paths in groups.values() for path in paths for match in path.matches}
@@ -69,15 +73,14 @@ def reranked(path_search: PathSearch, reranker: Reranker) -> Ranking:
 def _shares(
     paths: Sequence[Path], readings: Sequence[float], odds: dict[Passage, float]
 ) -> list[float]:
-    """Paths of one length share a vote, and less than a whole one if all are unlikely."""
     merits = [
         _SEARCH_WEIGHT * path.logit
         + _READING_WEIGHT * reading
         + _BEST_PASSAGE_WEIGHT * max(odds[match.passage] for match in path.matches)
         for path, reading in zip(paths, readings, strict=True)
     ]
-    total = sum(path.probability for path in paths)
-    return [*softmax(np.array(merits)) * total / (total + _NO_PATH)] if paths else []
+    vote = shared_vote(np.array([path.probability for path in paths])).sum()
+    return [*softmax(np.array(merits)) * vote] if paths else []
 
 
 def _varied(votes: dict[Passage, float]) -> list[tuple[Passage, float]]:

@@ -9,9 +9,10 @@ from core.records.passages import Passage
 from core.records.validity import standing
 from core.text.terms import phrase
 from router.contracts.evidence import Chain, ChainRelation, Evidence, ScoredPassage
-from router.graph.paths.search import Path
+from router.graph.paths.steps import Path
 from router.search.hybrid import HybridSearch
-from router.search.matching import Match, name_terms
+from router.search.matching import Match
+from router.search.question import name_terms
 
 _LONGEST_CHAIN = 3
 _BEAM = 20

@@ -9,7 +9,8 @@ from router.contracts.evidence import Evidence, ScoredPassage
 from router.contracts.stages import RouteRequest
 from router.graph.finder import PathFinder
 from router.graph.paths.connections import End, connections, ends_of
-from router.graph.paths.search import MAX_LENGTH, Path, PathSearch
+from router.graph.paths.search import MAX_LENGTH, PathSearch
+from router.graph.paths.steps import Path
 from router.graph.ranking import Ranking, reranked, rows_on, searched
 from router.graph.relations import as_chains, with_fact_chains
 

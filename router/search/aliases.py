@@ -182,6 +182,20 @@ class Names:
         pairs = [(one, other) for one in ones for other in others]
         return bool(pairs) and all(pair in self._apart or _namesakes(*pair) for pair in pairs)
 
+    def rivals(self, ones: Iterable[str], others: Iterable[str]) -> dict[str, set[str]]:
+        """For each of the first keys that looks like a different thing's, those others."""
+        by_surname, found = defaultdict(list), defaultdict(set)
+        for other in others:
+            if " " in other:
+                by_surname[other.rpartition(" ")[2]].append(other)
+        for one in ones:
+            for other in by_surname.get(one.rpartition(" ")[2], ()) if " " in one else ():
+                if _namesakes(one, other):
+                    found[one].add(other)
+        for one, other in self._apart:
+            found[one].add(other)
+        return dict(found)
+
     def _written_in(self, text: str, held: Iterable[str]) -> Iterator[_Spelling]:
         possible = [
             spelling for term in dict.fromkeys(held) for spelling in self._by_term.get(term, ())

@@ -1,12 +1,17 @@
 """The one hybrid search that every query starts with, and that its route then builds on."""
 
-from bisect import bisect_left
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from core.models.encoder import Encoder
 from core.records.passages import Passage
-from router.search.matching import Match, Question
+from router.search.arrays import Floats, Ints
+from router.search.matching import Match
+from router.search.pool import Pool
+from router.search.question import Question
 from router.search.scope import Scope
 
 _POOL = 20
@@ -22,13 +27,19 @@ class HybridSearch:
         self.scope, self.encoder = scope, encoder
         self._made: dict[object, Any] = {}
         self.question = Question(text, scope, encoder)
-        self._matches: dict[int, Match] = {}
+        self.pool = Pool(self.question)
+        self.matches: list[Match] = []
+        """By their rows in the pool."""
+        self._by_id: dict[int, Match] = {}
+        self._adding = threading.Lock()  # routes that run in parallel must share one match
         found = scope.search([self.question.vector, self.question.idf], max(_POOL, top_k or 0))
-        pool = self.match(id_ for ids in found for id_ in ids)
-        self.best_bm25 = max((match.bm25 for match in pool), default=0) or 1.0
-        self.best_dense = max((match.dense for match in pool), default=0.0)
-        self.ranked = sorted(pool, key=self.fused, reverse=True)
-        self._falling = [-self.fused(match) for match in self.ranked[:_POOL]]
+        hits = self.match(id_ for ids in found for id_ in ids)
+        columns = self.pool.columns.passages
+        self.best_bm25 = float(columns.term_scores.sum(axis=1).max(initial=0)) or 1.0
+        self.best_dense = float(columns.dense.max()) if hits else 0.0
+        fused = self.fused_scores(slice(None))
+        self.ranked = sorted(hits, key=lambda match: -fused[match.row])
+        self._falling = np.sort(-fused)[:_POOL]
 
     @property
     def passages(self) -> list[Passage]:
@@ -47,22 +58,28 @@ class HybridSearch:
     def match(self, passage_ids: Iterable[int]) -> list[Match]:
         """In order of id. Only passages that this query hasn't yet seen are read."""
         wanted = sorted(set(passage_ids))
-        self.match_passages(self.scope.passages(id_ for id_ in wanted if id_ not in self._matches))
-        return [self._matches[id_] for id_ in wanted if id_ in self._matches]
+        self.match_passages(self.scope.passages(id_ for id_ in wanted if id_ not in self._by_id))
+        return [self._by_id[id_] for id_ in wanted if id_ in self._by_id]
 
     def match_passages(self, passages: Sequence[Passage]) -> list[Match]:
-        for passage in passages:
-            if passage.id not in self._matches:
-                # Not an assignment: routes that run in parallel must share one match.
-                self._matches.setdefault(passage.id, Match(self.question, passage))
-        return [self._matches[passage.id] for passage in passages]
+        with self._adding:
+            for passage in passages:
+                if passage.id not in self._by_id:
+                    self._by_id[passage.id] = match = Match(self.pool, passage)
+                    self.matches.append(match)
+        return [self._by_id[passage.id] for passage in passages]
+
+    def fused_scores(self, rows: Ints | slice | int) -> Floats:
+        columns = self.pool.columns.passages
+        by_terms = columns.term_scores[rows].sum(axis=-1) / self.best_bm25
+        return np.asarray(by_terms + _DENSE_WEIGHT * columns.dense[rows])
 
     def fused(self, match: Match) -> float:
-        return match.bm25 / self.best_bm25 + _DENSE_WEIGHT * match.dense
+        return float(self.fused_scores(match.row))
 
-    def rank(self, fused: float) -> int:
+    def ranks(self, fused: Floats) -> Ints:
         """How many of the best hits score higher."""
-        return bisect_left(self._falling, -fused)
+        return self._falling.searchsorted(-fused)
 
     def score(self, match: Match) -> float:
         """The fused score, on a scale from 0 to 1."""

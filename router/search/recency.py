@@ -13,7 +13,8 @@ from core.records.validity import with_endings
 from core.text.dates import iso_day
 from core.text.terms import terms
 from router.search.hybrid import HybridSearch
-from router.search.matching import Match, name_terms
+from router.search.matching import Match
+from router.search.question import name_terms
 from router.search.sentences import MatchedSentence, best_line
 
 _RIVALS = 10

@@ -1,7 +1,7 @@
 """What a request for a summary is about, apart from the words that ask for the summary."""
 
 from core.text.terms import terms
-from router.search.matching import Question
+from router.search.question import Question
 
 _REQUEST_TERMS = frozenset(
     terms(

@@ -5,7 +5,7 @@ from core.records.filters import Filter
 from core.text.outline import outline
 from indexers.chunking.articles import articles
 from indexers.chunking.splitting import split
-from router.graph.paths.anchors import Stop, find_anchors
+from router.graph.paths.search import PathSearch
 from router.search.hybrid import HybridSearch
 from router.search.scope import Scope
 from tests.corpus import CHAIN, DOCUMENTS
@@ -54,10 +54,12 @@ def test_a_compendium_s_title_neither_hides_its_entries_subjects_nor_links_them(
     others = [Document(text=f"Note {n}.") for n in range(40)]
     app = open_app([Document(title="Nordic Atlas", text=text), *others])
     scope = Scope(app.stores, app.stores.catalog.collection("default"), Filter())
-    first, second, *_ = HybridSearch("Is Alta a town like Voss?", scope, app.models.encoder).ranked
+    search = HybridSearch("Is Alta a town like Voss?", scope, app.models.encoder)
+    first, second, *_ = search.ranked
     assert {first.subject, second.subject} == {"alta", "voss"}
-    shared = find_anchors([Stop(first)], scope)[0].shared_with(second)
-    assert [anchor.key for anchor, _ in shared] == ["town"]
+    sharing = PathSearch(search, {}).bridges_from([first], [second]).sharing
+    (shared,) = sharing.shared[sharing.targets.place[second]].nonzero()
+    assert [sharing.anchors[each].key for each in shared] == ["town"]
 
 
 def test_a_chain_runs_between_the_entries_of_one_file(open_app, ask):

@@ -3,6 +3,8 @@
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from core.records.passages import IN_HEADING
@@ -12,7 +14,9 @@ from core.text.links import page_links
 from core.text.names import longest_keys, possible_keys
 from core.text.spellings import is_stem_term
 from core.text.terms import terms
-from router.search.matching import Match, name_terms, with_neighbours
+from router.graph.paths.contexts import Contexts
+from router.search.matching import Match
+from router.search.pool import NEIGHBOUR
 from router.search.scope import Scope
 
 _MIN_RARITY = 0.3
@@ -31,15 +35,19 @@ class Stop(NamedTuple):
 
     @property
     def focus(self) -> list[float]:
-        own = self.match.focus
         if self.entered_at is None:
-            return own
-        entry = with_neighbours([n == self.entered_at for n in range(len(own))], self.match.passage)
-        return [max(a, _OFF_PATH_FOCUS * b) for a, b in zip(entry, own, strict=True)]
+            return self.match.focus
+        focus = [_OFF_PATH_FOCUS * value for value in self.match.focus]
+        for place, sentence in enumerate(self.match.passage.analysis.sentences):
+            if abs(place - self.entered_at) == 1 and not sentence.table_header:
+                focus[place] = NEIGHBOUR
+        focus[self.entered_at] = 1
+        return focus
 
 
 class Anchor(NamedTuple):
     key: str
+    is_entity: bool
     sentence: int
     focus: float
     rarity: float
@@ -51,15 +59,8 @@ class Anchor(NamedTuple):
     promise: float
 
 
-def _anchor(
-    key: str, place: tuple[int, float], rarity: float, passages: int, name_share: float, asked: bool
-) -> Anchor:
-    promise = rarity * (0.2 + place[1]) * (0.4 + 0.6 * name_share)
-    return Anchor(key, *place, rarity, passages, name_share, asked, promise)
-
-
-Shared = list[tuple[Anchor, bool]]
-"""Each anchor that a target holds too, and whether it is an entity."""
+def _promise(rarity: float, focus: float, name_share: float) -> float:
+    return rarity * (0.2 + focus) * (0.4 + 0.6 * name_share)
 
 
 @dataclass
@@ -72,30 +73,22 @@ class Anchors:
     titles: dict[str, Anchor] = field(default_factory=dict)
     """The entities that have a document of their own."""
 
-    def shared_with(self, target: Match) -> Shared:
-        entities = self.entities.keys() & target.entities
-        words = self.terms.keys() & target.passage.analysis.term_counts.keys()
-        if self.source.shares_article(target) or self.source.subject == target.subject:
-            entities -= {self.source.subject}  # sharing a title links nothing
-            words -= self.source.title_terms
-        if (passage := self.source.passage).analysis.entry_ids and (
-            passage.document_id == target.passage.document_id
-        ):  # nor does standing in the same compendium
-            words -= set(name_terms(passage.title))
-            entities -= possible_keys(passage.title, any_case=True)
-        return [(self.entities[key], True) for key in sorted(entities)] + [
-            (self.terms[term], False) for term in sorted(words)
-        ]
+    @cached_property
+    def ranked(self) -> list[Anchor]:
+        """The entities and terms, most promising first."""
+        by_key = sorted(self.entities.values()) + sorted(self.terms.values())
+        return sorted(by_key, key=attrgetter("promise"), reverse=True)
 
 
-def find_anchors(stops: Sequence[Stop], scope: Scope) -> list[Anchors]:
+def find_anchors(stops: Sequence[Stop], contexts: Contexts, scope: Scope) -> list[Anchors]:
     """Three round trips at most, however many passages."""
     matches = [stop.match for stop in stops]
     written = [_possible_keys(match) for match in matches]
     _add_linked_pages(matches, written, scope)
     keys = {key for sentences in written for found in sentences for key in found}
     counts = scope.entity_counts(keys.union(*(match.entities for match in matches)))
-    scope.term_counts(term for match in matches for term in match.passage.analysis.term_counts)
+    terms_ = (match.passage.analysis.term_counts for match in matches)
+    scope.term_counts(set().union(*terms_, *(contexts[match].written_names for match in matches)))
     return [_anchors(*pair, counts, scope) for pair in zip(stops, written, strict=True)]
 
 
@@ -139,7 +132,8 @@ def _anchors(
     for key, place in _best_places(focus, places).items():
         if count := counts.get(key):
             rarity, asked = scope.rarity(count.passages), key in question.entities or key in spent
-            anchor = _anchor(key, place, rarity, count.passages, 1.0, asked)
+            promise = _promise(rarity, place[1], 1)
+            anchor = Anchor(key, True, *place, rarity, count.passages, 1.0, asked, promise)
             if count.passages > 1 and rarity >= _MIN_RARITY:
                 anchors.entities[key] = anchor
             if count.introductions and key != match.subject:
@@ -154,7 +148,9 @@ def _anchors(
         is_link = passages > 1 and not has_one_form and not is_stem_term(term)
         if is_link and (rarity := scope.rarity(passages)) >= _MIN_RARITY:
             asked = term in question.idf or term in spent
-            anchors.terms[term] = _anchor(term, place, rarity, passages, in_names / passages, asked)
+            share = in_names / passages
+            promise = _promise(rarity, place[1], share)
+            anchors.terms[term] = Anchor(term, False, *place, rarity, passages, share, asked, promise)
     return anchors
 
 

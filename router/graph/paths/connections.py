@@ -2,11 +2,15 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from router.graph.paths.anchors import Stop
-from router.graph.paths.search import Hop, Path, PathSearch
+import numpy as np
+
+from router.graph.paths.bridges import Bridge
+from router.graph.paths.search import PathSearch
+from router.graph.paths.steps import Hop, Path
 from router.search.hybrid import HybridSearch
 from router.search.matching import Match
 
@@ -78,7 +82,6 @@ def _candidates(
 ) -> Iterator[tuple[float, tuple[Match, ...], tuple[Hop, ...]]]:
     for match in dict.fromkeys([*starts, *finishes]):
         yield _crossing(match, *(_places(match, end) for end in ends)), (match,), ()
-    path_search.outlooks([Stop(match) for match in (*starts, *finishes)])  # in one round trip
     outward = list(_departures(path_search, ends[0], starts, finishes))
     inward = list(_departures(path_search, ends[1], finishes, []))
     for strength, hop, entered in outward:
@@ -94,16 +97,17 @@ def _departures(
     path_search: PathSearch, end: End, sources: list[Match], also: list[Match]
 ) -> Iterator[tuple[float, Hop, int]]:
     """Each hop by a name that stands near the end, with its strength and where it arrives."""
-    for source in sources:
-        for target, bridges in path_search.bridges_from(Stop(source), also).items():
-            named = [
-                (b.anchor.rarity * _crossing(source, _places(source, end), [b.anchor.sentence]), b)
-                for b in bridges
-                if b.anchor.name_share >= _IS_NAME
-            ]
-            if named:
-                strength, bridge = max(named, key=lambda pair: (pair[0], pair[1].is_entity))
-                yield strength, Hop(source, target, bridge, ""), bridge.target_sentence
+    if not sources:
+        return
+    found = path_search.bridges_from(sources, also)
+    named: dict[tuple[Match, Match], list[tuple[float, Bridge]]] = defaultdict(list)
+    for entry in np.flatnonzero(found.features.name_share >= _IS_NAME):
+        (source, target), bridge = found.ends(entry), found.one(entry)
+        crossing = _crossing(source, _places(source, end), [bridge.anchor.sentence])
+        named[source, target].append((bridge.anchor.rarity * crossing, bridge))
+    for (source, target), bridges in named.items():
+        strength, bridge = max(bridges, key=lambda pair: (pair[0], pair[1].anchor.is_entity))
+        yield strength, Hop(source, target, bridge, ""), bridge.target_sentence
 
 
 def _places(match: Match, end: End) -> list[int]:

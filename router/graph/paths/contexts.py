@@ -10,7 +10,8 @@ from functools import cached_property
 
 from core.records.passages import OPENING_PASSAGES
 from router.search.hybrid import HybridSearch
-from router.search.matching import Match, name_terms
+from router.search.matching import Match
+from router.search.question import name_terms
 
 _IS_NAME = 0.5
 _MIN_RARITY = 0.4
@@ -19,43 +20,35 @@ _MIN_RARITY = 0.4
 class Context:
     def __init__(self, search: HybridSearch, matches: list[Match]) -> None:
         self._search, self.matches, self.opening = search, matches, matches[0]
-        self.best_fused = max(map(search.fused, matches))
-        self.mask = 0
-        for match in matches:
-            self.mask |= match.mask
+        self.rows = [match.row for match in matches]
 
     @cached_property
-    def terms(self) -> set[str]:
-        return set().union(*(match.passage.analysis.term_counts for match in self.matches))
+    def entities(self) -> frozenset[str]:
+        return frozenset[str]().union(*(match.entities for match in self.matches))
 
     @cached_property
     def written_names(self) -> dict[str, str]:
         """Each term that is part of a name here, with that name."""
         names = dict.fromkeys(
-            m.name for match in self.matches for m in match.passage.analysis.mentions
+            [m.name for match in self.matches for m in match.passage.analysis.mentions]
         )
         return {term: name for name in sorted(names, key=len) for term in name_terms(name)}
 
     @cached_property
     def names(self) -> dict[str, float]:
-        """The rarity of each such term that could lead somewhere new."""
+        """The rarity of each such term that could lead somewhere new, in order of the terms."""
         scope, asked = self._search.scope, self._search.question.idf
+        counts = scope.term_counts(sorted(self.written_names))
         return {
             term: rarity
-            for term, (passages, in_names) in scope.term_counts(self.written_names).items()
+            for term, (passages, in_names) in counts.items()
             if passages > 1 and in_names >= _IS_NAME * passages and term not in asked
             if (rarity := scope.rarity(passages)) >= _MIN_RARITY
         }
 
-    def names_shared_with(self, other: "Context") -> dict[str, float]:
-        def keys(context: Context, term: str) -> list[str]:
-            return [m.key for match in context.matches for m in match.names_by_term.get(term, ())]
-
-        differ = self._search.scope.names.differ
-        shared = sorted(self.names.keys() & other.terms)
-        if self.opening.subject == other.opening.subject:  # as all "Minutes" are
-            shared = [term for term in shared if term not in self.opening.title_terms]
-        return {t: self.names[t] for t in shared if not differ(keys(self, t), keys(other, t))}
+    def names_with(self, term: str) -> list[str]:
+        """Their keys."""
+        return [m.key for match in self.matches for m in match.names_by_term.get(term, ())]
 
 
 class Contexts:

@@ -1,157 +1,156 @@
 """What the path scorer sees. None of it is a word of the question, so it carries across corpora."""
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from router.graph.paths.comparisons import compares
-from router.graph.paths.contexts import Context
 from router.graph.paths.links import LinkFeatures
-from router.search.hybrid import HybridSearch
-from router.search.matching import Match
+from router.graph.paths.targets import Targets
+from router.search.arrays import Bools, Floats, Ints
 
 
 class PassageFeatures(NamedTuple):
-    bm25: float
-    dense: float
-    dense_gap: float
-    fused_gap: float
-    log_rank: float
-    covered: float
-    sentence_covered: float
-    heading_covered: float
-    rarest_term: float
-    term_pairs: float
-    title_named: float
-    title_inside_name: float
-    title_asked: float
-    named_entity: float
-    named_entities: float
-    opens_document: float
-    log_length: float
+    bm25: Floats
+    dense: Floats
+    dense_gap: Floats
+    fused_gap: Floats
+    log_rank: Floats
+    covered: Floats
+    sentence_covered: Floats
+    heading_covered: Floats
+    rarest_term: Floats
+    term_pairs: Floats
+    title_named: Floats
+    title_inside_name: Bools
+    title_asked: Floats
+    named_entity: Floats
+    named_entities: Floats
+    opens_document: Bools
+    log_length: Floats
     dense_trust: float
-    with_opening_covered: float
-    document_covered: float
-    document_rarest_term: float
-    document_gap: float
-    gap_in_document: float
+    with_opening_covered: Floats
+    document_covered: Floats
+    document_rarest_term: Floats
+    document_gap: Floats
+    gap_in_document: Floats
 
 
 class StepFeatures(NamedTuple):
-    path_logit: float
-    path_gap: float
-    passage_logit: float
-    covered_before: float
-    covered_gain: float
-    sentence_gain: float
-    bm25_gain: float
-    rarest_gain: float
-    new_named_entity: float
-    new_named_title: float
-    named_title_missing: float
+    """Each is broadcast to a matrix of the paths by the targets."""
+
+    path_logit: Floats
+    path_gap: Floats
+    passage_logit: Floats
+    covered_before: Floats
+    covered_gain: Floats
+    sentence_gain: Floats
+    bm25_gain: Floats
+    rarest_gain: Floats
+    new_named_entity: Floats
+    new_named_title: Floats
+    named_title_missing: Floats
     question_length: float
-    compares: float
-    bridge_from_last: float
+    compares: bool
+    bridge_from_last: Floats
 
 
 FIRST_STEP = PassageFeatures._fields
 LATER_STEP = FIRST_STEP + StepFeatures._fields + LinkFeatures._fields
 
 
-_compares = lru_cache(compares)
+class Scoring:
+    """The features of one step's targets."""
 
+    def __init__(self, targets: Targets) -> None:
+        self._targets, search = targets, targets.search
+        named = search.question.named
+        keys = search.pool.vocabulary.numbers(named)
+        self._rarities = np.array([search.scope.rarity(n.passages) for n in named.values()])
+        self._has_document = np.array([n.introductions for n in named.values()], dtype=bool)
+        self._names = targets.mentioning(keys)
+        self._is_about = targets.subjects[:, None] == keys
+        self.alone = self._alone()
 
-def passage_features(search: HybridSearch, match: Match, context: Context) -> PassageFeatures:
-    question, analysis, fused = search.question, match.passage.analysis, search.fused(match)
-    pairs = {pair for s in analysis.sentences for pair in pairwise(s.terms)}
-    pairs.update(pairwise(analysis.heading_terms))
-    named = _named_rarities(search, match.entities)
-    return PassageFeatures(
-        bm25=match.bm25 / search.best_bm25,
-        dense=match.dense,
-        dense_gap=match.dense - search.best_dense,
-        fused_gap=fused - search.fused(search.ranked[0]),
-        log_rank=math.log1p(search.rank(fused)),
-        covered=question.share(match.mask),
-        sentence_covered=question.share(match.best_mask),
-        heading_covered=question.share(match.heading_mask),
-        rarest_term=question.rarest(match.mask),
-        term_pairs=len(pairs & question.term_pairs) / (len(question.term_pairs) + 1),
-        title_named=_named_title(search, match),
-        title_inside_name=match.subject in question.entities,
-        title_asked=len(match.title_terms & question.idf.keys()) / (len(match.title_terms) + 0.5),
-        named_entity=max(named, default=0),
-        named_entities=sum(named) / (sum(_named_rarities(search, frozenset(question.named))) + 0.5),
-        opens_document=match.passage.opens_article,
-        log_length=math.log1p(sum(analysis.term_counts.values())),
-        dense_trust=question.dense_trust,
-        with_opening_covered=question.share(match.mask | context.opening.mask),
-        document_covered=question.share(match.mask | context.mask),
-        document_rarest_term=question.rarest(context.mask),
-        document_gap=max(context.best_fused, fused) - search.fused(search.ranked[0]),
-        gap_in_document=min(fused - context.best_fused, 0),
-    )
-
-
-class PathState:
-    """What a path has covered so far, against which each next passage is measured."""
-
-    def __init__(
-        self, search: HybridSearch, matches: Sequence[Match], logit: float, best_logit: float
-    ) -> None:
-        self._search, self._logit, self._best_logit = search, logit, best_logit
-        self.covered = self.covered_by_sentences = 0
-        for match in matches:
-            self.covered |= match.mask
-            self.covered_by_sentences |= match.best_mask
-        self._term_scores = {
-            term: max(match.term_scores.get(term, 0) for match in matches)
-            for term in search.question.idf
-        }
-        self._entities = frozenset().union(*(match.entities for match in matches))
-        self._compares = _compares(search.question.text)
-        self._subjects = {match.subject for match in matches}
-        titles = (key for key, count in search.question.named.items() if count.introductions)
-        self._title_missing = max(
-            _named_rarities(search, frozenset(titles) - self._subjects), default=0
+    def _alone(self) -> PassageFeatures:
+        targets, search = self._targets, self._targets.search
+        question, passages, rows = search.question, targets.columns.passages, targets.rows
+        shares, rarest = question.shares, question.rarest
+        every = search.fused_scores(slice(targets.columns.size))
+        fused, best = every[rows], every[search.ranked[0].row]
+        covered, in_document = passages.covered[rows], targets.in_context(passages.covered)
+        best_in_document = targets.best_in_context(every)
+        in_title = targets.titles.held(np.arange(len(question.idf)), targets.size)
+        named = self._names * self._rarities
+        return PassageFeatures(
+            bm25=passages.term_scores[rows].sum(axis=1) / search.best_bm25,
+            dense=passages.dense[rows],
+            dense_gap=passages.dense[rows] - search.best_dense,
+            fused_gap=fused - best,
+            log_rank=np.log1p(search.ranks(fused)),
+            covered=shares(covered),
+            sentence_covered=shares(passages.best_covered[rows]),
+            heading_covered=shares(targets.columns.lines.own[passages.heading[rows]]),
+            rarest_term=rarest(covered),
+            term_pairs=_term_pairs(targets) / (len(question.term_pairs) + 1),
+            title_named=rarest(in_title) * self._is_about.any(axis=1),
+            title_inside_name=np.array([m.subject in question.entities for m in targets.matches]),
+            title_asked=in_title.sum(axis=1) / (targets.title_lengths + 0.5),
+            named_entity=named.max(axis=1, initial=0),
+            named_entities=named.sum(axis=1) / (self._rarities.sum() + 0.5),
+            opens_document=np.array([match.passage.opens_article for match in targets.matches]),
+            log_length=np.log1p(passages.length[rows]),
+            dense_trust=question.dense_trust,
+            with_opening_covered=shares(covered | passages.covered[targets.openings]),
+            document_covered=shares(covered | in_document),
+            document_rarest_term=rarest(in_document),
+            document_gap=np.maximum(best_in_document, fused) - best,
+            gap_in_document=np.minimum(fused - best_in_document, 0),
         )
 
-    def step_to(self, match: Match, passage_logit: float, last_link: LinkFeatures) -> StepFeatures:
-        search, question = self._search, self._search.question
-        gains = {t: score - self._term_scores[t] for t, score in match.term_scores.items()}
-        open_terms = ~self.covered_by_sentences
+    def after(self, paths: Ints, logits: Floats, alone: Floats, from_last: Floats) -> StepFeatures:
+        """Each path is a row of places among the targets, and the first path is the best."""
+        targets, search = self._targets, self._targets.search
+        question, (passages, lines, *_) = search.question, targets.columns
+        rows = targets.rows[paths]
+        covered = passages.covered[rows].any(axis=1, keepdims=True)
+        added = passages.covered[targets.rows] & ~covered
+        is_open = ~passages.best_covered[rows].any(axis=1, keepdims=True)
+        with_headings = lines.covered | lines.own[passages.heading[lines.passage]]
+        by_line = question.shares(with_headings & is_open)
+        scores = passages.term_scores
+        gains = scores[targets.rows] - scores[rows].max(axis=1, keepdims=True)
+        is_unnamed = ~self._names[paths].any(axis=1, keepdims=True)
+        is_new_subject = (targets.subjects[paths, None] != targets.subjects).all(axis=1)
+        is_missing = self._has_document & ~self._is_about[paths].any(axis=1, keepdims=True)
         return StepFeatures(
-            path_logit=self._logit,
-            path_gap=self._logit - self._best_logit,
-            passage_logit=passage_logit,
-            covered_before=question.share(self.covered),
-            covered_gain=question.share(match.mask & ~self.covered),
-            sentence_gain=max(
-                question.share((mask | match.heading_mask) & open_terms)
-                for mask in match.sentence_masks
-            ),
-            bm25_gain=sum(gain for gain in gains.values() if gain > 0) / search.best_bm25,
-            rarest_gain=question.rarest(match.mask & ~self.covered),
-            new_named_entity=max(
-                _named_rarities(search, match.entities - self._entities), default=0
-            ),
-            new_named_title=_named_title(search, match) * (match.subject not in self._subjects),
-            named_title_missing=self._title_missing,
+            path_logit=logits[:, None],
+            path_gap=logits[:, None] - logits[0],
+            passage_logit=alone,
+            covered_before=question.shares(covered),
+            covered_gain=question.shares(added),
+            sentence_gain=np.maximum.reduceat(by_line, passages.heading, axis=1)[:, targets.rows],
+            bm25_gain=np.maximum(gains, 0).sum(axis=2) / search.best_bm25,
+            rarest_gain=question.rarest(added),
+            new_named_entity=((self._names & is_unnamed) * self._rarities).max(axis=2, initial=0),
+            new_named_title=self.alone.title_named * is_new_subject,
+            named_title_missing=(is_missing * self._rarities).max(axis=2, initial=0),
             question_length=math.log1p(len(question.idf)),
-            compares=self._compares,
-            bridge_from_last=last_link.bridge_log_probability,
+            compares=compares(question.text),
+            bridge_from_last=from_last,
         )
 
 
-def _named_rarities(search: HybridSearch, keys: frozenset[str]) -> list[float]:
-    named = search.question.named
-    return [search.scope.rarity(count.passages) for key, count in named.items() if key in keys]
-
-
-def _named_title(search: HybridSearch, match: Match) -> float:
-    """The rarity of the title's rarest word, if the question names the title."""
-    if match.subject not in search.question.named:
-        return 0
-    return search.question.rarest(search.question.mask(match.title_terms))
+def _term_pairs(targets: Targets) -> Ints:
+    """How many of the question's pairs of neighbouring terms each target has."""
+    question, vocabulary = targets.search.question, targets.search.pool.vocabulary
+    (words, lines), size = targets.columns.tokens, len(question.idf)
+    known = [pair for pair in question.term_pairs if question.idf.keys() >= {*pair}]
+    first, second = (vocabulary.numbers(pair[side] for pair in known) for side in (0, 1))
+    is_asked = words < size
+    at = np.flatnonzero(is_asked[:-1] & is_asked[1:] & (lines[:-1] == lines[1:]))
+    place, pair = ((words[at, None] == first) & (words[at + 1, None] == second)).nonzero()
+    found = np.zeros((targets.columns.size, len(known)), dtype=bool)
+    found[targets.columns.lines.passage[lines[at[place]]], pair] = True
+    return np.asarray(found.sum(axis=1)[targets.rows])

@@ -1,25 +1,22 @@
 """The beam search. A learned scorer gives each path its probability of being all evidence."""
 
-import math
-from collections import defaultdict
+import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
-from core.models.network import Network, sigmoid
+import numpy as np
+from scipy.special import expit
+
+from core.models.network import Network
 from router.graph.paths.anchors import Anchors, Stop, find_anchors
-from router.graph.paths.bridges import Bridge, BridgeFeatures, scored_bridges
+from router.graph.paths.bridges import BridgeFeatures, Bridges, find_bridges
 from router.graph.paths.candidates import neighbours, seeds
 from router.graph.paths.contexts import Contexts
-from router.graph.paths.features import (
-    FIRST_STEP,
-    LATER_STEP,
-    PassageFeatures,
-    PathState,
-    passage_features,
-)
-from router.graph.paths.links import PassageLink, link
+from router.graph.paths.features import FIRST_STEP, LATER_STEP
+from router.graph.paths.sharing import Sharing
+from router.graph.paths.steps import FirstSteps, LaterSteps, Path
+from router.graph.paths.targets import Targets
+from router.search.arrays import Floats, Ints, integers
 from router.search.hybrid import HybridSearch
 from router.search.matching import Match
 
@@ -36,52 +33,29 @@ SCORERS = {
 _BEAMS = {2: 6, 3: 4}  # how many paths are extended to each length
 # Of the best path's probability. An easy question so takes a narrow beam, and about half the time.
 _FAR_BEHIND = {2: 0.05, 3: 0.25}
-_LONE_VOTE = 0.5  # tuned on training suites that the scorers had not seen
-_SHARED_VOTES, _NO_PATH = {1: 1, 2: 1, 3: 0.5}, 0.1  # tuned on the training suites
+_SHARED_VOTES, _NO_PATH = {1: 0.5, 2: 1, 3: 0.5}, 0.1  # tuned on the training suites
 _ONWARD_VOTE, _NO_ONWARD_STEP = 0.3, 0.01  # tuned on examples, softworks and 2wiki
 _SEEDS_ALWAYS_TRIED = 12  # the two sides of a comparison need no link between them
-_PLAUSIBLE_BRIDGE = 0.002
 
 
-class Hop(NamedTuple):
-    source: Match
-    target: Match
-    bridge: Bridge | None
-    shared_name: str
+class _Scored(NamedTuple):
+    """The paths of one length: best first, and one for each set of passages."""
 
-    @property
-    def via(self) -> str:
-        """What links the two, if anything does."""
-        return self.bridge.name(self.source) if self.bridge else self.shared_name
+    steps: FirstSteps | LaterSteps
+    chosen: Ints
+    logits: Floats
 
     @property
-    def stop(self) -> Stop:
-        if bridge := self.bridge:
-            return Stop(self.target, bridge.target_sentence, bridge.anchor.key, bridge.covered)
-        return Stop(self.target)
+    def rows(self) -> Ints:
+        return self.steps.rows[self.chosen]
 
 
-class UnscoredPath(NamedTuple):
-    """A path that awaits its score."""
+def shared_vote(probabilities: Floats) -> Floats:
+    """Paths of one length share a vote, and less than a whole one if all are unlikely.
 
-    matches: tuple[Match, ...]
-    hops: tuple[Hop, ...]
-    features: Sequence[float]
-
-
-@dataclass(frozen=True, eq=False)
-class Path:
-    matches: tuple[Match, ...]
-    hops: tuple[Hop, ...]
-    logit: float
-
-    @cached_property
-    def probability(self) -> float:
-        return sigmoid(self.logit)
-
-    @property
-    def stops(self) -> list[Stop]:
-        return [Stop(self.matches[0]), *(hop.stop for hop in self.hops)]
+    Otherwise look-alike pairs would drown a long chain.
+    """
+    return np.asarray(probabilities / (probabilities.sum() + _NO_PATH))
 
 
 class PathSearch:
@@ -90,131 +64,99 @@ class PathSearch:
     def __init__(self, search: HybridSearch, scorers: Mapping[str, Network]) -> None:
         self.search, self._scorers = search, scorers
         self._contexts = Contexts(search)
-        self._paths: dict[int, list[Path]] = {}
-        self._features: dict[Match, PassageFeatures] = {}
+        self._scored: dict[int, _Scored | None] = {}
         self._outlooks: dict[Stop, tuple[Anchors, list[Match]]] = {}
-        self._links: dict[Stop, dict[Match, PassageLink]] = defaultdict(dict)
+        self._searching = threading.RLock()  # a flow's routes run in parallel
 
     def ranking(self) -> list[tuple[Match, float]]:
         """Each passage with a score from 0 to 1, best first."""
-        votes: dict[Match, float] = defaultdict(float)
-        for length in range(1, MAX_LENGTH + 1):
-            # Paths of each length share one vote, or look-alike pairs would drown a long chain.
-            total = sum(path.probability for path in self.paths(length)) + _NO_PATH
-            _add_votes(votes, self.paths(length), _SHARED_VOTES[length] / total)
+        found = {n: each for n in range(1, MAX_LENGTH + 1) if (each := self._score(n))}
+        if not found:
+            return []
+        rows, votes = [], []
+        for length, paths in found.items():
+            vote = _SHARED_VOTES[length] * shared_vote(expit(paths.logits))
+            rows.append(paths.rows.ravel())
+            votes.append(vote.repeat(length))
         # However unlikely a further step is, a likely passage's best one beats an unlinked guess.
-        for seed in self.paths(1)[: _BEAMS[2]]:
-            onward = [path for path in self.paths(2) if _leads_out_of(seed.matches[0], path)]
-            total = sum(path.probability for path in onward) + _NO_ONWARD_STEP
-            for path in onward:
-                votes[path.matches[1]] += _ONWARD_VOTE * seed.probability * path.probability / total
-        ranked = sorted(votes.items(), key=lambda item: -item[1])
-        return [(match, 1 - math.exp(-total)) for match, total in ranked]
+        if (pairs := found.get(2)) and isinstance(pairs.steps, LaterSteps):
+            sources, targets = pairs.rows.T
+            onward = expit(pairs.logits) * pairs.steps.is_bridge_out[pairs.chosen]
+            alone = np.bincount(found[1].rows[:, 0], expit(found[1].logits))[sources]
+            totals = np.bincount(sources, onward)[sources] + _NO_ONWARD_STEP
+            rows.append(targets)
+            votes.append(_ONWARD_VOTE * alone * onward / totals)
+        voted = np.concatenate(rows)
+        totals = np.bincount(voted, np.concatenate(votes))
+        scores, matches = (1 - np.exp(-totals)).tolist(), self.search.matches
+        ranked = sorted(dict.fromkeys(voted.tolist()), key=lambda row: -scores[row])
+        return [(matches[row], scores[row]) for row in ranked]
 
-    def votes(self, longest: int) -> dict[Match, float]:
-        """Every path votes its probability for each passage on it."""
-        votes: dict[Match, float] = defaultdict(float)
-        for length in range(1, longest + 1):
-            _add_votes(votes, self.paths(length), 1)
-        return votes
-
-    def paths(self, length: int) -> list[Path]:
+    def paths(self, length: int, most: int) -> list[Path]:
         """Best first, and one for each set of passages."""
-        if length not in self._paths:
-            steps = self.steps(length)
-            logits = self._scorers[f"paths-{length}"].logits([s.features for s in steps])[:, 0]
-            best: dict[frozenset[Match], Path] = {}
-            for step, logit in sorted(
-                zip(steps, logits.round(6), strict=True), key=lambda s: -s[1]
-            ):
-                best.setdefault(
-                    frozenset(step.matches), Path(step.matches, step.hops, float(logit))
-                )
-            self._paths[length] = list(best.values())
-        return self._paths[length]
+        if not (found := self._score(length)):
+            return []
+        return [*map(found.steps.path, found.chosen[:most].tolist(), found.logits[:most].tolist())]
 
-    def steps(self, length: int) -> list[UnscoredPath]:
+    def steps(self, length: int) -> FirstSteps | LaterSteps | None:
+        """Every path that is worth scoring, if there are any."""
         if length == 1:
-            return [
-                UnscoredPath((m,), (), self._features_of(m))
-                for m in seeds(self.search, self._contexts)
-            ]
-        beam = self.paths(length - 1)[: _BEAMS[length]]
+            found = seeds(self.search, self._contexts) if self.search.ranked else []
+            return FirstSteps(self._targets(found)) if found else None
+        beam = self.paths(length - 1, _BEAMS[length])
         beam = [p for p in beam if p.probability >= _FAR_BEHIND[length] * beam[0].probability]
-        self.outlooks([stop for path in beam for stop in path.stops])
-        return [step for path in beam for step in self._extend(path, beam[0].logit)]
+        if not beam:
+            return None
+        stops = [stop for path in beam for stop in path.stops]
+        self._look_from(stops)
+        likely = [seed.matches[0] for seed in self.paths(1, _SEEDS_ALWAYS_TRIED)]
+        onward = {
+            path: likely + [match for stop in path.stops for match in self._outlooks[stop][1]]
+            for path in beam
+        }
+        reached = (match for matches in onward.values() for match in matches)
+        targets = self._targets([*reached, *(stop.match for stop in stops)])
+        anchors = {stop: self._outlooks[stop][0] for stop in stops}
+        return LaterSteps(onward, anchors, targets, self._scorers)
 
-    def outlooks(self, stops: Sequence[Stop]) -> list[tuple[Anchors, list[Match]]]:
-        """What each stop offers to follow, and the passages that this reaches."""
+    def bridges_from(self, sources: Sequence[Match], also: Sequence[Match] = ()) -> Bridges:
+        """To each passage that a source reaches, and to `also`."""
+        stops = [*map(Stop, sources)]
+        with self._searching:
+            self._look_from(stops)
+            self._contexts.load(also)
+        outlooks = [self._outlooks[stop] for stop in stops]
+        targets = self._targets([*(m for _, found in outlooks for m in found), *also, *sources])
+        wanted = np.zeros((len(stops), targets.size), dtype=bool)
+        for number, (anchors, reached) in enumerate(outlooks):
+            wanted[number, targets.places([*reached, *also])] = True
+            wanted[number, targets.place[anchors.source]] = False
+        return find_bridges(Sharing([anchors for anchors, _ in outlooks], targets), wanted)
+
+    def _score(self, length: int) -> _Scored | None:
+        with self._searching:
+            if length not in self._scored:
+                steps, scorer = self.steps(length), self._scorers[f"paths-{length}"]
+                self._scored[length] = steps and _best_first(steps, scorer)
+            return self._scored[length]
+
+    def _look_from(self, stops: Sequence[Stop]) -> None:
+        """Finds what each stop offers to follow, and the passages that this reaches."""
         if new := [stop for stop in dict.fromkeys(stops) if stop not in self._outlooks]:
             self._contexts.load(stop.match for stop in new)
-            anchors = find_anchors(new, self.search.scope)
+            anchors = find_anchors(new, self._contexts, self.search.scope)
             found = zip(anchors, neighbours(self.search, self._contexts, anchors), strict=True)
             self._outlooks.update(zip(new, found, strict=True))
-        return [self._outlooks[stop] for stop in stops]
 
-    def bridges_from(self, stop: Stop, also: Sequence[Match]) -> dict[Match, list[Bridge]]:
-        """To each passage that the stop reaches, and to these."""
-        ((anchors, reached),) = self.outlooks([stop])
-        targets = {t: anchors.shared_with(t) for t in (*reached, *also) if t is not stop.match}
-        found = scored_bridges(anchors, targets, self.search, self._scorers["bridges"])
-        return dict(zip(targets, found, strict=True))
-
-    def logits_alone(self, matches: Sequence[Match]) -> list[float]:
-        self._contexts.load(matches)
-        rows = [self._features_of(match) for match in matches]
-        return [float(logit) for logit in self._scorers["paths-1"].logits(rows)[:, 0]]
-
-    def _extend(self, path: Path, best_logit: float) -> list[UnscoredPath]:
-        likely = [seed.matches[0] for seed in self.paths(1)[:_SEEDS_ALWAYS_TRIED]]
-        reached = [match for _, found in self.outlooks(path.stops) for match in found]
-        targets = [match for match in dict.fromkeys(likely + reached) if match not in path.matches]
-        by_target = zip(*(self._links_from(stop, targets) for stop in path.stops), strict=True)
-        state = PathState(self.search, path.matches, path.logit, best_logit)
-        steps = []
-        for target, alone, links in zip(
-            targets, self.logits_alone(targets), by_target, strict=True
-        ):
-            features = (
-                *self._features_of(target),
-                *state.step_to(target, alone, links[-1].features),
-                *map(max, zip(*(each.features for each in links), strict=True)),
-            )
-            hop = _hop(path, target, links)
-            steps.append(UnscoredPath((*path.matches, target), (*path.hops, hop), features))
-        return steps
-
-    def _links_from(self, stop: Stop, targets: list[Match]) -> list[PassageLink]:
-        known, anchors = self._links[stop], self._outlooks[stop][0]
-        new = {target: anchors.shared_with(target) for target in targets if target not in known}
-        found = scored_bridges(anchors, new, self.search, self._scorers["bridges"]) if new else []
-        for (target, shared), bridges in zip(new.items(), found, strict=True):
-            known[target] = link(anchors, target, shared, bridges, self._contexts)
-        return [known[target] for target in targets]
-
-    def _features_of(self, match: Match) -> PassageFeatures:
-        if match not in self._features:
-            self._features[match] = passage_features(self.search, match, self._contexts[match])
-        return self._features[match]
+    def _targets(self, matches: Sequence[Match]) -> Targets:
+        return Targets(self.search, self._contexts, [*dict.fromkeys(matches)])
 
 
-def _add_votes(votes: dict[Match, float], paths: Sequence[Path], weight: float) -> None:
-    for path in paths:
-        for match in path.matches:
-            votes[match] += weight * path.probability * (1 if path.hops else _LONE_VOTE)
-
-
-def _leads_out_of(match: Match, pair: Path) -> bool:
-    source, target, bridge, _ = pair.hops[0]
-    is_elsewhere = not source.shares_article(target)
-    return source is match and bridge is not None and is_elsewhere
-
-
-def _hop(path: Path, target: Match, links: Sequence[PassageLink]) -> Hop:
-    """From whichever of the path's passages leads to the target best."""
-    options = list(zip(path.matches, links, strict=True))
-    source, best = max(options, key=lambda option: option[1].features.bridge_probability)
-    if best.features.bridge_probability >= _PLAUSIBLE_BRIDGE:
-        return Hop(source, target, best.bridge, best.shared_name)
-    source, best = max(options, key=lambda option: option[1].features.between_documents)
-    return Hop(source, target, None, best.shared_name)
+def _best_first(steps: FirstSteps | LaterSteps, scorer: Network) -> _Scored:
+    logits = scorer.logits(steps.features)[:, 0].round(6)
+    order = np.argsort(-logits, kind="stable")
+    best: dict[frozenset[int], int] = {}
+    for step, rows in zip(order.tolist(), steps.rows[order].tolist(), strict=True):
+        best.setdefault(frozenset(rows), step)
+    chosen = integers(best.values())
+    return _Scored(steps, chosen, logits[chosen])
