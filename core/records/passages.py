@@ -1,9 +1,9 @@
 """Passages: the unit that is embedded, linked, retrieved and cited."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from core.records.documents import Metadata
 
 Vector = NDArray[np.float32]
+Made = TypeVar("Made")
 
 # Stands in for a sentence's position where something was found in the title or a heading.
 IN_HEADING = -1
@@ -92,6 +93,25 @@ class Passage:
 
     def __hash__(self) -> int:
         return self.id
+
+    def once(self, make: Callable[["Passage"], Made]) -> Made:
+        """For what no question changes. Queries share a passage while it is cached."""
+        if make not in (made := self._made):
+            made[make] = make(self)
+        return cast(Made, made[make])
+
+    @cached_property
+    def _made(self) -> dict[object, Any]:
+        return {}
+
+    @cached_property
+    def subject(self) -> str:
+        """The key of the name that its article is about."""
+        return next((each.key for each in self.analysis.mentions if each.kind == "subject"), "")
+
+    @cached_property
+    def entities(self) -> frozenset[str]:
+        return frozenset([mention.key for mention in self.analysis.mentions])
 
     @cached_property
     def article(self) -> tuple[str, int]:

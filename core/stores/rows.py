@@ -95,7 +95,6 @@ def passage_to_row(collection_id: int, passage: Passage) -> dict[str, Any]:
     }
 
 
-@lru_cache(maxsize=2048)
 def analysis_from_json(text: str) -> Analysis:
     stored = json.loads(text)
     return Analysis(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from core.errors import StoreError
 from core.progress import Progress, unwatched
 from core.stores.answers import AnswerStore
+from core.stores.cached_reads import CachedReads
 from core.stores.catalog import Catalog, Collection
 from core.stores.communities import CommunityStore
 from core.stores.database import Database
@@ -60,6 +61,7 @@ class Stores:
         self._folder = folder
         self.database = open_database(folder, settings)
         self.catalog = Catalog(self.database)
+        self.cached = CachedReads(self.catalog)
         self.writer = CatalogWriter(self.database)
         self.retirement = Retirement(self.database)
         self.runs = RunStore(self.database)

@@ -112,10 +112,10 @@ def _as_text(path: Path) -> str:
 def _places(path: Path) -> dict[Match, list[int]]:
     """The sentences that link its passages, and those that best fit the question."""
     places: dict[Match, list[int]] = {match: [] for match in path.matches}
-    for source, target, bridge, _ in path.hops:
-        if bridge:
-            places[source].append(bridge.anchor.sentence)
-            places[target].append(bridge.target_sentence)
+    for hop in path.hops:
+        if bridge := hop.bridge:
+            places[hop.source].append(bridge.anchor.sentence)
+            places[hop.target].append(bridge.target_sentence)
     for match, chosen in places.items():
         is_row = chosen and match.passage.analysis.sentences[chosen[0]].table_header
         if not is_row:  # beside a row, another would mislead

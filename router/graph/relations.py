@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 
 from core.records.facts import Fact
@@ -17,6 +18,8 @@ from router.search.question import name_terms
 _LONGEST_CHAIN = 3
 _BEAM = 20
 _MOST_CHAINS = 2
+
+_phrase = lru_cache(maxsize=20_000)(phrase)
 
 
 def as_chains(paths: Sequence[Path], search: HybridSearch) -> tuple[Chain, ...]:
@@ -66,12 +69,8 @@ def _along(path: Path, facts: list[Fact], search: HybridSearch) -> Iterator[Fact
     question = search.question
 
     def best(match: Match, via: str) -> Fact | None:
-        holding = (
-            fact
-            for fact in facts
-            if fact.passage_id == match.passage.id
-            and any(phrase(via) in phrase(end) for end in (fact.head, fact.tail))
-        )
+        name, own = _phrase(via), (fact for fact in facts if fact.passage_id == match.passage.id)
+        holding = (fact for fact in own if name in _phrase(fact.head) or name in _phrase(fact.tail))
         words = {f: name_terms(f"{f.head} {f.relation} {f.tail}") for f in holding}
         return max(words, key=lambda f: question.share(question.mask(words[f])), default=None)
 

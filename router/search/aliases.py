@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
+from itertools import product
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, Field
@@ -145,15 +146,15 @@ class Names:
         )
         return replace(passage, analysis=analysis)
 
-    def indexed_terms(self, term: str) -> list[str]:
-        """What the stores know a term as."""
-        group = self._groups.get(term)
-        return sorted({each for spelling in group for each in spelling.terms}) if group else [term]
+    def indexed_terms(self, terms_: Set[str]) -> dict[str, set[str]]:
+        """What the stores know each group's term among these as."""
+        return {
+            term: {each for spelling in self._groups[term] for each in spelling.terms}
+            for term in self._groups.keys() & terms_
+        }
 
     def count(self, term: str, counts: Mapping[str, TermCount]) -> TermCount:
         """A name is taken to be as common as its rarest word."""
-        if term not in self._groups:
-            return counts[term]
         total = sum(min(counts[t].passages for t in name.terms) for name in self._groups[term])
         return TermCount(total, total)
 
@@ -186,11 +187,10 @@ class Names:
         """For each of the first keys that looks like a different thing's, those others."""
         by_surname, found = defaultdict(list), defaultdict(set)
         for other in others:
-            if " " in other:
-                by_surname[other.rpartition(" ")[2]].append(other)
+            by_surname[other.rpartition(" ")[2]].append(other)
         for one in ones:
-            for other in by_surname.get(one.rpartition(" ")[2], ()) if " " in one else ():
-                if _namesakes(one, other):
+            for other in by_surname.get(one.rpartition(" ")[2], ()):
+                if one != other and _namesakes(one, other):
                     found[one].add(other)
         for one, other in self._apart:
             found[one].add(other)
@@ -223,15 +223,21 @@ def _is_written(spelling: _Spelling, text: str, as_phrase: str) -> bool:
     return bool(spelling.exactly.search(text)) if spelling.exactly else spelling.phrase in as_phrase
 
 
+def may_have_namesakes(key: str) -> bool:
+    return 0 < len(_given_names(key)) < _LONGEST_PERSONAL_NAME
+
+
+def _given_names(key: str) -> list[str]:
+    return [word for word in key.split()[:-1] if word not in PERSONAL_TITLES]
+
+
 @lru_cache(maxsize=20_000)
 def _namesakes(one: str, other: str) -> bool:
     """Jane Smith and John Smith. But J. Smith, Dr Smith and Smith could be either."""
-    (*given, surname), (*other_given, other_surname) = one.split(), other.split()
-    given, other_given = (
-        [w for w in words if w not in PERSONAL_TITLES] for words in (given, other_given)
-    )
+    pairs = product(_given_names(one), _given_names(other))
     return (
-        surname == other_surname
-        and all(0 < len(words) < _LONGEST_PERSONAL_NAME for words in (given, other_given))
-        and not any(a.startswith(b) or b.startswith(a) for a in given for b in other_given)
+        one.split()[-1] == other.split()[-1]
+        and may_have_namesakes(one)
+        and may_have_namesakes(other)
+        and not any(a.startswith(b) or b.startswith(a) for a, b in pairs)
     )

@@ -50,26 +50,21 @@ class Match:
         first = self._pool.columns.passages.heading[self.row] + 1
         return slice(first, first + len(self.passage.analysis.sentences))
 
-    @cached_property
+    @property
     def subject(self) -> str:
-        mentions = self.passage.analysis.mentions
-        return next((mention.key for mention in mentions if mention.kind == "subject"), "")
+        return self.passage.subject
 
-    @cached_property
+    @property
     def entities(self) -> frozenset[str]:
-        return frozenset([mention.key for mention in self.passage.analysis.mentions])
+        return self.passage.entities
 
-    @cached_property
+    @property
     def title_terms(self) -> frozenset[str]:
-        return frozenset(name_terms(self.subject))
+        return self.passage.once(_title_terms)
 
-    @cached_property
+    @property
     def names_by_term(self) -> dict[str, list[Mention]]:
-        found: dict[str, list[Mention]] = {}
-        for mention in self.passage.analysis.mentions:
-            for term in name_terms(mention.name):
-                found.setdefault(term, []).append(mention)
-        return found
+        return self.passage.once(_names_by_term)
 
     def names_with(self, term: str, sentence: int) -> list[str]:
         """The keys of the names that hold the term, in that sentence or else in the headings."""
@@ -83,3 +78,15 @@ class Match:
 
 def as_mask(terms: Bools) -> int:
     return int.from_bytes(np.packbits(terms, bitorder="little").tobytes(), "little")
+
+
+def _title_terms(passage: Passage) -> frozenset[str]:
+    return frozenset(name_terms(passage.subject))
+
+
+def _names_by_term(passage: Passage) -> dict[str, list[Mention]]:
+    found: dict[str, list[Mention]] = {}
+    for mention in passage.analysis.mentions:
+        for term in name_terms(mention.name):
+            found.setdefault(term, []).append(mention)
+    return found

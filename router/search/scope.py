@@ -22,6 +22,7 @@ from core.text.analysis import FIRST_WITH_FACTS
 from core.text.names import name_key, possible_keys
 from router.search.aliases import Names
 
+_NOWHERE = TermCount(0, 0)
 _SEARCHES_AT_A_TIME = 40
 _SMALLEST_CORPUS = 50  # in fewer passages than this, a count says little about rarity
 
@@ -49,7 +50,6 @@ class Scope:
         self.names_documents = where.document_ids is not None or collection.documents == 1
         """The user has said which documents the question is about."""
         self._log_size = math.log(max(self.size, _SMALLEST_CORPUS))
-        self._term_counts: dict[str, TermCount] = {}
         self._key_filter = where.key_filter if isinstance(where, ScopedFilter) else None
         self._is_inside: dict[str, bool] = {}
 
@@ -61,8 +61,7 @@ class Scope:
 
     def passages(self, ids: Iterable[int]) -> list[Passage]:
         """From the catalog, so an id that an index still holds brings no deleted text back."""
-        found = self._stores.catalog.passages(self._collection, ids)
-        return list(map(self.names.marked, found.values()))
+        return list(map(self.names.marked, self._stores.cached.passages(self._collection, ids)))
 
     def documents(self, limit: int) -> list[DocumentSummary]:
         return self._stores.catalog.documents(self._collection, limit, where=self._where)
@@ -76,17 +75,21 @@ class Scope:
         found = self._stores.catalog.passages_of(self._collection, document_ids, first)
         return list(map(self.names.marked, found))
 
+    def openings_of(self, document_ids: Iterable[str]) -> list[Passage]:
+        """The first few passages of each. The documents must be ones that this scope returned."""
+        found = self._stores.cached.openings(self._collection, document_ids)
+        return list(map(self.names.marked, found))
+
     def term_counts(self, terms: Iterable[str]) -> dict[str, TermCount]:
-        wanted, known = list(terms), self._term_counts
-        if missing := {term for term in wanted if term not in known}:
-            indexed = {each for term in missing for each in self.names.indexed_terms(term)}
-            found = self._stores.catalog.term_counts(self._collection, indexed)
-            known |= dict.fromkeys(indexed, TermCount(0, 0)) | found
-            known |= {term: self.names.count(term, known) for term in missing - indexed}
-        return {term: known[term] for term in wanted}
+        counts, read = dict.fromkeys(terms, _NOWHERE), self._stores.cached.term_counts
+        counts |= read(self._collection, counts)
+        for term, indexed in self.names.indexed_terms(counts.keys()).items():
+            found = dict.fromkeys(indexed, _NOWHERE) | read(self._collection, indexed)
+            counts[term] = self.names.count(term, found)
+        return counts
 
     def entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
-        return self._stores.catalog.entity_counts(self._collection, keys)
+        return self._stores.cached.entity_counts(self._collection, keys)
 
     def asked_term_counts(self, terms: Iterable[str]) -> dict[str, TermCount]:
         """For the question's terms. One that only documents outside a key's filter hold is unknown.
@@ -101,7 +104,7 @@ class Scope:
             queries = [self.names.weights({term: 1.0}) for term in batch]
             found = self._stores.vectors.search(self._collection, queries, self._key_filter, 1)
             self._is_inside.update(zip(batch, map(bool, found), strict=True))
-        return {t: c if self._is_inside.get(t) else TermCount(0, 0) for t, c in counts.items()}
+        return {t: c if self._is_inside.get(t) else _NOWHERE for t, c in counts.items()}
 
     def asked_entity_counts(self, keys: Iterable[str]) -> dict[str, EntityCount]:
         """The same for the question's names."""
@@ -212,9 +215,13 @@ class Scope:
 
     def openings(self, document_ids: Iterable[str]) -> list[Passage]:
         """The first passage of each, for ids that didn't come from this scope."""
-        found = self.passages_of(document_ids, 1)
+        found = [each for each in self.openings_of(document_ids) if each.position == 0]
         return [each for each in found if self._where.admits(each.document_id, each.metadata)]
 
     def rarity(self, passages: int) -> float:
         """1 for something found in one passage, falling to 0 for something found in all."""
         return 1 - math.log(passages or 1) / self._log_size
+
+    def most_passages(self, rarity: float) -> float:
+        """In how many something may be found, and still be so rare."""
+        return math.exp((1 - rarity) * self._log_size)

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from core.text.terms import terms
-from router.search.matching import Question
+from router.search.question import Question
 from router.tables.figures import Line
 from router.tables.lexicon import LEXICON
 

@@ -4,19 +4,20 @@ from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
-from core.records.passages import IN_HEADING
-from core.stores.catalog import EntityCount
+from core.records.passages import IN_HEADING, Passage
+from core.stores.catalog import EntityCount, TermCount
 from core.text.acronyms import is_acronym_term
 from core.text.links import page_links
 from core.text.names import longest_keys, possible_keys
 from core.text.spellings import is_stem_term
-from core.text.terms import terms
 from router.graph.paths.contexts import Contexts
 from router.search.matching import Match
 from router.search.pool import NEIGHBOUR
+from router.search.question import name_terms
 from router.search.scope import Scope
 
 _MIN_RARITY = 0.3
@@ -82,54 +83,70 @@ class Anchors:
 
 def find_anchors(stops: Sequence[Stop], contexts: Contexts, scope: Scope) -> list[Anchors]:
     """Three round trips at most, however many passages."""
-    matches = [stop.match for stop in stops]
-    written = [_possible_keys(match) for match in matches]
-    _add_linked_pages(matches, written, scope)
-    keys = {key for sentences in written for found in sentences for key in found}
-    counts = scope.entity_counts(keys.union(*(match.entities for match in matches)))
-    terms_ = (match.passage.analysis.term_counts for match in matches)
-    scope.term_counts(set().union(*terms_, *(contexts[match].written_names for match in matches)))
-    return [_anchors(*pair, counts, scope) for pair in zip(stops, written, strict=True)]
+    passages = [stop.match.passage for stop in stops]
+    written = _with_linked_pages(passages, scope)
+    keys = set[str]().union(*chain(*written), *(passage.entities for passage in passages))
+    held = set[str]().union(
+        *(passage.analysis.term_counts for passage in passages),
+        *(contexts[stop.match].written_names for stop in stops),
+    )
+    counts, linking = scope.entity_counts(keys), _linking(scope.term_counts(held), scope)
+    return [_anchors(*pair, counts, linking, scope) for pair in zip(stops, written, strict=True)]
 
 
-def _add_linked_pages(
-    matches: Sequence[Match], written: list[list[set[str]]], scope: Scope
-) -> None:
-    """A sentence that links to a page counts as naming that page's subject."""
-    links = [[*page_links(m.passage.text, m.passage.document_id)] for m in matches]
-    ids = {id_ for each in links for link in each for id_ in link.possible_ids}
-    subjects = {
-        page.document_id: mention.key
-        for page in (scope.openings(ids) if ids else ())
-        for mention in page.analysis.mentions
-        if mention.kind == "subject"
-    }
-    for match, found, keys in zip(matches, links, written, strict=True):
-        starts = [sentence.start for sentence in match.passage.analysis.sentences]
-        for link in found:
-            linked = (subjects[id_] for id_ in link.possible_ids if id_ in subjects)
-            keys[bisect(starts, link.start) - 1].update(linked)
+def _with_linked_pages(passages: Sequence[Passage], scope: Scope) -> list[list[set[str]]]:
+    """Each sentence's possible keys. One that links to a page counts as naming its subject."""
+    links = [passage.once(_page_links) for passage in passages]
+    pages = scope.openings(id_ for each in links for _, id_ in each)
+    subjects = {page.document_id: page.subject for page in pages if page.subject}
+    written = [[*passage.once(_possible_keys)] for passage in passages]
+    for found, keys in zip(links, written, strict=True):
+        for place, id_ in found:
+            if id_ in subjects:
+                keys[place] = keys[place] | {subjects[id_]}
+    return written
 
 
-def _possible_keys(match: Match) -> list[set[str]]:
-    text, sentences = match.passage.text, match.passage.analysis.sentences
+def _page_links(passage: Passage) -> list[tuple[int, str]]:
+    """Each id that a link may mean, after the place of its sentence."""
+    starts = [sentence.start for sentence in passage.analysis.sentences]
+    links = page_links(passage.text, passage.document_id)
+    return [(bisect(starts, link.start) - 1, id_) for link in links for id_ in link.possible_ids]
+
+
+def _possible_keys(passage: Passage) -> list[set[str]]:
+    text, sentences = passage.text, passage.analysis.sentences
     return [possible_keys(text[s.start : s.end], any_case=False) for s in sentences]
 
 
+def _linking(counts: dict[str, TermCount], scope: Scope) -> dict[str, tuple[float, int, float]]:
+    """The rarity, count and name share of each term that can link two passages."""
+    most = scope.most_passages(_MIN_RARITY)
+    return {
+        term: (scope.rarity(passages), passages, in_names / passages)
+        for term, (passages, in_names) in counts.items()
+        if 1 < passages <= most and not is_stem_term(term)
+        if 0 < in_names < passages or not is_acronym_term(term)  # it needs both of its forms
+    }
+
+
 def _anchors(
-    stop: Stop, written: list[set[str]], counts: dict[str, EntityCount], scope: Scope
+    stop: Stop,
+    written: list[set[str]],
+    counts: dict[str, EntityCount],
+    linking: dict[str, tuple[float, int, float]],
+    scope: Scope,
 ) -> Anchors:
     match, focus = stop.match, stop.focus
     analysis, question = match.passage.analysis, match.question
     anchors = Anchors(match, stop.carried, counts)
-    spent = {stop.entered_by, *terms(stop.entered_by)}
+    spent = {stop.entered_by, *name_terms(stop.entered_by)}
 
     # A title such as "Gone with the Wind" is only seen whole once the collection knows it.
-    places = [
-        (key, n) for n, keys in enumerate(written) for key in longest_keys(keys & counts.keys())
-    ]
-    places += [(mention.key, mention.sentence) for mention in analysis.mentions]
-    for key, place in _best_places(focus, places).items():
+    lines = [*(longest_keys([key for key in keys if key in counts]) for keys in written), []]
+    for mention in analysis.mentions:
+        lines[mention.sentence].append(mention.key)
+    for key, place in _best_places(focus, lines[:-1], lines[IN_HEADING]).items():
         if count := counts.get(key):
             rarity, asked = scope.rarity(count.passages), key in question.entities or key in spent
             promise = _promise(rarity, place[1], 1)
@@ -139,26 +156,22 @@ def _anchors(
             if count.introductions and key != match.subject:
                 anchors.titles[key] = anchor
 
-    places = [(term, n) for n, sentence in enumerate(analysis.sentences) for term in sentence.terms]
-    places += [(term, IN_HEADING) for term in analysis.heading_terms]
-    term_counts = scope.term_counts(term for term, _ in places)
-    for term, place in _best_places(focus, places).items():
-        passages, in_names = term_counts[term]
-        has_one_form = is_acronym_term(term) and not 0 < in_names < passages
-        is_link = passages > 1 and not has_one_form and not is_stem_term(term)
-        if is_link and (rarity := scope.rarity(passages)) >= _MIN_RARITY:
-            asked = term in question.idf or term in spent
-            share = in_names / passages
-            promise = _promise(rarity, place[1], share)
-            anchors.terms[term] = Anchor(term, False, *place, rarity, passages, share, asked, promise)
+    spent.update(question.idf)
+    sentences = [sentence.terms for sentence in analysis.sentences]
+    for term, place in _best_places(focus, sentences, analysis.heading_terms).items():
+        if figures := linking.get(term):
+            promise = _promise(figures[0], place[1], figures[2])
+            anchors.terms[term] = Anchor(term, False, *place, *figures, term in spent, promise)
     return anchors
 
 
-def _best_places(focus: list[float], places: list[tuple[str, int]]) -> dict[str, tuple[int, float]]:
-    under_heading = focus.index(max(focus)), _HEADING_FOCUS  # a heading speaks for every sentence
+def _best_places(
+    focus: list[float], sentences: Sequence[Sequence[str]], heading: Sequence[str]
+) -> dict[str, tuple[int, float]]:
+    """For each key, the first of its sentences that has the most focus, and that focus."""
+    places = [*zip(enumerate(focus), sentences, strict=True)]
+    places.append(((focus.index(max(focus)), _HEADING_FOCUS), heading))  # it speaks for them all
     best: dict[str, tuple[int, float]] = {}
-    for key, sentence in places:
-        place = under_heading if sentence == IN_HEADING else (sentence, focus[sentence])
-        if key not in best or place[1] > best[key][1]:
-            best[key] = place
+    for place, keys in sorted(reversed(places), key=lambda each: each[0][1]):
+        best.update(dict.fromkeys(keys, place))
     return best

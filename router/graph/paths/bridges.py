@@ -1,5 +1,6 @@
 """Bridges: a name or rare word that a sentence of one passage shares with a sentence of another."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from core.records.passages import IN_HEADING
 from core.text.acronyms import implied_acronyms, written_acronyms
 from core.text.spellings import further_terms
-from core.text.terms import terms
 from router.graph.paths.anchors import Anchor
 from router.graph.paths.labels import labels
 from router.graph.paths.sharing import Sharing
@@ -69,18 +69,21 @@ class Bridge(NamedTuple):
                 *implied_acronyms(mention.name),
             ):
                 return mention.name
-        wanted = set(terms(key)) if self.anchor.is_entity else {key}
-        holding = [m for m in passage.analysis.mentions if wanted and wanted <= _spelled(m.name)]
-        if holding:  # the whole of "OPS-77", though the bridge may be only "77"
+        wanted = set(name_terms(key)) if self.anchor.is_entity else {key}
+        held = min((source.names_by_term.get(term, []) for term in wanted), key=len, default=[])
+        holding = [m for m in held or passage.analysis.mentions if wanted <= _spelled(m.name)]
+        if wanted and holding:  # the whole of "OPS-77", though the bridge may be only "77"
             return max(holding, key=lambda m: (m.sentence == self.anchor.sentence, len(m.key))).name
-        words = f"{passage.text} {passage.caption}".split()
-        written = (word for word in words if key in terms(word) and len(word) < len(key) + 8)
+        start, end, *_ = passage.analysis.sentences[self.anchor.sentence]
+        words = f"{passage.text[start:end]} {passage.caption}".split()
+        written = (word for word in words if len(word) < len(key) + 8 and key in name_terms(word))
         return next(written, key).strip(".,;:!?()[]\"'*|")
 
 
-def _spelled(name: str) -> set[str]:
-    own = terms(name)
-    return {*own, *further_terms(name, own, None)}
+@lru_cache(maxsize=20_000)
+def _spelled(name: str) -> frozenset[str]:
+    own = [*name_terms(name)]
+    return frozenset([*own, *further_terms(name, own, None)])
 
 
 class Bridges(NamedTuple):
@@ -209,7 +212,7 @@ def _arrivals(sharing: Sharing, wanted: Bools) -> _Arrivals:
 def _without_namesakes(found: _Arrivals, sharing: Sharing) -> _Arrivals:
     """`Smith` is no bridge from Jane Smith to John Smith."""
     targets, names = sharing.targets, sharing.targets.search.scope.names
-    contested = [sharing.contested(s.source.passage.analysis.mentions) for s in sharing.sources]
+    contested = [sharing.contested(each.source.entities) for each in sharing.sources]
     is_contested = np.array(
         [
             anchor.key in terms_ and not anchor.is_entity

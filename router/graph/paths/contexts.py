@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from core.records.passages import OPENING_PASSAGES
 from router.search.hybrid import HybridSearch
 from router.search.matching import Match
 from router.search.question import name_terms
@@ -29,9 +28,7 @@ class Context:
     @cached_property
     def written_names(self) -> dict[str, str]:
         """Each term that is part of a name here, with that name."""
-        names = dict.fromkeys(
-            [m.name for match in self.matches for m in match.passage.analysis.mentions]
-        )
+        names = {m.name: None for match in self.matches for m in match.passage.analysis.mentions}
         return {term: name for name in sorted(names, key=len) for term in name_terms(name)}
 
     @cached_property
@@ -65,7 +62,7 @@ class Contexts:
         new = {m.passage.article: m for m in matches if m.passage.article not in known}
         parts = [match.passage for match in new.values() if not match.passage.is_whole_document]
         documents = [part.document_id for part in parts if not part.analysis.entry_ids]
-        loaded = search.match_passages(search.scope.passages_of(documents, OPENING_PASSAGES))
+        loaded = search.match_passages(search.scope.openings_of(documents))
         loaded += search.match(id_ for part in parts for id_ in part.analysis.entry_ids)
         found = defaultdict(list)
         for match in sorted(loaded, key=lambda match: match.passage.position):

@@ -177,10 +177,7 @@ class Links:
         sharing, contexts = self._sharing, self._sharing.targets.contexts
         differ = sharing.targets.search.scope.names.differ
         sources = [contexts[place] for place in sharing.places]
-        contested = {
-            here: sharing.contested([m for e in here.matches for m in e.passage.analysis.mentions])
-            for here in set(sources)
-        }
+        contested = {here: sharing.contested(here.entities) for here in set(sources)}
         for name, (term, number) in enumerate(zip(terms, source.tolist(), strict=True)):
             if term in contested[sources[number]]:
                 ours = sources[number].names_with(term)

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from core.records.passages import Mention
+from core.records.passages import Passage
 from core.text.names import possible_keys
 from router.graph.paths.anchors import Anchor, Anchors
 from router.graph.paths.targets import Targets
+from router.search.aliases import may_have_namesakes
 from router.search.arrays import Bools, Ints, owners
 from router.search.question import name_terms
 
@@ -54,13 +55,15 @@ class Sharing:
     def rivals(self) -> dict[str, set[str]]:
         """For the names in the sources' articles, the namesakes that the targets' articles hold."""
         matches, contexts = self.targets.matches, self.targets.contexts
-        ours = (each.entities for n in self.places for each in (matches[n], contexts[n]))
-        theirs = (each.entities for each in (*matches, *set(contexts)))
-        return self.targets.search.scope.names.rivals(set().union(*ours), set().union(*theirs))
+        ours = {m for n in self.places for m in (matches[n], *contexts[n].matches)}
+        theirs = {*matches}.union(*(context.matches for context in set(contexts)))
+        return self.targets.search.scope.names.rivals(
+            *(set().union(*(m.passage.once(_full_names) for m in side)) for side in (ours, theirs))
+        )
 
-    def contested(self, mentions: Sequence[Mention]) -> set[str]:
+    def contested(self, keys: frozenset[str]) -> set[str]:
         """The terms of those names that have a namesake."""
-        return {term for m in mentions if m.key in self.rivals for term in name_terms(m.name)}
+        return {term for key in self.rivals.keys() & keys for term in name_terms(key)}
 
     def may_differ(self, ours: Sequence[str], theirs: frozenset[str]) -> bool:
         """A quick test, which spares most targets the full one."""
@@ -69,3 +72,7 @@ class Sharing:
     def _alike(self, values: Ints) -> Bools:
         """A matrix of the sources by the targets."""
         return np.asarray(values[self.places, None] == values)
+
+
+def _full_names(passage: Passage) -> list[str]:
+    return [key for key in passage.entities if may_have_namesakes(key)]

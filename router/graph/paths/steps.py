@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,13 +19,14 @@ from router.search.matching import Match
 _PLAUSIBLE_BRIDGE = 0.002
 
 
-class Hop(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Hop:
     source: Match
     target: Match
     bridge: Bridge | None
     shared_name: str
 
-    @property
+    @cached_property
     def via(self) -> str:
         """What links the two, if anything does."""
         return self.bridge.name(self.source) if self.bridge else self.shared_name
