@@ -143,6 +143,16 @@ def test_parallelism(run):
     assert "3 of 3" in run("parallelism", repeats=1, DELAYS_S={"short": (0.3,) * 3})
 
 
+def test_peer_answers(run, suite, monkeypatch):
+    """With a plain splitter, since NLTK refuses its data where uv has hard-linked it."""
+    from llama_index.core import Settings
+    from llama_index.core.node_parser import TokenTextSplitter
+
+    splitter = TokenTextSplitter(tokenizer=str.split)
+    monkeypatch.setattr(Settings, "_transformations", [splitter])
+    assert "['Tromsø']: " in run("peer_answers", suite)
+
+
 def test_recall(run, suite):
     names = {"COMPANIES": ["museum"], "SINGLE_HOP": ["faquad"], "WIKIPEDIA": ["2wiki"]}
     assert "`2wiki`, merged" in run("recall", suite.parent, **names)

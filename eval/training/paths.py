@@ -68,7 +68,7 @@ def _step_rows(case: Case, path_search: PathSearch, length: int) -> Iterator[Tra
     if not (steps := path_search.steps(length)):
         return
     is_evidence = np.array([_is_evidence(case, match) for match in path_search.search.matches])
-    labels = is_evidence[steps.rows].all(axis=1).tolist()
+    labels = map(all, is_evidence[steps.rows].tolist())
     for features, label in zip(steps.features.tolist(), labels, strict=True):
         is_easy = length > 1 and not label and _is_easy(features)
         yield TrainingRow(features, label, 1 / _EASY_NEGATIVE_RATE if is_easy else 1)

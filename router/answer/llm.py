@@ -9,9 +9,10 @@ from core.models.budget import BudgetedLlm, BudgetExhausted
 from core.models.llm import Completion, Llm, Prompt, TextSink, check_reply, reply_room, size_of
 from core.models.prompting import instructions
 from core.tasks import together
-from core.text.citations import NO_ANSWER, CitationFilter, marks
+from core.text.citations import NO_ANSWER, CitationFilter, marks, without_marks
 from core.text.claims import claim_spans
 from core.text.language import language_of
+from core.text.terms import words
 from router.answer.envelopes import may_be_wrapped, unwrapped
 from router.answer.weighing import weigh
 from router.contracts.answer import NO_SUPPORT, Answer, AnswerRequest, NoAnswer
@@ -118,7 +119,7 @@ class _Writing:
         reply = CitationFilter(len(evidence.passages))
         reply.feed(unwrapped(completion.text))
         reply.finish()
-        if reply.declined or not reply.text.strip():
+        if reply.declined or not words(without_marks(reply.text)):  # such as a run of one symbol
             return None
         warnings += _warnings(reply, completion)
         *whole, _ = claim_spans(reply.text)

@@ -11,7 +11,7 @@ from core.models.network import softmax
 from core.records.passages import Passage
 from core.text.plain import plain
 from router.contracts.stages import Reranker
-from router.graph.paths.search import PathSearch, shared_vote
+from router.graph.paths.search import MAX_LENGTH, PathSearch, shared_vote
 from router.graph.paths.steps import Path
 from router.search.matching import Match
 from router.search.sentences import best_line, wording
@@ -24,6 +24,7 @@ _SEARCH_WEIGHT, _READING_WEIGHT, _BEST_PASSAGE_WEIGHT = 0.7, 0.5, 0.8
 _SHARPNESS, _BY_RANK = 2, 0.3
 _UNREAD_VOTE = 0.3  # the search's own. The far ends of a comparison hold no word of the question
 _SAME_DOCUMENT = 0.6
+_PLAUSIBLE_PAIR, _MOSTLY_COVERED = 0.1, 0.7  # chosen on the same halves
 
 
 class Ranking(NamedTuple):
@@ -33,13 +34,23 @@ class Ranking(NamedTuple):
 
 
 def searched(path_search: PathSearch) -> Ranking:
-    """Without a reranker."""
-    best = (path for n, most in _PATHS_READ.items() for path in path_search.paths(n, most))
-    return Ranking(_voted(path_search), {path: path.probability for path in best})
+    """Without a reranker. The search is then most of a query's time, so it stops when it can."""
+    longest = MAX_LENGTH if _goes_on(path_search) else 2
+    best = (p for n in range(2, longest + 1) for p in path_search.paths(n, _PATHS_READ[n]))
+    return Ranking(_voted(path_search, longest), {path: path.probability for path in best})
 
 
-def _voted(path_search: PathSearch) -> list[tuple[Passage, float]]:
-    return [(match.passage, score) for match, score in path_search.ranking()]
+def _goes_on(path_search: PathSearch) -> bool:
+    """The best pair is plausible, and its best sentences leave some of the question open."""
+    pairs = path_search.paths(2, most=1)
+    if not pairs or pairs[0].probability < _PLAUSIBLE_PAIR:
+        return False
+    first, second = pairs[0].matches
+    return first.question.share(first.best_mask | second.best_mask) <= _MOSTLY_COVERED
+
+
+def _voted(path_search: PathSearch, longest: int = MAX_LENGTH) -> list[tuple[Passage, float]]:
+    return [(match.passage, score) for match, score in path_search.ranking(longest)]
 
 
 def reranked(path_search: PathSearch, reranker: Reranker) -> Ranking:

@@ -42,6 +42,4 @@ class Attempts:
 
     def is_new(self, model: str, guidance: Guidance, evidence: Evidence) -> bool:
         """Reading the same passages again would only be another throw of the dice."""
-        return evidence.is_reasoned or not evidence.numbers.keys() <= self._read.get(
-            (model, guidance), set()
-        )
+        return not evidence.numbers.keys() <= self._read.get((model, guidance), set())

@@ -7,7 +7,7 @@ question's terms is a row of booleans.
 import threading
 from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,17 +79,20 @@ class Columns(NamedTuple):
 
     def followed_by(self, more: "Columns") -> "Columns":
         rows, lines = self.size, len(self.lines.passage)
-        moved = (
-            more.passages._replace(heading=more.passages.heading + lines),
-            more.lines._replace(passage=more.lines.passage + rows),
-            more.terms._replace(rows=more.terms.rows + rows),
-            more.tokens._replace(rows=more.tokens.rows + lines),
-            more.mentions._replace(rows=more.mentions.rows + lines),
+        return Columns(
+            _joined(self.passages, more.passages._replace(heading=more.passages.heading + lines)),
+            _joined(self.lines, more.lines._replace(passage=more.lines.passage + rows)),
+            _joined(self.terms, more.terms._replace(rows=more.terms.rows + rows)),
+            _joined(self.tokens, more.tokens._replace(rows=more.tokens.rows + lines)),
+            _joined(self.mentions, more.mentions._replace(rows=more.mentions.rows + lines)),
         )
-        return Columns._make(
-            ours._make(map(np.concatenate, zip(ours, theirs, strict=True)))
-            for ours, theirs in zip(self, moved, strict=True)
-        )
+
+
+_Table = TypeVar("_Table", PassageColumns, LineColumns, Postings)
+
+
+def _joined(first: _Table, second: _Table) -> _Table:
+    return type(first)._make(map(np.concatenate, zip(first, second, strict=True)))
 
 
 class Pool:
@@ -123,7 +126,7 @@ class Pool:
         analyses = [passage.analysis for passage in passages]
         sentences = integers(len(each.sentences) for each in analyses)
         heading = (sentences + 1).cumsum() - sentences - 1
-        texts, headers = [], []
+        texts, headers = list[Sequence[str]](), list[str]()
         for each in analyses:
             *_, own_headers, own_terms = zip(*each.sentences, strict=True)
             texts += (each.heading_terms, *own_terms)
@@ -137,7 +140,7 @@ class Pool:
 
         terms = vocabulary.postings([each.term_counts for each in analyses])
         counts = integers(chain.from_iterable(each.term_counts.values() for each in analyses))
-        length = np.bincount(terms.rows, counts, len(passages))
+        length = np.bincount(terms.rows, counts, len(passages)).astype(float)
         asked = terms.words < len(question.idf)
         frequencies = np.zeros((len(passages), len(question.idf)))
         frequencies[terms.rows[asked], terms.words[asked]] = counts[asked]
@@ -180,4 +183,5 @@ class Pool:
         beside[1:] = value[:-1]
         beside[:-1] = np.maximum(beside[:-1], value[1:])
         focus = np.where(best, np.maximum(value, NEIGHBOUR * beside * (header == 0)), NEIGHBOUR)
+        focus[heading] = 0
         return LineColumns(passage, own, in_header[header], covered, header > 0, focus)

@@ -137,6 +137,11 @@ def test_the_budget_holds_over_all_attempts(open_app, ask, llm, remote, max_toke
     assert response.status == "abstained"
 
 
+def test_a_reply_with_no_word_in_it_is_no_answer(open_app, ask, llm, remote):
+    remote.script(lambda _: Reply("⏩" * 40 + " [1]"))
+    assert ask(open_app(llm=llm), FACT, route="vector").status == "abstained"
+
+
 def test_a_cost_cap_holds_and_a_request_cannot_raise_it(open_app, ask, llm, remote):
     remote.script(spending_all_it_may("NO_ANSWER"))
     app = open_app(llm=llm | PRICES, budget={"max_cost_usd": 2})

@@ -158,10 +158,10 @@ def _anchors(
 
     spent.update(question.idf)
     sentences = [sentence.terms for sentence in analysis.sentences]
-    for term, place in _best_places(focus, sentences, analysis.heading_terms).items():
+    for term, (sentence, own) in _best_places(focus, sentences, analysis.heading_terms).items():
         if figures := linking.get(term):
-            promise = _promise(figures[0], place[1], figures[2])
-            anchors.terms[term] = Anchor(term, False, *place, *figures, term in spent, promise)
+            asked, promise = term in spent, _promise(figures[0], own, figures[2])
+            anchors.terms[term] = Anchor(term, False, sentence, own, *figures, asked, promise)
     return anchors
 
 
@@ -171,7 +171,8 @@ def _best_places(
     """For each key, the first of its sentences that has the most focus, and that focus."""
     places = [*zip(enumerate(focus), sentences, strict=True)]
     places.append(((focus.index(max(focus)), _HEADING_FOCUS), heading))  # it speaks for them all
+    places.sort(key=lambda each: -each[0][1])
     best: dict[str, tuple[int, float]] = {}
-    for place, keys in sorted(reversed(places), key=lambda each: each[0][1]):
+    for place, keys in reversed(places):
         best.update(dict.fromkeys(keys, place))
     return best

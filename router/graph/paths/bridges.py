@@ -121,7 +121,7 @@ class _Arrivals(NamedTuple):
     in_heading: Bools
 
     def taking(self, entries: Ints | Bools) -> "_Arrivals":
-        return self._make(column[entries] for column in self)
+        return _Arrivals._make(column[entries] for column in self)
 
 
 def find_bridges(sharing: Sharing, wanted: Bools) -> Bridges:

@@ -101,7 +101,7 @@ def _departures(
         return
     found = path_search.bridges_from(sources, also)
     named: dict[tuple[Match, Match], list[tuple[float, Bridge]]] = defaultdict(list)
-    for entry in np.flatnonzero(found.features.name_share >= _IS_NAME):
+    for entry in np.flatnonzero(found.features.name_share >= _IS_NAME).tolist():
         (source, target), bridge = found.ends(entry), found.one(entry)
         crossing = _crossing(source, _places(source, end), [bridge.anchor.sentence])
         named[source, target].append((bridge.anchor.rarity * crossing, bridge))

@@ -114,7 +114,7 @@ class Scoring:
         targets, search = self._targets, self._targets.search
         question, (passages, lines, *_) = search.question, targets.columns
         rows = targets.rows[paths]
-        covered = passages.covered[rows].any(axis=1, keepdims=True)
+        covered = np.asarray(passages.covered[rows].any(axis=1, keepdims=True))
         added = passages.covered[targets.rows] & ~covered
         is_open = ~passages.best_covered[rows].any(axis=1, keepdims=True)
         with_headings = lines.covered | lines.own[passages.heading[lines.passage]]

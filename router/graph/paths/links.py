@@ -59,7 +59,7 @@ class Links:
         self.probabilities: Floats = expit(scorer.logits(bridges.table)[:, 0]).round(6)
         pairs = self._pairs(sharing.source[bridges.anchor], bridges.target)
         self._best = best_entries(pairs, self.probabilities, wanted.size).reshape(self._shape)
-        self.features = LinkFeatures(
+        features = (
             *self._by_bridges(pairs),
             *self._by_what_is_asked(),
             *self._by_titles(),
@@ -67,6 +67,7 @@ class Links:
             *self._by_meaning(),
             *self._by_articles(wanted),
         )
+        self.features = LinkFeatures._make(features)
 
     def bridge(self, source: int, target: int) -> Bridge | None:
         best = self._best[source, target]

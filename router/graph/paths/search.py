@@ -68,9 +68,9 @@ class PathSearch:
         self._outlooks: dict[Stop, tuple[Anchors, list[Match]]] = {}
         self._searching = threading.RLock()  # a flow's routes run in parallel
 
-    def ranking(self) -> list[tuple[Match, float]]:
+    def ranking(self, longest: int = MAX_LENGTH) -> list[tuple[Match, float]]:
         """Each passage with a score from 0 to 1, best first."""
-        found = {n: each for n in range(1, MAX_LENGTH + 1) if (each := self._score(n))}
+        found = {n: each for n in range(1, longest + 1) if (each := self._score(n))}
         if not found:
             return []
         rows, votes = [], []
@@ -137,7 +137,7 @@ class PathSearch:
         with self._searching:
             if length not in self._scored:
                 steps, scorer = self.steps(length), self._scorers[f"paths-{length}"]
-                self._scored[length] = steps and _best_first(steps, scorer)
+                self._scored[length] = _best_first(steps, scorer) if steps else None
             return self._scored[length]
 
     def _look_from(self, stops: Sequence[Stop]) -> None:
