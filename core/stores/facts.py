@@ -24,6 +24,8 @@ from core.stores.schema import (
 _MOST_FACTS = 2000
 _HUB = 50  # passages. A name in more than these connects nothing in particular
 
+_described = lru_cache(maxsize=1024)(FactTable.model_validate_json)  # most queries read them
+
 
 class FactStore:
     def __init__(self, database: Database) -> None:
@@ -44,7 +46,7 @@ class FactStore:
                 fact_tables.c.shape.in_([s for (s,) in self._database.rows(shapes)])
             )
         found = self._database.rows(query.order_by(*fact_tables.c["document_id", "id"]))
-        return [FactTable.model_validate_json(text) for (text,) in found]
+        return [_described(text) for (text,) in found]
 
     def cells_with(
         self, collection: Collection, where: Filter, keys: Iterable[str]

@@ -17,7 +17,7 @@ from router.tables.lexicon import LEXICON, stems
 MAX_JOINS = 2
 _MOST_TABLES = 500
 _SAMPLES, _LONGEST_STATEMENT = 12, 40
-_MOSTLY_FOUND = 0.75
+_MOSTLY_FOUND, _KEY_COLUMNS = 0.75, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,10 +152,25 @@ class Schema:
         for column in dataset.columns.values():
             yield Reached(dataset, column, via)
             is_way_in = via and via[-1][1].key == column.key
-            for other in self.datasets.values() if len(via) < MAX_JOINS and not is_way_in else ():
+            for other in self._holding(column) if len(via) < MAX_JOINS and not is_way_in else ():
                 if other not in passed and (key := _key_for(column, dataset, other)):
                     step = column, Join(column.key, other.ids, key.key)
                     yield from self._reach(other, (*via, step), passed | {other})
+
+    def _holding(self, column: Column) -> list[Dataset]:
+        """Those that have one of the column's first values as a key, in their order."""
+        found = {n for value in islice(column.values, _SAMPLES) for n in self._keys.get(value, ())}
+        datasets = [*self.datasets.values()] if found else []
+        return [datasets[number] for number in sorted(found)]
+
+    @cached_property
+    def _keys(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for number, dataset in enumerate(self.datasets.values()):
+            for column in islice(dataset.columns.values(), _KEY_COLUMNS):
+                for value in column.values if column.is_unique else ():
+                    found[value].append(number)
+        return found
 
     def _look_up(self, question: str) -> None:
         """A long column lists only some of its values. This adds those that matter here."""
@@ -194,12 +209,12 @@ def _nearness(tables: list[FactTable], near: list[str]) -> int:
 
 def _meant(tables: list[FactTable], question: str) -> list[FactTable]:
     """Those that the question singles out by a word of their titles, or else all."""
+    if len(tables) == 1 or tables[0].id.startswith(EXTRACTED):
+        return tables
     own = [set(stems(f"{table.title} {table.document_id}")) for table in tables]
     named = {word for column in tables[0].columns for word in stems(column.name)}
     telling = set(stems(question)) - set.intersection(*own) - named - LEXICON.common_words
     best = max(len(telling & words) for words in own)
-    if tables[0].id.startswith(EXTRACTED):
-        return tables
     return [t for t, words in zip(tables, own, strict=True) if len(telling & words) == best]
 
 
@@ -208,7 +223,9 @@ def _merged(tables: list[FactTable]) -> dict[str, Column]:
     for column in (column for table in tables for column in table.columns):
         parts[column.key].append(column)
     return {
-        key: same[0].model_copy(
+        key: same[0]
+        if len(same) == 1 and not same[0].is_sample  # a query adds to a sample's values
+        else same[0].model_copy(
             update={
                 "is_unique": all(c.is_unique for c in same),
                 "is_clean": all(c.is_clean for c in same)
@@ -227,7 +244,7 @@ def _merged(tables: list[FactTable]) -> dict[str, Column]:
 def _key_for(column: Column, own: Dataset, other: Dataset) -> Column | None:
     """The column of `other` that this one refers to."""
     samples = list(islice(column.values, _SAMPLES))
-    for key in islice(other.columns.values(), 3):
+    for key in islice(other.columns.values(), _KEY_COLUMNS):
         if not (key.is_unique and column.kind == key.kind != "date"):
             continue
         found = sum(value in key.values for value in samples)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from core.text.dates import CalendarPeriod, periods_in
 from core.text.numbers import Amount, amounts_in
@@ -62,6 +63,26 @@ class Mark:
         return not (any(meanings) or self.amount or self.period or self.is_context)
 
 
+_Stretch = tuple[int, int]
+
+
+@lru_cache(maxsize=16)  # it is the same for every table
+def _parsed(question: str) -> tuple[Phrase, dict[_Stretch, Amount], dict[_Stretch, CalendarPeriod]]:
+    """Its words, and the stretches of them that are numbers or periods."""
+    folded = fold(spelled_signs(question.replace("# of", "number of").replace("−", "-")))
+    spans = word_spans(folded)
+
+    def place(start: int, end: int) -> _Stretch:
+        inside = [n for n, (a, b) in enumerate(spans) if a < end and b > start]
+        return inside[0], inside[-1] + 1
+
+    return (
+        tuple(folded[start:end] for start, end in spans),
+        {place(a, b): number for a, b, number in amounts_in(folded)},
+        {place(a, b): period for a, b, period in periods_in(folded)},
+    )
+
+
 class Marker:
     """For one question, as asked of one dataset."""
 
@@ -74,20 +95,11 @@ class Marker:
     ) -> None:
         """`elsewhere` holds what the other tables' rows are called."""
         reached = [*schema.columns_of(root).values()]
-        folded = fold(spelled_signs(question.replace("# of", "number of").replace("−", "-")))
-        spans = word_spans(folded)
-        self._words = tuple(folded[start:end] for start, end in spans)
+        self._words, self._numbers, self._periods = _parsed(question)
         self._stems = tuple(map(stem, self._words))
         self._reached, self._question = reached, question
         self._elsewhere = {word for word in elsewhere if word.isascii()}
         self._context = root.context.union(*(each.dataset.context for each in reached)) - elsewhere
-
-        def place(start: int, end: int) -> tuple[int, int]:
-            inside = [n for n, (a, b) in enumerate(spans) if a < end and b > start]
-            return inside[0], inside[-1] + 1
-
-        self._numbers = {place(a, b): number for a, b, number in amounts_in(folded)}
-        self._periods = {place(a, b): period for a, b, period in periods_in(folded)}
         self._values: defaultdict[Phrase, dict[Reached, list[str]]] = defaultdict(dict)
         for each in reached:
             if each.column.kind != "date" and not LEXICON.truths(each.column):

@@ -27,12 +27,14 @@ def match(question: str, datasets: Sequence[Dataset], schema: Schema) -> Plan:
     refusals = [(len(question), Declined("the documents hold no tables or extracted facts"))]
     for dataset in datasets[:_MOST_DATASETS]:
         reading = _read(question, schema, dataset)
+        said = sum(len(mark.before) + len(mark.words) for mark in reading.marks)
+        unread = len(question) - said if any(mark.is_unknown for mark in reading.marks) else 0
         try:
             plans.append(_plan(reading))
         except ValidationError:
             refusals.append((0, Declined("it asks for more, or fewer, than a plan can hold")))
         except Declined as refusal:
-            refusals.append((sum(mark.is_unknown for mark in reading.marks), refusal))
+            refusals.append((unread, refusal))
     if not plans:
         raise min(refusals, key=lambda pair: pair[0])[1]
     (strain, best), *others = sorted(plans, key=lambda pair: pair[0])
@@ -42,21 +44,26 @@ def match(question: str, datasets: Sequence[Dataset], schema: Schema) -> Plan:
 
 
 def _read(question: str, schema: Schema, dataset: Dataset) -> Reading:
+    """Only as far as a word that it doesn't know, since one is enough to decline."""
     reached = list(schema.columns_of(dataset).values())
     others = set(schema.datasets.values()) - {each.dataset for each in reached}
     elsewhere = {word for other in others for noun in other.nouns for word in noun}
-    marker = Marker(question, dataset, schema, elsewhere)
-    return Reading(dataset, reached, marker.marks())
+    marks = []
+    for mark in Marker(question, dataset, schema, elsewhere).marks():
+        marks.append(mark)
+        if mark.is_unknown:
+            break
+    return Reading(dataset, reached, marks)
 
 
 def _plan(reading: Reading) -> tuple[float, Plan]:
     """With how strained the reading is."""
-    if not any(mark.values or mark.columns or mark.tables for mark in reading.marks):
-        raise Declined("it names no table, column or value")
     if reading.root.has_broken_header:
         raise Declined(f"some columns of {reading.root.name!r} have no name")
     if unknown := [mark for mark in reading.marks if mark.is_unknown]:
         raise Declined(f"no column or value matches {unknown[0].text!r}")
+    if not any(mark.values or mark.columns or mark.tables for mark in reading.marks):
+        raise Declined("it names no table, column or value")
     where = [*figure_conditions(reading), *value_conditions(reading), *flag_conditions(reading)]
     fields = operation(reading, where)
     plan = Plan(table=reading.root.name, where=where, **fields)
