@@ -269,11 +269,11 @@ def _named_by(fact: AnyRow, *, is_typed: bool) -> list[Mention]:
 def _select_aliases(collection_id: int, where: Filter) -> tuple[Query, Query]:
     owner = {"collection_id": collection_id}
     is_rare = select(entities.c.passages <= _MOST_PASSAGES_SEARCHED).filter_by(**owner)
-    in_text = select(*passages.c["id", "analysis"]).where(
+    in_text = select(*passages.c["id", "analysis"])
+    in_text = in_text.join_from(aliases, passages, passages.c.id == aliases.c.passage_id).where(
         aliases.c.collection_id == collection_id,
         is_rare.where(entities.c.key == aliases.c.key).scalar_subquery(),
         passages.c.collection_id == collection_id,
-        passages.c.id == aliases.c.passage_id,
         *filter_conditions(collection_id, where, passages.c.document_id),
     )
     in_facts = select(*_FACT_COLUMNS).filter_by(**owner).where(facts.c.is_alias)

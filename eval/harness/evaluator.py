@@ -94,9 +94,11 @@ class CaseEvaluator:
                 exclude={"llm_calls"}
             )
             tries = [] if flow else recorder.tried  # tuning replays these, and only without a flow
-            drafts = [tried.answer.text for tried in tries if tried.answer]
+            drafts = [tried.answer.conclusion for tried in tries if tried.answer]
             # A report may name the other options too, so a decision is scored by its choice.
             scored = response.decision.choice if response.decision else response.answer
+            given = (tried.answer for tried in recorder.tried if tried.answer)
+            scored = next((each.conclusion for each in given if each.text == scored), scored)
             drafts += [scored] if scored else []
             verdicts, judging = await self._judge(case, drafts)
         except (ModelError, StoreError, DeadlinePassed) as error:
@@ -108,7 +110,7 @@ class CaseEvaluator:
             return fields | spent | wrong | failure, []
         outcomes = []
         for route, draft, support, usage, latency_ms in tries:
-            text = draft.text if draft else None
+            text = draft.conclusion if draft else None
             graded = scores.answer_scores(case, text, verdicts)
             outcomes.append(
                 Outcome(

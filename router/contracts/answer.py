@@ -42,6 +42,12 @@ class Answer:
     """With its citation marks."""
     author: str
     warnings: tuple[ResponseWarning, ...] = ()
+    is_computed: bool = False
+
+    @property
+    def conclusion(self) -> str:
+        """Without a computed answer's working, whose figures aren't the answer."""
+        return self.text.partition("\n")[0] if self.is_computed else self.text
 
 
 class NoAnswer(NamedTuple):

@@ -47,7 +47,7 @@ class Writer:
         """`select` gives what a model should read, or None if it has read that in vain before."""
         if (table := request.evidence.table) and table.answer:
             await self.recorder.show(request.evidence)
-            answer = Answer(table.answer, table.computation.planned_by)
+            answer = Answer(table.answer, table.computation.planned_by, is_computed=True)
             return Written(answer, answerability=Answerability(table.support))
         return await self.models.or_fall_back(lambda: self._write(request, parts, select))
 

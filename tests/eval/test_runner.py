@@ -40,6 +40,17 @@ def test_a_citation_of_an_unneeded_document_lowers_citation_precision(evaluate, 
     assert evaluate([FACT_CASE], documents=[policy, rival]).rows[0].citation_precision == 0.5
 
 
+def test_a_computed_answer_is_not_right_for_a_figure_in_its_working(evaluate):
+    rows = "".join(f"| Boat {name} | {seats} |\n" for name, seats in zip("ABC", (12, 40, 55), strict=True))
+    fleet = Document(id="fleet", title="Boats", text=f"| Boat | Seats |\n|---|---|\n{rows}")
+    question = "How many boats have more than 30 seats?"
+    cases = [Case(id=n, question=question, answers=[n]) for n in ("2", "30")]
+    evaluate(cases, ["facts"], [fleet])
+    records = evaluate.records()
+    assert "30" in records[0].answer
+    assert [record.right for record in records] == [1, 0]
+
+
 def test_a_failed_call_counts_as_wrong_and_resume_asks_only_that_again(evaluate, remote):
     remote.script(Reply(status=400), "28 days [1]")
     row = evaluate([FACT_CASE] * 2).rows[0]
