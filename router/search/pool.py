@@ -5,9 +5,9 @@ question's terms is a row of booleans.
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,7 +92,8 @@ _Table = TypeVar("_Table", PassageColumns, LineColumns, Postings)
 
 
 def _joined(first: _Table, second: _Table) -> _Table:
-    return type(first)._make(map(np.concatenate, zip(first, second, strict=True)))
+    pairs: Iterable[Any] = zip(first, second, strict=True)
+    return type(first)._make(map(np.concatenate, pairs))
 
 
 class Pool:

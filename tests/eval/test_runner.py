@@ -41,9 +41,7 @@ def test_a_citation_of_an_unneeded_document_lowers_citation_precision(evaluate, 
 
 
 def test_a_computed_answer_is_not_right_for_a_figure_in_its_working(evaluate):
-    rows = "".join(
-        f"| Boat {name} | {seats} |\n" for name, seats in zip("ABC", (12, 40, 55), strict=True)
-    )
+    rows = "| Alta | 12 |\n| Molde | 40 |\n| Voss | 55 |\n"
     fleet = Document(id="fleet", title="Boats", text=f"| Boat | Seats |\n|---|---|\n{rows}")
     question = "How many boats have more than 30 seats?"
     cases = [Case(id=n, question=question, answers=[n]) for n in ("2", "30")]

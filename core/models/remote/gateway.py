@@ -26,7 +26,7 @@ import litellm
 
 __all__ = ["litellm", "provider_of", "translated_errors"]
 
-warnings.filterwarnings("ignore", r"Item .* is using the `ReadOnly` qualifier")  # in its types
+warnings.filterwarnings("ignore", r"Items? .* using the `ReadOnly` qualifier")  # in its types
 # Its worker for callbacks, of which we have none, is dropped whenever a job uses another loop.
 logging.getLogger("asyncio").addFilter(lambda record: "LoggingWorker" not in record.getMessage())
 litellm.disable_hf_tokenizer_download = True
