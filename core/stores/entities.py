@@ -128,8 +128,8 @@ class EntityStore:
         """Those that have one of these names on either side. It reads nothing into memory."""
         wanted = set(keys)
         in_text, in_facts = _select_aliases(collection.id, where)
-        rows = self._database.lookup(in_text, aliases.c.key, wanted)
-        found = {each for id_, text in set(rows) for each in _aliases(mentions_in(text), id_)}
+        rows = {row for row in self._database.lookup(in_text, aliases.c.key, wanted) if row[1]}
+        found = {each for id_, text in rows for each in _aliases(mentions_in(text), id_)}
         for end in (facts.c.head_key, facts.c.tail_key):
             found.update(map(_alias_in_fact, self._database.lookup(in_facts, end, wanted)))
         return sorted(a for a in found if not wanted.isdisjoint(map(name_key, a[:2])))
@@ -269,12 +269,15 @@ def _named_by(fact: AnyRow, *, is_typed: bool) -> list[Mention]:
 def _select_aliases(collection_id: int, where: Filter) -> tuple[Query, Query]:
     owner = {"collection_id": collection_id}
     is_rare = select(entities.c.passages <= _MOST_PASSAGES_SEARCHED).filter_by(**owner)
-    in_text = select(*passages.c["id", "analysis"])
-    in_text = in_text.join_from(aliases, passages, passages.c.id == aliases.c.passage_id).where(
+    # Not a join, which SQLite would start from all the passages of a filter's folder.
+    analysis = select(passages.c.analysis).where(
+        passages.c.collection_id == collection_id,
+        passages.c.id == aliases.c.passage_id,
+        *filter_conditions(collection_id, where, passages.c.document_id),
+    )
+    in_text = select(aliases.c.passage_id, analysis.scalar_subquery()).where(
         aliases.c.collection_id == collection_id,
         is_rare.where(entities.c.key == aliases.c.key).scalar_subquery(),
-        passages.c.collection_id == collection_id,
-        *filter_conditions(collection_id, where, passages.c.document_id),
     )
     in_facts = select(*_FACT_COLUMNS).filter_by(**owner).where(facts.c.is_alias)
     return in_text, in_facts.where(*filter_conditions(collection_id, where, facts.c.document_id))

@@ -8,8 +8,9 @@ from core.stores.segments.postings import Array, Mask, Scored
 
 # These were tuned on the corpus of `benchmarks.scale`.
 _FEWEST_CANDIDATES = 256
+_SHARE_SEARCHED = 1 / 512  # a larger graph needs more for the same recall
 _ROWS_A_CANDIDATE = 20  # that a scan scores in the time that a graph takes to find one
-_CANDIDATES_A_HIT = 2
+_CANDIDATES_A_HIT = 4
 _ROWS_AT_A_TIME = 256
 
 
@@ -19,7 +20,8 @@ def by_vector(
     """The graph knows no filter, so it is asked for more until enough pass or a scan costs less."""
     count = len(vectors) if admitted is None else int(np.count_nonzero(admitted))
     wanted = _CANDIDATES_A_HIT * limit
-    asked = max(_FEWEST_CANDIDATES, 2 * wanted * len(vectors) // count)
+    fewest = max(_FEWEST_CANDIDATES, int(_SHARE_SEARCHED * len(vectors)))
+    asked = max(fewest, 2 * wanted * len(vectors) // count)
     while graph and asked * _ROWS_A_CANDIDATE < count:
         rows = graph.nearest(vector, asked)
         rows = (rows if admitted is None else rows[admitted[rows]])[:wanted]
