@@ -1,6 +1,6 @@
 """Indexing and retrieval beside two plain vector pipelines, with the same model and passages.
 
-    python -m benchmarks.speed suites/musique
+    python -m benchmarks.speed suites/ottqa
 
 One side works at a time. Each question goes to every side in turn, so all meet the same load.
 """
@@ -82,9 +82,10 @@ def _show_latencies(suite: Suite, sides: dict[str, Callable[[str], float]]) -> N
             question = questions[(turn + place * len(questions) // len(sides)) % len(questions)]
             times[label].append(1000 * ask(question))
     print("\n| Retrieval | p50 | p95 |\n|---|---|---|")
-    for label, taken in times.items():
-        cuts = statistics.quantiles(taken, n=20)
-        print(f"| {label} | {cuts[9]:.0f} ms | {cuts[18]:.0f} ms |")
+    cuts = {label: statistics.quantiles(taken, n=20)[9::9] for label, taken in times.items()}
+    for label, own in cuts.items():
+        pairs = zip(own, cuts["Trivium, `vector`"], strict=True)
+        print(f"| {label} | {' | '.join(f'{ms:.0f} ms ({ms / v:.1f}×)' for ms, v in pairs)} |")
 
 
 def _without_graph(suite: Suite, folder: Path, models: Models) -> float:

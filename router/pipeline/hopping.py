@@ -15,9 +15,11 @@ _FURTHER_SEARCHES = 3
 _SETTLED = 0.7  # a chain this likely needs no help
 
 
-def may_hop(evidence: Evidence, plan_hops: int | None, is_answering: bool) -> bool:
+def may_hop(evidence: Evidence, plan_hops: int | None, is_answering: bool, is_local: bool) -> bool:
     """A query that is answering asks only once an answer has failed."""
-    most = _FURTHER_SEARCHES * is_answering if plan_hops is None else plan_hops
+    # A small model picks the wrong name, and then answers about that.
+    usual = _FURTHER_SEARCHES if is_answering and not is_local else 0
+    most = usual if plan_hops is None else plan_hops
     is_open = is_answering or all(chain.probability < _SETTLED for chain in evidence.chains)
     is_left = len(findings(evidence)) < most
     return is_open and is_left and bool(evidence.passages) and not evidence.connects

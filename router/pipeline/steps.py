@@ -170,12 +170,11 @@ class Pipeline:
         """Has a model answer one step from what was read, and searches on. False if it can't."""
         asked, recorder = self.request, self.recorder
         most = self.resources.settings.routes.graph.plan_hops
-        if most is None and self.models.plan.is_local:
-            return False  # a small model picks the wrong name, and then answers about that
         is_futile = asked.synthesize and (
             self.signals.relatedness < ON_TOPIC or self._wants_summary
         )
-        if is_futile or not may_hop(recorder.evidence, most, asked.synthesize):
+        is_local = self.models.plan.is_local
+        if is_futile or not may_hop(recorder.evidence, most, asked.synthesize, is_local):
             return False
         read = self._written.request or AnswerRequest(self.search.question.text, recorder.evidence)
         planner = self._stages.hop_planner
