@@ -14,6 +14,7 @@ def test_a_response_has_the_contracts_fields(http):
     assert {*body} == {
         *("run_id", "status", "answer", "answered_by", "route", "routing", "sources", "paths"),
         *("computation", "usage", "latency_ms", "warnings", "flow", "decision", "workers"),
+        "cached",
         *("review_id", "conversation_id", "resolved_query", "precedents", "hops"),
     }
     assert {*body["sources"][0]} == {
