@@ -98,7 +98,7 @@ class _Load:
             questions, started = [*islice(self._questions, size)], time.perf_counter()
             with ThreadPoolExecutor(size) as pool:
                 responses = list(pool.map(lambda each: self._ask(each, route=route), questions))
-            assert all(each["usage"]["llm_calls"] for each in responses)
+            assert all(each["usage"]["llm_calls"] or each["computation"] for each in responses)
             return time.perf_counter() - started
 
         seconds_for(1, routes[0])  # LiteLLM's first call imports more of it

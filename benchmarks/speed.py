@@ -1,11 +1,13 @@
 """Indexing and retrieval beside two plain vector pipelines, with the same model and passages.
 
     python -m benchmarks.speed suites/ottqa
+    python -m benchmarks.speed suites/ottqa --peer plain --no-indexing
 
 One side works at a time. Each question goes to every side in turn, so all meet the same load.
 """
 
 import asyncio
+import gc
 import json
 import statistics
 import subprocess
@@ -38,7 +40,8 @@ ENCODER_SAMPLE = 8  # every eighth passage
 REST_S = 0.05  # torch's threads spin for a while after a call, and would slow the next side
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, peer: list[str] | None = None, indexing: bool = True) -> None:
+    """With `--no-indexing`, Trivium's index is kept from run to run, and isn't timed."""
     suite, models = load_suite(folder), Models(search_only())
     texts = [
         p.encoder_input for d in suite.documents for p in split(d, outline(d.text), models.encoder)
@@ -51,24 +54,25 @@ def main(folder: Path) -> None:
 
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        app = stack.enter_context(open_application(search_only(), scratch / "whole", models))
-        show_rate("Trivium", _seconds(app.indexer.add, DEFAULT_COLLECTION, suite.documents))
-        show_rate("Trivium without its graph", _without_graph(suite, scratch / "plain", models))
-        sample = texts[::ENCODER_SAMPLE]
-        full = open_encoder(EmbeddingSettings(runtime="torch"), model_folder())
-        for label, encoder in (("int8", models.encoder), ("fp32", full)):
-            show_rate(
-                f"Trivium's encoder alone, {label}",
-                _seconds(encoder.encode_passages, sample),
-                len(sample),
-            )
+        data = scratch / "whole" if indexing else data_folder() / "training" / suite.name
+        app = stack.enter_context(open_application(search_only(), data, models))
+        seconds = _seconds(app.indexer.mirror, DEFAULT_COLLECTION, suite.documents)
+        if indexing:
+            show_rate("Trivium", seconds)
+            show_rate("Trivium without its graph", _without_graph(suite, scratch / "plain", models))
+            sample = texts[::ENCODER_SAMPLE]
+            full = open_encoder(EmbeddingSettings(runtime="torch"), model_folder())
+            for label, encoder in (("int8", models.encoder), ("fp32", full)):
+                seconds = _seconds(encoder.encode_passages, sample)
+                show_rate(f"Trivium's encoder alone, {label}", seconds, len(sample))
         sides: dict[str, Callable[[str], float]] = {
             f"Trivium, `{route}`": partial(_ask, app, route)
             for route in ("vector", "graph", "auto")
         }
-        for peer, label in PEERS.items():
-            sides[label] = _start_peer(peer, stack)
-            show_rate(label, sides[label](texts))
+        for name in peer or PEERS:
+            sides[PEERS[name]] = _start_peer(name, stack)
+            show_rate(PEERS[name], sides[PEERS[name]](texts))
+        gc.freeze()  # as a server does once it is ready
         _show_latencies(suite, sides)
 
 
