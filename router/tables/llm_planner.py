@@ -4,6 +4,7 @@ import re
 from asyncio import to_thread
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from core.models.budget import BudgetedLlm
 from core.models.llm import Prompt
@@ -33,7 +34,7 @@ async def computed_by(
             statement = Statement(query := _query_in(reply), tables)
             _check(statement, views, llm.is_local)
             computed = await to_thread(run, statement)
-            _check_single(statement, computed, views[0])
+            _check_result(statement, computed, views[0])
         except BadQuery as error:
             fault = str(error)
             again = f"This query failed, since {fault}:\n{query}\nWrite it again, or reply NONE."
@@ -51,10 +52,13 @@ def _check(statement: Statement, views: Sequence[View], is_local: bool) -> None:
         raise BadQuery(f"it {guess}")
 
 
-def _check_single(statement: Statement, computed: Computed, view: View) -> None:
+def _check_result(statement: Statement, computed: Computed, view: View) -> None:
     asks_for_one = view.asked.says("how_much") or view.asked.says("how_many")
     if asks_for_one and len(statement.outputs) == 1 < len(computed.values):
         raise BadQuery("it gives several figures, and nothing to tell them apart")
+    asks_for_year = {*pairwise(view.asked.words)} & {("what", "year"), ("which", "year")}
+    if asks_for_year and computed.values and not any(map(str.isdigit, computed.text)):
+        raise BadQuery("it gives no year")  # as the first step of a chain doesn't
 
 
 def prompt_for(question: str, views: Sequence[View], is_local: bool) -> Prompt:

@@ -101,6 +101,9 @@ def test_a_bad_query_is_repaired_once_from_its_error_or_declined(app, ask, remot
     remote.script("SELECT fare FROM trips WHERE skipper = 'Mara Holm'")
     several = ask(app, "How much fare did Mara Holm pocket?", route="facts")
     assert "several figures" in several.warnings[0].message
+    remote.script("SELECT DISTINCT skipper FROM trips WHERE skipper = 'Mara Holm'")
+    first_step = ask(app, "In what year was the skipper Mara Holm born?", route="facts")
+    assert "gives no year" in first_step.warnings[0].message
 
 
 def test_the_sandbox_only_reads_and_keeps_to_its_limits():
