@@ -28,8 +28,6 @@ class HybridSearch:
         self._made: dict[object, Any] = {}
         self.question = Question(text, scope, encoder)
         self.pool = Pool(self.question)
-        self.matches: list[Match] = []
-        """By their rows in the pool."""
         self._by_id: dict[int, Match] = {}
         self._adding = threading.Lock()  # routes that run in parallel must share one match
         found = scope.search([self.question.vector, self.question.idf], max(_POOL, top_k or 0))
@@ -45,6 +43,11 @@ class HybridSearch:
     def passages(self) -> list[Passage]:
         """The hits, best first."""
         return [match.passage for match in self.ranked]
+
+    @property
+    def matches(self) -> list[Match]:
+        """All that have been read, by their rows in the pool."""
+        return [*self._by_id.values()]
 
     def again(self, text: str) -> "HybridSearch":
         return HybridSearch(text, self.scope, self.encoder)
@@ -65,8 +68,7 @@ class HybridSearch:
         with self._adding:
             for passage in passages:
                 if passage.id not in self._by_id:
-                    self._by_id[passage.id] = match = Match(self.pool, passage)
-                    self.matches.append(match)
+                    self._by_id[passage.id] = Match(self.pool, passage)
         return [self._by_id[passage.id] for passage in passages]
 
     def fused_scores(self, rows: Ints | slice | int) -> Floats:

@@ -221,7 +221,3 @@ class Scope:
     def rarity(self, passages: int) -> float:
         """1 for something found in one passage, falling to 0 for something found in all."""
         return 1 - math.log(passages or 1) / self._log_size
-
-    def most_passages(self, rarity: float) -> float:
-        """In how many something may be found, and still be so rare."""
-        return math.exp((1 - rarity) * self._log_size)

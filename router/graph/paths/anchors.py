@@ -121,11 +121,11 @@ def _possible_keys(passage: Passage) -> list[set[str]]:
 
 def _linking(counts: dict[str, TermCount], scope: Scope) -> dict[str, tuple[float, int, float]]:
     """The rarity, count and name share of each term that can link two passages."""
-    most = scope.most_passages(_MIN_RARITY)
     return {
-        term: (scope.rarity(passages), passages, in_names / passages)
+        term: (rarity, passages, in_names / passages)
         for term, (passages, in_names) in counts.items()
-        if 1 < passages <= most and not is_stem_term(term)
+        if passages > 1 and (rarity := scope.rarity(passages)) >= _MIN_RARITY
+        if not is_stem_term(term)
         if 0 < in_names < passages or not is_acronym_term(term)  # it needs both of its forms
     }
 

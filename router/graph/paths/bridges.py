@@ -9,6 +9,7 @@ from core.records.passages import IN_HEADING
 from core.text.acronyms import implied_acronyms, written_acronyms
 from core.text.spellings import further_terms
 from router.graph.paths.anchors import Anchor
+from router.graph.paths.contexts import IS_NAME
 from router.graph.paths.labels import labels
 from router.graph.paths.sharing import Sharing
 from router.search.arrays import ABSENT, Bools, Floats, Ints, ranks, stacked
@@ -20,7 +21,6 @@ _LEAST_PROMISE = 0.17  # below this: ordinary words, in sentences that the quest
 _ANCHORS_TRIED = 6
 _SENTENCES_TRIED = 2
 _KEY_LENGTH = 3  # terms at a sentence's start: a row's first cell, or a glossary's headword
-_IS_NAME = 0.5
 
 
 class BridgeFeatures(NamedTuple):
@@ -237,7 +237,7 @@ def _without_namesakes(found: _Arrivals, sharing: Sharing) -> _Arrivals:
 def _shared_names(sharing: Sharing, anchor: Ints, target: Ints, line: Ints) -> Ints:
     """How many names of the source's sentence the target's sentence holds."""
     columns = sharing.targets.columns
-    names = np.flatnonzero(~sharing.is_entity & ~sharing.asked & (sharing.name_share > _IS_NAME))
+    names = np.flatnonzero(~sharing.is_entity & ~sharing.asked & (sharing.name_share > IS_NAME))
     sentence = sharing.source * len(columns.lines.own) + sharing.line
     bridge, name = (sentence[anchor, None] == sentence[names]).nonzero()
     is_there = columns.tokens.held(sharing.word[names], len(columns.lines.own))[line[bridge], name]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from router.graph.paths.bridges import Bridge
+from router.graph.paths.contexts import IS_NAME
 from router.graph.paths.search import PathSearch
 from router.graph.paths.steps import Hop, Path
 from router.search.hybrid import HybridSearch
@@ -27,7 +28,6 @@ _FORMS = [
 ]
 _LONGEST_QUESTION = 300
 _PASSAGES_AT_AN_END = 6
-_IS_NAME = 0.5
 _MOST_PATHS = 3
 
 # How much of a link is left when a path enters a passage at one place and leaves at another.
@@ -73,7 +73,7 @@ def _end(search: HybridSearch, name: str) -> End | None:
     terms = search.question.terms_of(name)
     counts = search.scope.asked_term_counts(terms).values()
     is_known = all(count.passages for count in counts)
-    is_name = name != name.lower() or any(c.in_names >= _IS_NAME * c.passages for c in counts)
+    is_name = name != name.lower() or any(c.in_names >= IS_NAME * c.passages for c in counts)
     return End(name, frozenset(terms)) if terms and is_known and is_name else None
 
 
@@ -101,7 +101,7 @@ def _departures(
         return
     found = path_search.bridges_from(sources, also)
     named: dict[tuple[Match, Match], list[tuple[float, Bridge]]] = defaultdict(list)
-    for entry in np.flatnonzero(found.features.name_share >= _IS_NAME).tolist():
+    for entry in np.flatnonzero(found.features.name_share >= IS_NAME).tolist():
         (source, target), bridge = found.ends(entry), found.one(entry)
         crossing = _crossing(source, _places(source, end), [bridge.anchor.sentence])
         named[source, target].append((bridge.anchor.rarity * crossing, bridge))

@@ -12,7 +12,7 @@ from router.search.hybrid import HybridSearch
 from router.search.matching import Match
 from router.search.question import name_terms
 
-_IS_NAME = 0.5
+IS_NAME = 0.5  # the share of its passages in which a term is part of a name
 _MIN_RARITY = 0.4
 
 
@@ -39,7 +39,7 @@ class Context:
         return {
             term: rarity
             for term, (passages, in_names) in counts.items()
-            if passages > 1 and in_names >= _IS_NAME * passages and term not in asked
+            if passages > 1 and in_names >= IS_NAME * passages and term not in asked
             if (rarity := scope.rarity(passages)) >= _MIN_RARITY
         }
 

@@ -7,10 +7,10 @@ from scipy.special import expit
 
 from core.models.network import Network
 from router.graph.paths.bridges import Bridge, find_bridges
+from router.graph.paths.contexts import IS_NAME
 from router.graph.paths.sharing import Sharing
 from router.search.arrays import ABSENT, Bools, Floats, Ints, best_entries, maxima, owners
 
-_IS_NAME = 0.5
 _LEAST_PROBABILITY = 1e-4
 
 
@@ -81,7 +81,7 @@ class Links:
 
     def _by_bridges(self, pairs: Ints) -> list[Floats]:
         found, promise = self.bridges.features, self._sharing.promise[self.bridges.anchor]
-        is_term, is_name = ~found.is_entity, found.name_share >= _IS_NAME
+        is_term, is_name = ~found.is_entity, found.name_share >= IS_NAME
         focused = found.rarity * found.focus
         probability = self._maxima(pairs, self.probabilities)
         mass = np.bincount(pairs, promise * (is_term & self.bridges.is_first), self._best.size)
